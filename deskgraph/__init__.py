@@ -1,0 +1,1 @@
+"""A self-hosted customer-support desk on LangGraph."""

@@ -1,0 +1,1 @@
+"""Reading a desk: the folder that describes one company's support."""

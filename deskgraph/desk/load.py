@@ -1,0 +1,154 @@
+"""Reads a desk's folder, and refuses one whose parts do not fit together."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import field_validator
+
+from deskgraph.desk.files import find, read_csv, read_text
+from deskgraph.desk.functions import read_functions
+from deskgraph.desk.model import BROWSER_TOOLS, DELEGATE, HUMAN, LEAD, SEARCH_HELP, WRITE_NOTE, Agent, Desk, Example
+from deskgraph.desk.schema import Section, check, parse_yaml, place, read_toml
+from deskgraph.desk.settings import Settings, Text
+from deskgraph.errors import BadInput, suggest
+
+SAMPLE = Path(__file__).parent.parent / "sample"
+
+_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,51}")  # `transfer_to_NAME` must fit providers' 64 characters
+_RESERVED = {HUMAN, "approval", "intake"}  # the graph's other nodes
+_FRONT_MATTER = re.compile(r"(\s*---)[ \t]*(\n.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
+
+
+class _FrontMatter(Section):
+    description: Text
+    tools: tuple[str, ...] = ()
+    handoffs: tuple[str, ...] | None = None
+    model: str | None = None
+    reviewer: str | None = None
+
+    @field_validator("tools", "handoffs", mode="before")
+    @classmethod
+    def _brackets_are_optional(cls, names: Any) -> Any:
+        return re.findall(r"[^\s,;]+", names) if isinstance(names, str) else names
+
+
+def load_desk(folder: str | Path) -> Desk:
+    """Read the desk in `folder`, running its `tools.py`. Raises `BadInput` naming the first mistake in it."""
+    folder = Path(folder).expanduser()
+    if not folder.is_dir() or not (toml := find(folder, "desk.toml")):
+        raise BadInput(f"{folder} is not a folder with a desk.toml. Start a desk with: deskgraph init {folder}")
+    settings = read_toml(toml, Settings)
+    settings = settings.model_copy(update={"default_agent": settings.default_agent.strip().lower()})
+    files = _markdown_files(folder, "agents")
+    if not files:
+        raise BadInput(f"{folder / 'agents'} holds no agent. Add one, such as agents/{settings.default_agent}.md.")
+    if (default := settings.default_agent) not in files:
+        where = place(toml, read_text(toml), "default_agent")
+        raise BadInput(f"{where}: there is no agents/{default}.md for the default agent.{suggest(default, files)}")
+
+    reviewers = _markdown_files(folder, "reviewers")
+    agents = {name: _read_agent(name, files, reviewers, settings) for name in files}
+    tools_file, examples_file, lead_file = (find(folder, name) for name in ("tools.py", "examples.csv", "lead.md"))
+    functions = read_functions(tools_file) if tools_file else {}
+    help_folder = find(folder, "help")
+    _check_tools(agents, files, functions, settings, toml, help_folder)
+
+    parts = [toml, *files.values(), *reviewers.values(), tools_file, examples_file, lead_file]
+    return Desk(
+        folder=folder.resolve(),
+        settings=settings,
+        agents=agents,
+        functions={name: functions[name] for agent in agents.values() for name in agent.tools if name in functions},
+        examples=_read_examples(examples_file, agents) if examples_file else (),
+        help_folder=help_folder.resolve() if help_folder else None,
+        lead_prompt=read_text(lead_file).strip() if lead_file else "",
+        version=hashlib.sha256("\0".join(read_text(path) for path in parts if path).encode()).hexdigest()[:12],
+    )
+
+
+def _markdown_files(desk: Path, name: str) -> dict[str, Path]:
+    folder = find(desk, name)
+    files: dict[str, Path] = {}
+    for path in sorted(folder.iterdir()) if folder and folder.is_dir() else []:
+        is_draft = path.name.startswith((".", "~")) or path.stem.lower() == "readme"
+        if path.suffix.lower() == ".md" and not is_draft and files.setdefault(path.stem.lower(), path) != path:
+            raise BadInput(f"{path} and {files[path.stem.lower()].name} differ only in letter case. Keep one.")
+    return files
+
+
+def _read_agent(name: str, files: Mapping[str, Path], reviewers: Mapping[str, Path], settings: Settings) -> Agent:
+    path = files[name]
+    if name in _RESERVED or (name == LEAD and settings.topology == "supervisor"):
+        raise BadInput(f'{path}: "{name}" is the name of a node that the desk has already. Rename the file.')
+    if not _NAME.fullmatch(name):
+        raise BadInput(f"{path}: an agent's name is up to 52 of a-z, 0-9, _ and -. Rename the file.")
+    text = read_text(path)
+    if not (parts := _FRONT_MATTER.match(text)):
+        raise BadInput(f'{path}, line 1: it must start with "description:" and "tools:" between two "---" lines.')
+    front = check(parse_yaml(path, parts[1].removesuffix("---") + parts[2]) or {}, _FrontMatter, path, text)
+
+    others = [other for other in files if other != name]
+    handoffs = others if front.handoffs is None else [other.lower() for other in front.handoffs]
+    for other in set(handoffs) - {HUMAN, *others}:
+        where = place(path, text, "handoffs", other)
+        raise BadInput(f'{where} hands off to "{other}", which is not another agent.{suggest(other, others)}')
+    reviewer = (front.reviewer or "").lower()
+    if reviewer and reviewer not in reviewers:
+        where = place(path, text, "reviewer")
+        raise BadInput(f"{where}: there is no reviewers/{reviewer}.md.{suggest(reviewer, reviewers)}")
+    return Agent(
+        name=name,
+        description=front.description.strip(),
+        prompt=parts[3].strip(),
+        tools=tuple(dict.fromkeys(front.tools)),
+        handoffs=tuple(other for other in dict.fromkeys(handoffs) if other != HUMAN),
+        model=front.model,
+        policy=read_text(reviewers[reviewer]).strip() if reviewer else None,
+    )
+
+
+def _check_tools(
+    agents: Mapping[str, Agent],
+    files: Mapping[str, Path],
+    functions: Mapping[str, object],
+    settings: Settings,
+    toml: Path,
+    help_folder: Path | None,
+) -> None:
+    known = {*functions, SEARCH_HELP, DELEGATE, WRITE_NOTE, *BROWSER_TOOLS}
+    for agent in agents.values():
+        for tool in agent.tools:
+            if tool.startswith("transfer_to_"):
+                problem = 'but transfers are given by the desk. Remove it, or use "handoffs".'
+            elif tool in functions:
+                continue
+            elif tool == SEARCH_HELP and not (help_folder and help_folder.is_dir()):
+                problem = "but the desk has no help/ folder. Add one with your articles."
+            elif tool in BROWSER_TOOLS and not settings.browser and not settings.mcp:
+                problem = 'but desk.toml has no [browser] table. Add one with the "hosts" it may open.'
+            elif tool not in known and not settings.mcp:  # an MCP server's names are checked once it answers
+                problem = f"which tools.py does not define.{suggest(tool, known)}"
+            else:
+                continue
+            path = files[agent.name]
+            raise BadInput(f'{place(path, read_text(path), "tools", tool)} lists the tool "{tool}", {problem}')
+    # A misspelt table would leave a refund without its approval.
+    known |= {tool for agent in agents.values() for tool in agent.tools}
+    for tool in settings.tools.keys() - known:
+        where = place(toml, read_text(toml), tool)
+        raise BadInput(f"{where}: [tools.{tool}] is about a tool that the desk does not have.{suggest(tool, known)}")
+
+
+def _read_examples(path: Path, agents: Mapping[str, Agent]) -> tuple[Example, ...]:
+    examples, teams = [], [*agents, HUMAN]
+    for row in read_csv(path, ["text", "team"]):
+        text, team = row.cells["text"], row.cells["team"].lower()
+        if team not in teams:
+            raise BadInput(f'{path}, line {row.line}: the team "{team}" is not an agent.{suggest(team, teams)}')
+        if not text:
+            raise BadInput(f"{path}, line {row.line}: the text is empty. Fill it in, or delete the row.")
+        examples.append(Example(text, team))
+    return tuple(examples)

@@ -1,0 +1,59 @@
+"""A loaded desk: plain values that every layer may read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from deskgraph.desk.settings import Settings
+
+HUMAN = "human"
+LEAD = "lead"  # who faces the customer in the supervisor topology
+ASSISTANT = "assistant"  # and in the single one
+
+SEARCH_HELP = "search_help_center"
+DELEGATE = "delegate"
+WRITE_NOTE = "write_note"
+BROWSER_TOOLS = ("open_url", "read_page", "click", "type_text", "submit_form", "screenshot")
+
+
+@dataclass(frozen=True)
+class Agent:
+    name: str
+    description: str
+    prompt: str
+    tools: tuple[str, ...] = ()
+    handoffs: tuple[str, ...] = ()  # the agents it may transfer to; `human` is always allowed
+    model: str | None = None
+    policy: str | None = None  # what its reviewer holds drafts to, if it names one
+
+
+@dataclass(frozen=True)
+class Example:
+    """A past message, and who took it: an agent's name, or `human`."""
+
+    text: str
+    team: str
+
+
+@dataclass(frozen=True)
+class Desk:
+    """One company's support, as `load_desk` read it from a folder."""
+
+    folder: Path
+    settings: Settings
+    agents: Mapping[str, Agent]
+    functions: Mapping[str, object]  # what tools.py defines and an agent lists, by name
+    examples: tuple[Example, ...]
+    help_folder: Path | None
+    lead_prompt: str
+    version: str  # changes with the settings, prompts, tools and examples
+
+    @property
+    def first_agent(self) -> str:
+        """Who answers a new thread."""
+        return {"supervisor": LEAD, "single": ASSISTANT}.get(self.settings.topology, self.settings.default_agent)
+
+    @property
+    def owners(self) -> tuple[str, ...]:
+        """The agents that can own a thread."""
+        return tuple(self.agents) if self.settings.topology == "handoff" else (self.first_agent,)

@@ -1,0 +1,86 @@
+"""Checks a TOML or YAML file against a model, and words its first mistake: the file, the line, the likely fix."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from deskgraph.desk.files import read_text
+from deskgraph.errors import BadInput, suggest
+
+
+class Section(BaseModel):
+    """A table of settings. Keys and fixed choices are read in any letter case, and an unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fold_case(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        folded = {}
+        for key, value in given.items():
+            name = str(key).strip().lower()
+            if name not in cls.model_fields:
+                raise ValueError(f'unknown key "{key}".{suggest(name, cls.model_fields)}', key)
+            if isinstance(value, str) and _is_choice(cls.model_fields[name].annotation):
+                value = value.strip().lower()
+            if value is not None:
+                folded[name] = value
+        return folded
+
+
+def _is_choice(annotation: Any) -> bool:
+    return any(get_origin(kind) is Literal for kind in (annotation, *get_args(annotation)))
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def read_toml(path: Path, model: type[Model]) -> Model:
+    text = read_text(path)
+    try:
+        return check(tomllib.loads(text), model, path, text)
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f'{path} is not valid TOML: {error}. Text needs straight quotes: name = "Acme".') from None
+
+
+def parse_yaml(path: Path, text: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        where = f"{path}, line {mark.line + 1}" if mark else path
+        raise BadInput(f"{where}: not valid YAML ({problem}). Put quotes around text that holds a colon.") from None
+
+
+def check(given: Any, model: type[Model], path: Path, text: str) -> Model:
+    """`given`, parsed from `text`, as a `model`."""
+    try:
+        return model.model_validate(given)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+    keys = [key for key in error["loc"] if isinstance(key, str)]
+    name = ".".join(str(key + 1 if isinstance(key, int) else key) for key in error["loc"])
+    if error["type"] == "missing":
+        raise BadInput(f'{path} needs "{name}".')
+    problem = f"{error['msg'][0].lower()}{error['msg'][1:]}, not {error['input']!r:.60}."
+    if error["type"] == "value_error":
+        problem, *culprits = error["ctx"]["error"].args
+        keys += map(str, culprits)
+    raise BadInput(f"{place(path, text, *keys)}: {f'{name}: ' if name else ''}{problem}")
+
+
+def place(path: Path, text: str, *words: str) -> str:
+    """The file, with the line on which the last of `words` stands when they are found one after another."""
+    position = -1
+    for word in words:
+        pattern = re.compile(rf"^[^#\n]*?(?<![\w-])({re.escape(word)})(?![\w-])", re.IGNORECASE | re.MULTILINE)
+        if found := pattern.search(text, text.rfind("\n", 0, max(position, 0)) + 1):
+            position = found.start(1)
+    line = text.count("\n", 0, position) + 1
+    return f"{path}, line {line}" if position >= 0 else str(path)

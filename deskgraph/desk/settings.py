@@ -1,0 +1,106 @@
+"""Everything that `desk.toml` may say, with its default."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+
+from deskgraph.desk.channel_settings import ChatwootSettings, WebhookSettings
+from deskgraph.desk.schema import Section
+from deskgraph.desk.tool_settings import BrowserSettings, McpSettings, ToolSettings
+
+Text = Annotated[str, Field(min_length=1)]
+
+
+class Widget(Section):
+    public: bool = False
+    origins: tuple[str, ...] = ()
+    greeting: str = ""
+    suggestions: tuple[str, ...] = ()
+    labels: dict[str, str] = Field(default_factory=dict)
+
+    @field_validator("origins")
+    @classmethod
+    def _are_origins(cls, origins: tuple[str, ...]) -> tuple[str, ...]:
+        for origin in origins:
+            if not re.fullmatch(r"https?://[^/\s*]+/?", origin, re.IGNORECASE):
+                raise ValueError(f'"{origin}" is not an origin such as "https://www.example.com".')
+        return tuple(origin.rstrip("/").lower() for origin in origins)
+
+
+class Limits(Section):
+    token_per_minute: PositiveInt = 30
+    address_per_minute: PositiveInt = 120
+    queued_turns: Annotated[int, Field(ge=32)] = 64
+
+
+class Notices(Section):
+    """What the desk itself tells a customer."""
+
+    escalated: Text = "I have asked a person on our team to take over. They will reply here."
+    approval: Text = "A person on our team has to approve this first. We will reply here once they have decided."
+    still_waiting: Text = "Nobody on our team is free yet. Your messages are saved, and we will reply here."
+
+
+class Price(Section):
+    """Per million tokens, in the currency of your choice."""
+
+    input: Annotated[float, Field(ge=0)]
+    output: Annotated[float, Field(ge=0)]
+    cached: Annotated[float, Field(ge=0)] | None = None
+
+
+class Stage(Section):
+    """One stage of the wrap-up that follows a closing."""
+
+    name: Text
+    prompt: Text
+    output: Literal["text", "tags", "score"] = "text"
+    choices: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _tags_have_choices(self) -> Self:
+        if self.output == "tags" and not self.choices:
+            raise ValueError('a stage with output = "tags" needs a list of "choices".', self.name)
+        return self
+
+
+class Settings(Section):
+    name: Text
+    default_agent: Text
+    topology: Literal["handoff", "supervisor", "single"] = "handoff"
+    identity: Literal["signed_in", "claimed"] = "signed_in"
+    max_handoffs: Annotated[int, Field(ge=0, le=100)] = 2
+    max_steps: Annotated[int, Field(ge=1, le=1000)] = 12
+
+    on_model_failure: Literal["builtin", "human"] = "builtin"
+    model_timeout: PositiveFloat = 60
+    tool_timeout: PositiveFloat = 30
+    turn_timeout: PositiveFloat = 180
+    max_output_tokens: PositiveInt | None = None
+    history_turns: PositiveInt = 16
+    history_chars: Annotated[int, Field(ge=2000)] = 48_000
+    check_figures: bool = True
+
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    rerank_model: str | None = None
+    route_confidence: Annotated[float, Field(gt=0, le=1)] = 0.9
+    help_url: str = ""
+
+    wait_notice_after: PositiveFloat = 600
+    idle_operator_after: PositiveFloat = 1800
+    token_lifetime: PositiveFloat = 86_400
+    retention_days: PositiveFloat | None = None
+    mask: tuple[re.Pattern[str], ...] = ()
+
+    tools: dict[str, ToolSettings] = Field(default_factory=dict)
+    mcp: dict[str, McpSettings] = Field(default_factory=dict)
+    browser: BrowserSettings | None = None
+    widget: Widget = Widget()
+    limits: Limits = Limits()
+    notices: Notices = Notices()
+    phrases: dict[str, str] = Field(default_factory=dict)
+    prices: dict[str, Price] = Field(default_factory=dict)
+    webhooks: dict[str, WebhookSettings] = Field(default_factory=dict)
+    chatwoot: ChatwootSettings | None = None
+    wrap_up: tuple[Stage, ...] = ()
