@@ -1,0 +1,75 @@
+"""Keeps arrays in the user's cache folder under a digest of what they came from. Any failure is only a miss."""
+
+import hashlib
+import json
+import logging
+import os
+import time
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+from numpy.typing import NDArray
+
+Arrays = Mapping[str, NDArray[Any]]
+
+_KEPT_SECONDS = 30 * 86_400  # since an entry was last read
+
+
+def digest(*sources: object) -> str:
+    return hashlib.sha256(json.dumps(sources).encode()).hexdigest()[:32]
+
+
+@cache
+def code_version(*files: str) -> str:
+    """Changes with these source files, so that an upgrade never reads what older code stored."""
+    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()
+
+
+def load(key: str) -> Arrays | None:
+    path = _folder() / f"{key}.npz"
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+            arrays = dict(stored)
+    except Exception:  # a damaged archive fails in many ways, its checksums among them
+        return None
+    with suppress(OSError):
+        os.utime(path)
+    return arrays
+
+
+def save(key: str, arrays: Mapping[str, Any]) -> None:
+    folder = _folder()
+    draft = folder / f"{uuid.uuid4().hex}.tmp"
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _drop_unused(folder)
+        with draft.open("wb") as file:
+            np.savez(file, allow_pickle=False, **arrays)
+        draft.replace(folder / f"{key}.npz")  # another process sees all of it or none
+    except OSError as error:
+        _warn_once(folder, error.strerror)
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _folder() -> Path:
+    return platformdirs.user_cache_path("deskgraph") / "index"
+
+
+@cache  # once in a process
+def _drop_unused(folder: Path) -> None:
+    for path in folder.iterdir():
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                path.unlink()
+
+
+@cache
+def _warn_once(folder: Path, cause: str | None) -> None:
+    logging.getLogger("deskgraph").warning("%s cannot be written (%s), so each start indexes again.", folder, cause)
