@@ -20,7 +20,7 @@ class Route:
 
 def parts(text: str) -> list[str]:
     """The separate questions of a message."""
-    return [part.strip() for part in re.split(r"(?<=\?)\s+|(?<=?)", text) if part.strip()]
+    return [part.strip() for part in re.split(r"(?<=\?)\s+|(?<=\uff1f)", text) if part.strip()]
 
 
 class Router:

@@ -8,7 +8,7 @@ from deskgraph.tools.help.articles import plain
 
 MAX_SECTION_CHARS = 1500
 _SNIPPET_CHARS = 300
-_SENTENCE_END = r"(?<=[.!?] )|(?<=[。!?])"
+_SENTENCE_END = r"(?<=[.!?] )|(?<=[。\uff01\uff1f])"
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)", re.DOTALL | re.MULTILINE)
 
 
