@@ -15,8 +15,6 @@ from deskgraph.desk.schema import Section, check, parse_yaml, place, read_toml
 from deskgraph.desk.settings import Settings, Text
 from deskgraph.errors import BadInput, suggest
 
-SAMPLE = Path(__file__).parent.parent / "sample"
-
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,51}")  # `transfer_to_NAME` must fit providers' 64 characters
 _RESERVED = {HUMAN, "approval", "intake"}  # the graph's other nodes
 _FRONT_MATTER = re.compile(r"(\s*---)[ \t]*(\n.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)

@@ -57,3 +57,13 @@ class Desk:
     def owners(self) -> tuple[str, ...]:
         """The agents that can own a thread."""
         return tuple(self.agents) if self.settings.topology == "handoff" else (self.first_agent,)
+
+    @property
+    def speakers(self) -> set[str]:
+        """Every name under which a model may write."""
+        return {*self.agents, LEAD, ASSISTANT}
+
+    @property
+    def policies(self) -> str | None:
+        """What every reviewer holds drafts to, for a topology in which one agent speaks for all."""
+        return "\n\n".join(dict.fromkeys(agent.policy for agent in self.agents.values() if agent.policy)) or None

@@ -1,0 +1,70 @@
+"""LangGraph's checkpointer for one turn. It is loaded and stored in the journal's own transactions.
+
+The checkpoint is a cache of the journal, so only a thread's latest one is kept, and losing it loses nothing.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    BaseCheckpointSaver,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+)
+
+from deskgraph.checkpoints.database import Tx
+
+
+class TurnCheckpointer(BaseCheckpointSaver[int]):
+    def __init__(self, thread_id: str) -> None:
+        super().__init__()
+        self.config: RunnableConfig = {"configurable": {"thread_id": thread_id, "checkpoint_ns": ""}}
+        self._loaded: CheckpointTuple | None = None
+        self._latest: tuple[Checkpoint, CheckpointMetadata] | None = None
+        self._writes: list[tuple[str, Sequence[tuple[str, Any]], str, str]] = []
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """The graph's state as it was loaded."""
+        return self._loaded.checkpoint["channel_values"] if self._loaded else {}
+
+    @property
+    def is_paused(self) -> bool:
+        """Whether the graph stopped at an `interrupt()`."""
+        writes = self._loaded.pending_writes if self._loaded else None
+        return any(channel == "__interrupt__" for _, channel, _ in writes or [])
+
+    def load(self, tx: Tx) -> None:
+        self._loaded = tx.saver().get_tuple(self.config)
+
+    def store(self, tx: Tx) -> None:
+        """Replace the stored checkpoint with the one that the graph ended on."""
+        saver = tx.saver()
+        saver.delete_thread(self.config["configurable"]["thread_id"])
+        if self._latest:
+            checkpoint, metadata = self._latest
+            config = saver.put(self.config, checkpoint, metadata, checkpoint["channel_versions"])
+            for checkpoint_id, writes, task_id, task_path in self._writes:
+                if checkpoint_id == checkpoint["id"]:
+                    saver.put_writes(config, writes, task_id, task_path)
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return self._loaded
+
+    async def aput(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        self._latest = checkpoint, metadata
+        return {"configurable": {**self.config["configurable"], "checkpoint_id": checkpoint["id"]}}
+
+    async def aput_writes(
+        self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
+    ) -> None:
+        self._writes.append((config["configurable"]["checkpoint_id"], writes, task_id, task_path))

@@ -1,0 +1,64 @@
+"""Thread tokens, operators' keys and rate limits. Only hashes are stored."""
+
+import hashlib
+import secrets
+
+from deskgraph.checkpoints.database import Tx
+from deskgraph.errors import Conflict, NotFound, TooMany, suggest
+
+TOKEN_PREFIX = "dgt_"
+OPERATOR_PREFIX = "dgo_"
+
+
+def _hash(secret: str) -> str:
+    # Keys are 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def add_token(tx: Tx, thread_id: str, lifetime: float) -> str:
+    token = TOKEN_PREFIX + secrets.token_urlsafe(32)
+    tx.run("INSERT INTO tokens VALUES (?, ?, ?)", _hash(token), thread_id, tx.now + lifetime)
+    return token
+
+
+def thread_of(tx: Tx, token: str) -> str | None:
+    found: str | None = tx.value("SELECT thread_id FROM tokens WHERE hash = ? AND expires_at > ?", _hash(token), tx.now)
+    return found
+
+
+def add_operator(tx: Tx, name: str) -> str:
+    key = OPERATOR_PREFIX + secrets.token_urlsafe(32)
+    if not tx.run("INSERT INTO operators VALUES (?, ?, ?) ON CONFLICT DO NOTHING", name, _hash(key), tx.now):
+        raise Conflict(f'The operator "{name}" has a key already. Revoke it first.')
+    return key
+
+
+def operator_of(tx: Tx, key: str) -> str | None:
+    found: str | None = tx.value("SELECT name FROM operators WHERE hash = ?", _hash(key))
+    return found
+
+
+def operators(tx: Tx) -> dict[str, float]:
+    """Each name, and when its key was made."""
+    return dict(tx.rows("SELECT name, created_at FROM operators ORDER BY name"))
+
+
+def revoke_operator(tx: Tx, name: str) -> None:
+    if not tx.run("DELETE FROM operators WHERE name = ?", name):
+        raise NotFound(f'There is no operator "{name}".{suggest(name, operators(tx))}')
+
+
+def spend(tx: Tx, kind: str, who: str, per_minute: int) -> None:
+    """Count one request against this minute's allowance."""
+    used = tx.value(
+        "INSERT INTO rates VALUES (?, ?, 1) ON CONFLICT (who, minute) DO UPDATE SET used = rates.used + 1"
+        " RETURNING used",
+        *(_hash(f"{kind} {who}"), int(tx.now // 60)),
+    )
+    if used > per_minute:
+        raise TooMany(f"More than {per_minute} requests in a minute from this {kind}. Wait a minute, then resend.")
+
+
+def forget_expired(tx: Tx) -> None:
+    tx.run("DELETE FROM tokens WHERE expires_at < ?", tx.now)
+    tx.run("DELETE FROM rates WHERE minute < ?", int(tx.now // 60) - 1)

@@ -1,0 +1,85 @@
+"""Each thread's queue of turns, and the lease that lets one process at a time work through it."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from deskgraph.checkpoints import journal
+from deskgraph.checkpoints.database import Tx, marks
+from deskgraph.checkpoints.threads import Thread
+from deskgraph.steps import Step
+
+LIFETIME = 10.0  # seconds; a dead holder's turns wait this long
+
+
+@dataclass(frozen=True)
+class Lease:
+    thread_id: str
+    token: str  # random, not a counter, which would start again when a thread is deleted and its id reused
+
+
+def enqueue(tx: Tx, thread_id: str, turn: int) -> None:
+    tx.run("INSERT INTO queue (thread_id, turn) VALUES (?, ?)", thread_id, turn)
+
+
+def queued(tx: Tx, thread_id: str) -> list[int]:
+    """The unfinished turns, the running one first."""
+    return [turn for (turn,) in tx.rows("SELECT turn FROM queue WHERE thread_id = ? ORDER BY turn", thread_id)]
+
+
+def count_attempt(tx: Tx, thread_id: str, turn: int) -> int:
+    update = "UPDATE queue SET attempts = attempts + 1 WHERE thread_id = ? AND turn = ? RETURNING attempts"
+    return int(tx.value(update, thread_id, turn))
+
+
+def dequeue(tx: Tx, thread_id: str, turn: int) -> None:
+    tx.run("DELETE FROM queue WHERE thread_id = ? AND turn = ?", thread_id, turn)
+
+
+def hold(tx: Tx, thread: Thread) -> Thread:
+    """No agent will answer what is queued: the thread is a person's now, or waits for an approval."""
+    turns = queued(tx, thread.id)
+    tx.run("DELETE FROM queue WHERE thread_id = ?", thread.id)
+    held = [Step("held", {"owner": thread.owner, "status": thread.status}, turn=turn) for turn in turns]
+    return journal.append(tx, thread, held)
+
+
+def acquire(tx: Tx, thread_id: str) -> Lease | None:
+    """None while another holder is alive. The caller has locked the thread."""
+    token = secrets.token_hex(8)
+    taken = tx.run(
+        "INSERT INTO leases VALUES (?, ?, ?) ON CONFLICT (thread_id) DO UPDATE"
+        " SET token = excluded.token, expires_at = excluded.expires_at WHERE leases.expires_at < ?",
+        *(thread_id, token, tx.now + LIFETIME, tx.now),
+    )
+    return Lease(thread_id, token) if taken else None
+
+
+def is_held(tx: Tx, lease: Lease) -> bool:
+    """The fence: a holder that was paused until its lease passed on finds another token here."""
+    return bool(tx.value("SELECT token FROM leases WHERE thread_id = ?", lease.thread_id) == lease.token)
+
+
+def renew(tx: Tx, held: Sequence[Lease]) -> None:
+    update = "UPDATE leases SET expires_at = ? WHERE thread_id = ? AND token = ?"
+    tx.many(update, [(tx.now + LIFETIME, lease.thread_id, lease.token) for lease in held])
+
+
+def release(tx: Tx, lease: Lease) -> None:
+    tx.run("DELETE FROM leases WHERE thread_id = ? AND token = ?", lease.thread_id, lease.token)
+
+
+def wanted(tx: Tx, held: Sequence[Lease]) -> set[tuple[str, int]]:
+    """The token and turn of everything that is still queued under these leases."""
+    select = f"SELECT token, turn FROM leases JOIN queue USING (thread_id) WHERE thread_id IN ({marks(held)})"
+    return {(token, turn) for token, turn in tx.rows(select, *(lease.thread_id for lease in held))}
+
+
+def orphans(tx: Tx) -> list[str]:
+    """Threads with a queued turn and no living holder."""
+    rows = tx.rows(
+        "SELECT DISTINCT thread_id FROM queue LEFT JOIN leases USING (thread_id)"
+        " WHERE expires_at IS NULL OR expires_at < ? LIMIT 1000",
+        tx.now,
+    )
+    return [thread_id for (thread_id,) in rows]
