@@ -1,0 +1,1 @@
+"""The built-in engine, which answers when no chat model is set."""

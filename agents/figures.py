@@ -1,0 +1,220 @@
+"""Checks that each sum of money and each record id in a reply has a source."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+from deskgraph.agents.messages import Message
+
+_NUMBER = r"\d{1,3}(?:(?:,\d\d)*,\d{3}|[.'’ ]\d{3})+(?:[.,]\d{1,2})?(?!\d)|\d+(?:[.,]\d+)?"
+_SCALES = {"k": 10**3, "thousand": 10**3, "m": 10**6, "million": 10**6, "billion": 10**9, "千": 10**3, "万": 10**4}
+_SCALED = rf"(?<!\d)(?P<number>{_NUMBER})(?:\s?(?P<scale>(?:thousand|million|billion|(?<=\d)[km])(?![a-z])|[千万]))?"
+_CODES = "USD|EUR|GBP|CNY|RMB|JPY|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|BRL|MXN|SGD|HKD|ZAR|KRW|AED|Rs|kr|zł"
+_SIGNS = "[$€£¥₹₩₽₺₪฿₫]"
+_WORDS = "dollars?|euros?|pounds?|yuan|yen|rupees?|francs?|pesos?|bucks|cents?"
+_BEFORE = re.compile(rf"(?:{_SIGNS}|(?<![a-z])(?:{_CODES})\.?|人民币)[\s*_-]{{0,3}}$", re.IGNORECASE)
+_AFTER = re.compile(
+    rf"[\s*_]{{0,3}}(?:{_SIGNS}(?!\s?\d)|(?:{_CODES}|(?:US )?(?P<word>{_WORDS}))(?![a-z])|[美欧日]?元|块)", re.I
+)
+_NOT_MONEY = re.compile(r"\.\d|\s?(?:%|percent|[ap]\.?m\b|[kmgt]b\b|ms\b|s\b|sec|min|hour|x\b|kg\b|km\b|uhr)", re.I)
+_VERSION = re.compile(r"(?:[a-z.:/]|version |release |python |ios |android |section )$", re.IGNORECASE)
+_NUMBERS = re.compile(_SCALED, re.IGNORECASE)
+_DATES = re.compile(r"\d{4}-\d\d(?:-\d\d)?(?:T[\d:.]+)?|\d+:\d\d(?::\d\d)?|\d+[/.]\d+[/.]\d{4}")
+
+_TOKEN = re.compile(r"(?<![A-Za-z0-9])#?[A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*")
+# Names with digits in them that are no one's record: standards, periods, sizes, and sums such as USD100.
+_NOT_AN_ID = re.compile(
+    rf"(?:ISO|IEC|RFC|SHA|AES|RSA|UTF|HTTP|TLS|WCAG|IEEE|PKCS|[HRE]S|CP|WINDOWS|BASE|OFFICE|FY|[QH][1-4]|{_CODES})[-_]?\d+"
+    r"|(?:mid|pre|post|late|early|end|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*-\d{4}|[HX]26\d|X509"
+    rf"|[\d-]+-?(?:[a-z]+(?:-[a-z]+)*|[KMGT]B|[AP]M|{_CODES})|\d+x\d+|\d{{4}}-(?:[QH]\d|\d\d-\d\dT\d+)|[\d_-]+",
+    re.IGNORECASE,
+)
+_DASHES = str.maketrans(dict.fromkeys("‐‑‒−", "-") | dict.fromkeys("\u200b\u200c\u200d\u2060\\"))
+_MOST_OPERANDS = 1000
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).translate(_DASHES)
+
+
+def _is_id(token: str) -> bool:
+    digits = sum(map(str.isdigit, token))
+    if token.startswith("#") or digits < 2:
+        return digits >= 4
+    return (digits >= 3 or (len(token) >= 6 and token.isalnum() and token.isupper())) and not _NOT_AN_ID.fullmatch(
+        token
+    )
+
+
+def record_ids(text: str) -> list[str]:
+    return [token for token in _TOKEN.findall(_plain(text)) if _is_id(token)]
+
+
+def _without_ids(text: str) -> str:
+    """Nor dates: their digits would make a source for almost any small amount."""
+    return _DATES.sub(" ; ", _TOKEN.sub(lambda token: " ; " if _is_id(token[0]) else token[0], text))
+
+
+def _readings(found: re.Match[str]) -> set[Decimal]:
+    """What a number may mean. 1.234 is a thousand in Berlin, and about one in Boston."""
+    *groups, last = re.split(r"[.,'’ ]", found["number"][:40].rstrip(".,'’ "))
+    values = {Decimal(f"{''.join(groups)}.{last}")} if groups and found["number"][-len(last) - 1] == "." else set()
+    if groups and len(last) != 3:
+        values = {Decimal(f"{''.join(groups)}.{last}")}
+    elif not groups or groups[0] != "0":
+        values.add(Decimal("".join([*groups, last])))
+    return {value * _SCALES.get((found["scale"] or "").lower(), 1) for value in values}
+
+
+def _amounts(text: str) -> Iterator[tuple[str, set[Decimal]]]:
+    """Each number that is marked as money, or written with two decimals as money is."""
+    for found in _NUMBERS.finditer(text := _without_ids(text)):
+        before, unit = text[max(0, found.start() - 12) : found.start()], _AFTER.match(text, found.end())
+        bare = re.search(r"[.,]\d\d$", found[0]) and not (
+            _VERSION.search(before) or _NOT_MONEY.match(text, found.end())
+        )
+        if bare or unit or _BEFORE.search(before):
+            values = _readings(found)
+            if unit and (unit["word"] or "").lower().startswith("cent"):
+                values |= {value / 100 for value in values}
+            if " " in found["number"]:  # "$50 100 times" is not fifty thousand
+                values.add(Decimal(re.split(r"\D", found["number"])[0]))
+            yield found[0], values
+
+
+def sources(messages: Iterable[Message]) -> list[str]:
+    """The texts that figures may come from. No model's words are among them, not even echoed by a tool."""
+    texts: list[str] = []
+    asked: dict[str, Any] = {}
+    for message in messages:
+        asked |= {call["id"]: call["args"] for call in message.get("tool_calls", [])}
+        if "grounds" in message:
+            texts.append(message["grounds"])
+        elif message["type"] == "tool" and "status" not in message:
+            echoes = None if "effect" in message else asked.get(message["tool_call_id"])
+            texts.append(_without_echoes(message["content"], echoes) if echoes else message["content"])
+        elif message.get("origin") == "operator" or (message["type"] == "human" and "origin" not in message):
+            texts.append(message["content"])
+    return texts
+
+
+def _without_echoes(result: str, args: Any) -> str:
+    """A search that answers "nothing found for INV-1" is no source for INV-1."""
+    for leaf in _leaves(args):
+        text = _plain(str(leaf))
+        for figure in [*record_ids(text), *(found[0] for found in _NUMBERS.finditer(_without_ids(text)))]:
+            if isinstance(leaf, str | float) or len(figure) > 2:  # `limit=10` echoes nothing
+                result = re.sub(rf"(?<![\w.,-]){re.escape(figure)}(?:\.0+)?(?![\w-]|[.,]\d)", "0", result, flags=re.I)
+    return result
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    else:
+        yield value
+
+
+def listed(texts: Sequence[str], most: int) -> str:
+    """The latest figures of these texts, to stand in for them once they have left the window."""
+    text = _plain(" ; ".join(texts))
+    ids, numbers = record_ids(text), [found[0] for found in _NUMBERS.finditer(_without_ids(text))]
+    return " ; ".join(figure for kind in (ids, numbers) for figure in list(dict.fromkeys(kind[::-1]))[:most][::-1])
+
+
+class Grounds:
+    """The figures that a reply may use. The texts are read only if a reply has a figure in it."""
+
+    def __init__(self, texts: Callable[[], Sequence[str]]) -> None:
+        self._read_texts = texts
+
+    def unfounded(self, reply: str) -> list[str]:
+        if not any(map(str.isdigit, reply)):
+            return []
+        missing = [token for token in record_ids(reply) if not self._has_id(token)]
+        amounts = list(_amounts(_plain(reply)))
+        stated = [value for _, values in amounts for value in values if value in self._numbers]
+        for written, values in amounts:
+            if not any(value in self._numbers or not value for value in values):
+                if derived := [value for value in values if self._follows(value, stated)]:
+                    stated.append(derived[0])
+                else:
+                    missing.append(written)
+        return list(dict.fromkeys(missing))
+
+    def founded(self, reply: str) -> str:
+        """The figures of a colleague's report that whoever reads it may use."""
+        missing = self.unfounded(reply)
+        figures = [*record_ids(reply), *(written for written, _ in _amounts(_plain(reply)))]
+        plain = [found[0] for found in _NUMBERS.finditer(_without_ids(reply)) if _readings(found) & self._numbers]
+        return " ; ".join(figure for figure in dict.fromkeys([*figures, *plain]) if figure not in missing)
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        # A line break inside JSON is written \n, and its n is no part of the word that follows.
+        return [_plain(text.replace("\\n", " ").replace("\\t", " ")) for text in self._read_texts()]
+
+    def _has_id(self, token: str) -> bool:
+        pattern = re.compile(rf"(?<![A-Za-z0-9]){re.escape(token.lstrip('#'))}(?![A-Za-z0-9])", re.IGNORECASE)
+        return any(pattern.search(text) for text in self._texts)
+
+    @cached_property
+    def _operands(self) -> list[Decimal]:
+        """The latest last."""
+        values: list[Decimal] = []
+        for text in self._texts:
+            for found in _NUMBERS.finditer(_without_ids(text)):
+                values += _readings(found)
+                if re.search("[, ]", found["number"]) and not _BEFORE.search(found.string[: found.start()][-12:]):
+                    values += [Decimal(part) for part in re.split("[, ]", found["number"]) if _is_cell(part)]
+            with suppress(ValueError, RecursionError):
+                values += _from_records(json.loads(text))
+        return values
+
+    @cached_property
+    def _numbers(self) -> set[Decimal]:
+        return set(self._operands)
+
+    def _follows(self, value: Decimal, stated: Sequence[Decimal]) -> bool:
+        """A sum or difference of two amounts, or the total of any that the reply itself lists."""
+        for operand in [*stated, *self._operands[-_MOST_OPERANDS:]]:
+            if operand and (value - operand in self._numbers or value + operand in self._numbers):
+                return True
+        listed_here = list(stated[-12:])
+        if any(operand and value % operand == 0 and value <= 12 * operand for operand in listed_here):
+            return True  # the same charge, several times over
+        if any(value == abs(first - second) for first, second in combinations(listed_here, 2)):
+            return True
+        totals = {Decimal(0)}
+        for operand in listed_here:
+            totals |= {total + operand for total in totals}
+        return value in totals
+
+
+def _is_cell(part: str) -> bool:
+    """In a row of CSV, 120,450 is two numbers."""
+    return bool(re.fullmatch(r"[1-9]\d*(?:\.\d+)?", part))
+
+
+def _from_records(value: Any) -> Iterator[Decimal]:
+    """The total of each column of a list of records, and amounts that are given in cents."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if isinstance(item, int) and ("cent" in key.lower() or ("amount" in key and "currency" in value)):
+                yield Decimal(item) / 100
+            yield from _from_records(item)
+    elif isinstance(value, list):
+        columns: dict[str, Decimal] = {}
+        for record in value:
+            yield from _from_records(record)
+            for key, item in record.items() if isinstance(record, dict) else []:
+                if re.fullmatch(r"-?\d{1,15}(?:\.\d+)?", str(item)):
+                    columns[key] = columns.get(key, Decimal(0)) + Decimal(str(item))
+        yield from columns.values()
