@@ -1,1 +1,24 @@
-"""A self-hosted customer-support desk on LangGraph."""
+"""A self-hosted customer-support desk on LangGraph.
+
+The names here are the public Python API, which docs/python.md describes. Everything else may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from deskgraph.api.app import create_app
+    from deskgraph.errors import DeskgraphError
+    from deskgraph.service.answers import Answer, Handoff, Message, Source
+    from deskgraph.service.service import Service
+
+__all__ = ["Answer", "DeskgraphError", "Handoff", "Message", "Service", "Source", "create_app"]
+
+_HOMES = {"create_app": "api.app", "DeskgraphError": "errors", "Service": "service.service"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `deskgraph --help` does not wait for LangGraph.
+    if name not in __all__:
+        raise AttributeError(f"module 'deskgraph' has no attribute {name!r}")
+    return getattr(import_module(f"deskgraph.{_HOMES.get(name, 'service.answers')}"), name)

@@ -1,0 +1,115 @@
+"""Who is calling, and what they may do. Routes ask for `Customer`, `Staff` or `Admin`."""
+
+import hmac
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from fastapi import Depends, Path, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from deskgraph.api.guards import is_own_origin
+from deskgraph.checkpoints import keys
+from deskgraph.checkpoints.database import Tx
+from deskgraph.desk.settings import Limits
+from deskgraph.errors import BadInput, Forbidden, Unauthorized
+from deskgraph.service.service import Service
+
+_bearer = HTTPBearer(auto_error=False, description="The API key, an operator's key, or a thread's token.")
+ThreadId = Annotated[str, Path(description="1 to 128 of `A-Z a-z 0-9 . _ : @ -`", examples=["order-1042"])]
+
+
+@dataclass(frozen=True)
+class Caller:
+    kind: Literal["admin", "operator", "token", "visitor"]
+    name: str = ""  # the operator's, or the id of the token's thread
+    secret: str = ""
+
+    @property
+    def is_staff(self) -> bool:
+        return self.kind in ("admin", "operator")
+
+    def operator(self, named: str | None) -> str:
+        """In whose name an action is done."""
+        if self.kind == "operator":
+            if named not in (None, self.name):
+                raise Forbidden(f"This key is {self.name}'s, and acts in no other name.")
+            return self.name
+        if named is None:
+            raise BadInput('With the API key, "operator" must say who acts.')
+        return named
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+async def _anyone(request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]) -> Caller:
+    service, api_key, secret = await _service(request), request.app.state.api_key, given.credentials if given else ""
+    if api_key and hmac.compare_digest(secret.encode("latin-1"), api_key.encode()):
+        return Caller("admin")
+    if secret.startswith(keys.TOKEN_PREFIX):
+        if thread_id := await service.db.read(keys.thread_of, secret):
+            return Caller("token", thread_id, secret)
+        raise Unauthorized("The token has expired, or its thread is gone. Get a new one.")
+    if secret.startswith(keys.OPERATOR_PREFIX):
+        if name := await service.db.read(keys.operator_of, secret):
+            return Caller("operator", name, secret)
+        raise Unauthorized("This operator's key is unknown, or has been revoked.")
+    if not api_key and is_own_origin(request.headers):  # the guards have seen to it that this is loopback
+        return Caller("admin")
+    if secret:
+        raise Unauthorized("The key is not this desk's.")
+    return Caller("visitor")
+
+
+Desk = Annotated[Service, Depends(_service)]
+Anyone = Annotated[Caller, Depends(_anyone)]
+
+
+def known(caller: Caller) -> Caller:
+    if caller.kind == "visitor":
+        raise Unauthorized("Send a key or a token, as: Authorization: Bearer KEY")
+    return caller
+
+
+async def _customer(thread_id: ThreadId, caller: Anyone) -> Caller:
+    if known(caller).kind == "token" and caller.name != thread_id:
+        raise Forbidden("This token is for another thread.")
+    return caller
+
+
+async def _staff(caller: Anyone) -> Caller:
+    if not known(caller).is_staff:
+        raise Forbidden("A thread's token is for its chat only.")
+    return caller
+
+
+async def _admin(caller: Anyone) -> Caller:
+    if known(caller).kind != "admin":
+        raise Forbidden("Only the API key may do this.")
+    return caller
+
+
+Customer = Annotated[Caller, Depends(_customer)]  # the thread's own token, or staff
+Staff = Annotated[Caller, Depends(_staff)]
+Admin = Annotated[Caller, Depends(_admin)]
+
+
+async def limit_rate(request: Request, caller: Caller) -> None:
+    """A token is counted by its thread, so that a new token brings no new allowance."""
+    if not caller.is_staff:
+        service, address = await _service(request), request.client.host if request.client else ""
+        await service.db.write(_spend, address, caller.name, service.desk.settings.limits)
+
+
+def _spend(tx: Tx, address: str, thread_id: str, limits: Limits) -> None:
+    keys.spend(tx, "address", address, limits.address_per_minute)
+    if thread_id:
+        keys.spend(tx, "thread", thread_id, limits.token_per_minute)
+
+
+async def is_still_valid(service: Service, caller: Caller) -> bool:
+    """For a stream, which may outlive the key that opened it."""
+    lookup = keys.thread_of if caller.kind == "token" else keys.operator_of
+    return caller.kind == "admin" or await service.db.read(lookup, caller.secret) == caller.name

@@ -1,0 +1,107 @@
+"""The HTTP application: the routes put together, and errors turned into JSON."""
+
+import asyncio
+import signal
+import threading
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from importlib.metadata import version
+from types import FrameType
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import JSONResponse
+
+from deskgraph import env
+from deskgraph.api import bodies, chat, operators, threads
+from deskgraph.api.access import Desk
+from deskgraph.api.guards import Guards
+from deskgraph.errors import DeskgraphError, Unavailable
+from deskgraph.service.service import Service
+from deskgraph.text import clean
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "30"}, 503: {"Retry-After": "2"}}
+
+
+def create_app(service: Service, api_key: str | None = None) -> FastAPI:
+    """The desk's routes and pages. The key defaults to `DESKGRAPH_API_KEY`; with none, only loopback is answered.
+
+    Run by itself, the app opens and closes the service. Mounted in another, it leaves that to the other's lifespan.
+    """
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            if not service.is_open:
+                await stack.enter_async_context(service)
+                await service.warm()
+            _drain_on_signals(service)
+            yield
+
+    app = FastAPI(
+        title=f"{service.desk.settings.name} support desk",
+        version=version("deskgraph"),
+        lifespan=lifespan,
+        responses={status: {"model": bodies.Problem} for status in ("4XX", 503)},
+    )
+    app.state.service = service
+    app.state.api_key = env.variable("DESKGRAPH_API_KEY") if api_key is None else api_key
+    for module in (chat, operators, threads):
+        app.include_router(module.router)
+    app.get("/healthz", tags=["Operations"])(healthz)
+    app.exception_handler(DeskgraphError)(_refusal)
+    app.exception_handler(RequestValidationError)(_invalid)
+
+    origins = service.desk.settings.widget.origins
+    app.add_middleware(Guards, keyless=not app.state.api_key, origins=origins)
+    if origins:
+        headers = ["Authorization", "Last-Event-ID"]
+        app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=headers)
+    return app
+
+
+async def healthz(service: Desk) -> dict[str, str]:
+    """200 while the database answers and the service takes messages. It needs no key."""
+    if service.is_stopping:
+        raise Unavailable("The service is stopping.")
+    await service.db.read(lambda tx: tx.value("SELECT max(version) FROM migrations"))
+    return {"status": "ok"}
+
+
+async def _refusal(_: Request, error: DeskgraphError) -> JSONResponse:
+    return JSONResponse({"detail": clean(str(error))}, error.status, _HEADERS.get(error.status))
+
+
+async def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+    """In words, and without the input, which Pydantic would echo."""
+    problems = [_in_words(problem) for problem in error.errors()[:5]]
+    if isinstance(error.body, bytes) and "json" not in request.headers.get("content-type", ""):
+        problems = ["Send the body with the header Content-Type: application/json"]
+    return JSONResponse({"detail": clean("; ".join(problems)) + "."}, 422)
+
+
+def _in_words(problem: dict[str, Any]) -> str:
+    if problem["type"] == "json_invalid":
+        return f"The body is not valid JSON ({problem['ctx']['error']}, at character {problem['loc'][-1]})"
+    place = ".".join(str(part)[:60] for part in problem["loc"][1:]) or problem["loc"][0]
+    return f"{place}: {'there is no such field' if problem['type'] == 'extra_forbidden' else problem['msg']}"
+
+
+def _drain_on_signals(service: Service) -> None:
+    """Uvicorn waits for open streams before it ends the lifespan, so the service has to hear of a signal first."""
+    if threading.current_thread() is not threading.main_thread():
+        return
+    loop = asyncio.get_running_loop()
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(service.stop)
+        if callable(handler := handlers[signal.Signals(number)]):
+            handler(number, frame)
+
+    for number, handler in handlers.items():
+        if callable(handler):
+            signal.signal(number, stop)

@@ -1,0 +1,47 @@
+"""Printing. Customers' and models' words stay text here too: no markup, and no escape codes."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+_CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+# Into a pipe, lines are not wrapped, so that they can be searched.
+out = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 10_000)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
+
+
+def safe(text: object) -> str:
+    return _CONTROLS.sub("\ufffd", str(text).replace("\r\n", "\n"))
+
+
+def print_json(value: object) -> None:
+    print(_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False)))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, numbers_from: int | None = None) -> None:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for position, column in enumerate(columns):
+        numeric = numbers_from is not None and position >= numbers_from
+        table.add_column(Text(safe(column)), justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(safe("" if cell is None else cell)) for cell in row))
+    if out.is_terminal:
+        out.print(table)
+    else:
+        for line in out.render_lines(table, pad=False):
+            print("".join(segment.text for segment in line).rstrip())
+
+
+def moment(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,127 @@
+"""Fixtures for every test. None can reach a real model: the environment is cleared of all that names one."""
+
+import os
+import shutil
+import uuid
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import pytest
+
+from deskgraph import Service
+from deskgraph.cli.main import main
+
+from support.desks import DeskFolder
+from support.model import ScriptedModel
+from support.running import serving
+
+
+@pytest.fixture(autouse=True)
+def environment(monkeypatch, tmp_path):
+    ours = ("LLM_", "OPENAI_", "DESKGRAPH_", "OTEL_", "LANGSMITH_", "LANGCHAIN_")
+    before = dict(os.environ)
+    for name in [name for name in os.environ if name.startswith(ours)]:
+        del os.environ[name]
+    os.environ["DESKGRAPH_DB"] = str(tmp_path / "threads.db")
+    monkeypatch.chdir(tmp_path)
+    yield
+    os.environ.clear()
+    os.environ.update(before)
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def model(environment):
+    model = ScriptedModel()
+    os.environ.update(LLM_MODEL="scripted", LLM_BASE_URL=model.url, LLM_API_KEY="model-key")
+    yield model
+    model.stop()
+    assert not model.refused
+
+
+@pytest.fixture
+def desk(environment, tmp_path):
+    desk = DeskFolder(tmp_path / "desk")
+    os.environ["DESKGRAPH_DESK"] = str(desk.path)
+    return desk
+
+
+@pytest.fixture
+def postgres():
+    """The URL of a new, empty database."""
+    if not (server := os.environ.get("TEST_POSTGRES_URL")):
+        pytest.skip("needs PostgreSQL: set TEST_POSTGRES_URL to a server on which it may create databases")
+    import psycopg
+
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        yield urlsplit(server)._replace(path=f"/{name}").geturl()
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, environment):
+    """Runs a test once on each."""
+    if request.param == "postgres":
+        os.environ["DESKGRAPH_DB"] = request.getfixturevalue("postgres")
+    return os.environ["DESKGRAPH_DB"]
+
+
+@pytest.fixture
+async def start(desk, database):
+    """Opens a service on the desk as it is at that moment. Two are two replicas."""
+    services = []
+
+    async def start(**options):
+        services.append(await Service(**options).__aenter__())
+        return services[-1]
+
+    yield start
+    async with AsyncExitStack() as stack:
+        for service in [service for service in services if service.is_open]:
+            service.stop(0)
+            stack.push_async_exit(service)
+
+
+@pytest.fixture
+async def service(start, model):
+    return await start()
+
+
+@pytest.fixture
+def http(desk, model):
+    """A client, with the API key, of a server on the test desk."""
+    with serving() as client:
+        yield client
+
+
+@pytest.fixture
+def chromium():
+    """The browser's path."""
+    if not (path := next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)):
+        pytest.skip("needs Chromium on PATH")
+    return path
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the `deskgraph` command in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        return Ran(main([str(argument) for argument in arguments]), *capsys.readouterr())
+
+    return run

@@ -1,0 +1,1 @@
+"""What the tests share: a scripted model, a small desk, and ways to run the service."""

@@ -1,0 +1,43 @@
+"""A copy of the test desk that a test may change."""
+
+import json
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class DeskFolder:
+    def __init__(self, path):
+        self.path = Path(shutil.copytree(Path(__file__).parent / "desk", path))
+
+    def set(self, *lines):
+        """Add settings to desk.toml, in place of any of the same name. Tables go to its end."""
+        toml = self.path / "desk.toml"
+        names = {line.split(" =")[0] for line in lines}
+        kept = [line for line in toml.read_text().splitlines() if line.split(" =")[0] not in names]
+        plain, tables = ([line for line in lines if line.startswith("[") == is_table] for is_table in (False, True))
+        toml.write_text("\n".join([*plain, *kept, *tables, ""]))
+
+    def write(self, name, text):
+        (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.path / name).write_text(text, encoding="utf-8")
+
+    def edit(self, name, old, new):
+        text = (self.path / name).read_text()
+        assert old in text
+        self.write(name, text.replace(old, new))
+
+    def ran(self, tool):
+        """The arguments of each time that this tool really ran."""
+        log = self.path / "calls.jsonl"
+        calls = [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
+        return [call for call in calls if call.pop("tool") == tool]
+
+    @contextmanager
+    def holding(self):
+        """Meanwhile, tools start and do not return."""
+        (self.path / "hold").touch()
+        try:
+            yield
+        finally:
+            (self.path / "hold").unlink()

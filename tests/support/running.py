@@ -1,0 +1,103 @@
+"""Ways to run deskgraph in a test: the HTTP app in a thread, and the command in this process or its own."""
+
+import asyncio
+import json
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+
+import httpx
+import uvicorn
+
+from deskgraph import Service, create_app
+
+KEY = "a-key-for-the-tests-0123456789"
+
+
+def bearer(key):
+    return {"Authorization": f"Bearer {key}"}
+
+
+def wait_until(condition, seconds=20):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+async def until(condition, seconds=20):
+    """The same, without blocking the event loop. The condition may be async."""
+    async with asyncio.timeout(seconds):
+        while True:
+            value = condition()
+            if value := await value if asyncio.iscoroutine(value) else value:
+                return value
+            await asyncio.sleep(0.02)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def _client(port, key):
+    return httpx.Client(
+        base_url=f"http://127.0.0.1:{port}", headers=bearer(key) if key else {}, timeout=30, trust_env=False
+    )
+
+
+@contextmanager
+def serving(desk=None, key=KEY):
+    """The real app on a real port. Yields an HTTP client that sends the key."""
+    service, port = Service(desk), free_port()
+    server = uvicorn.Server(
+        uvicorn.Config(create_app(service, key), port=port, log_config=None, timeout_graceful_shutdown=1)
+    )
+    thread = threading.Thread(target=server.run, daemon=True)
+    thread.start()
+    wait_until(lambda: server.started or not thread.is_alive(), 120)
+    assert server.started
+    try:
+        with _client(port, key) as client:
+            yield client
+    finally:
+        server.should_exit = True
+        thread.join(30)
+
+
+@contextmanager
+def process(*arguments):
+    """`deskgraph serve` in a process of its own, with no key. Yields it and a client."""
+    port = free_port()
+    server = subprocess.Popen([sys.executable, "-m", "deskgraph", "serve", "--port", str(port), *arguments])
+
+    def ready():
+        assert server.poll() is None
+        try:
+            return client.get("/healthz").is_success
+        except httpx.TransportError:
+            return False
+
+    try:
+        with _client(port, None) as client:
+            wait_until(ready, 120)
+            yield server, client
+    finally:
+        server.kill()
+        server.wait()
+
+
+def events(response):
+    """The name and data of each server-sent event."""
+    name = None
+    for line in response.iter_lines():
+        field, _, value = line.partition(": ")
+        if field == "event":
+            name = value
+        elif field == "data":
+            yield name, json.loads(value)
