@@ -83,7 +83,6 @@ class Settings(Section):
     check_figures: bool = True
 
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
-    rerank_model: str | None = None
     route_confidence: Annotated[float, Field(gt=0, le=1)] = 0.9
     help_url: str = ""
 

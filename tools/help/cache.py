@@ -59,7 +59,7 @@ def save(key: str, arrays: Mapping[str, Any]) -> None:
 
 
 def _folder() -> Path:
-    return platformdirs.user_cache_path("deskgraph") / "index"
+    return Path(os.environ.get("DESKGRAPH_CACHE") or platformdirs.user_cache_path("deskgraph")).expanduser() / "index"
 
 
 @cache  # once in a process

@@ -2,16 +2,19 @@
 
 import logging
 import os
+import re
 import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from deskgraph.tools.help.progress import with_progress
+from deskgraph.tools.help.words import mostly_latin
 
 Vectors = NDArray[np.float32]
 
@@ -47,6 +50,7 @@ class Embedder:
         self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
         self.size = len(self._embed_one("hello"))
+        self._multilingual = self._tokenizer.encode("订单").ids != self._tokenizer.encode("账户").ids
         self.version = f"{weights.resolve()} {weights.stat().st_size} {weights.stat().st_mtime_ns}"
 
     def embed(self, texts: Sequence[str], label: str = "") -> Vectors:
@@ -61,14 +65,52 @@ class Embedder:
                 pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for them all
         return np.array(rows, dtype=np.float32).reshape(len(texts), self.size)
 
+    def reads(self, text: str) -> bool:
+        """Whether the text's vector means anything: to an English model, all Chinese looks alike."""
+        return self._multilingual or mostly_latin(text)
+
+    def has_word(self, word: str) -> bool:
+        """Whether the word is common enough to be one token, which a misspelt word never is."""
+        return len(self._tokenizer.encode(word, add_special_tokens=False).ids) == 1
+
+    def embed_tokens(self, text: str) -> tuple[list[str], Vectors]:
+        """The word that each token is part of, and a unit row for the token as it is meant in this text."""
+        words = re.findall(r"[\w']+|[^\w\s]", _encodable(text))
+        pieces = self._tokenizer.encode_batch(words, add_special_tokens=False)
+        tokens = [(word, one) for word, piece in zip(words, pieces, strict=True) for one in piece.ids][:_MAX_TOKENS]
+        marks = self._tokenizer.encode("").ids
+        rows = self._run([*marks[:1], *(one for _, one in tokens), *marks[1:]])[len(marks[:1]) :][: len(tokens)]
+        return [word for word, _ in tokens], unit(rows)
+
     def _embed_one(self, text: str) -> Vectors:
+        return unit(self._run(self._tokenizer.encode(_encodable(text)).ids).sum(axis=0))
+
+    def _run(self, tokens: list[int]) -> Vectors:
         # Never in batches: a quantized model scales a batch as a whole, so a vector would depend on its neighbours.
-        ids = np.array([self._tokenizer.encode(text[:_MAX_CHARS].encode(errors="ignore").decode()).ids], np.int64)
+        ids = np.array([tokens], np.int64)
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        tokens = self._session.run(None, {name: known[name] for name in self._inputs})[0]
-        vector: Vectors = tokens.reshape(-1, tokens.shape[-1]).sum(axis=0)
-        vector /= np.linalg.norm(vector) or 1
-        return vector
+        rows: Vectors = self._session.run(None, {name: known[name] for name in self._inputs})[0][0]
+        if rows.ndim != 2:
+            raise _NoModel("gives no vector for each token, so it is not a sentence model")
+        return rows
+
+
+def _encodable(text: str) -> str:
+    return text[:_MAX_CHARS].encode(errors="ignore").decode()  # JSON can carry half of a surrogate pair
+
+
+def unit(rows: NDArray[Any]) -> Vectors:
+    """Each row scaled to length 1. A row of zeros stays as it is."""
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-9), np.float32)
+
+
+def meanings(embedder: Embedder | None, texts: Sequence[str], label: str = "") -> Vectors:
+    """Like `embed`, with a row of zeros for a text that the model cannot read, and no columns without a model."""
+    vectors = np.zeros((len(texts), embedder.size if embedder else 0), np.float32)
+    if embedder:
+        readable = [place for place, text in enumerate(texts) if embedder.reads(text)]
+        vectors[readable] = embedder.embed([texts[place] for place in readable], label)
+    return vectors
 
 
 def load_embedder(name: str) -> Embedder | None:

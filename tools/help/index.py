@@ -1,7 +1,7 @@
 """Indexes one article, or reads its index from the cache."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from deskgraph.tools.help import cache
 from deskgraph.tools.help.articles import Article, plain, read_article
-from deskgraph.tools.help.embeddings import Embedder, Vectors
+from deskgraph.tools.help.embeddings import Embedder, Vectors, meanings
 from deskgraph.tools.help.sections import Section, sections, snippets
 from deskgraph.tools.help.words import Terms, hashed, words
 
@@ -20,11 +20,12 @@ _SOURCES = [
 
 @dataclass(frozen=True, eq=False)
 class Indexed:
+    key: str
     article: Article
     sections: list[Section]
     terms: list[Terms]  # for each section
-    vectors: Vectors  # for each snippet; no columns without a model
-    starts: NDArray[np.int64]  # each section's first snippet
+    vectors: Vectors  # for each of `texts_of` each section
+    starts: NDArray[np.int64]  # each section's first vector
 
 
 def key_of(path: str, source: str, embedder: Embedder | None) -> str:
@@ -36,22 +37,26 @@ def cached(key: str) -> Indexed | None:
         return None
     article, *parts = json.loads(stored["texts"].tobytes())
     terms = np.split(stored["terms"], stored["ends"])[:-1]
-    return Indexed(Article(**article), [Section(**part) for part in parts], terms, stored["vectors"], stored["starts"])
+    return Indexed(
+        key, Article(**article), [Section(**part) for part in parts], terms, stored["vectors"], stored["starts"]
+    )
+
+
+def texts_of(title: str, section: Section) -> list[str]:
+    """What is embedded for a section: its name, and each snippet under that name."""
+    name = title if section.heading in ("", title) else f"{title}: {section.heading}"
+    return [name, *(f"{name}. {snippet}" for snippet in filter(None, [section.summary, *snippets(section.text)]))]
 
 
 def index_article(path: str, source: str, embedder: Embedder | None) -> Indexed:
     article, summary = read_article(path, source)
     parts = sections(article.text)
-    texts: list[str] = []
-    terms, starts = [], []
-    for number, part in enumerate(parts):
-        name = article.title if part.heading in ("", article.title) else f"{article.title}: {part.heading}"
-        lead = [summary] if summary and not number else []
-        starts.append(len(texts))
-        texts += [name, *(f"{name}. {snippet}" for snippet in lead + snippets(part.text))]
-        terms.append(hashed(words(" ".join([name, part.heading, *lead, plain(part.text)]))))
-    vectors = embedder.embed(texts) if embedder else np.zeros((len(texts), 0), np.float32)
-    indexed = Indexed(article, parts, terms, vectors, np.array(starts, dtype=np.int64))
+    parts[:1] = [replace(first, summary=summary) for first in parts[:1]]
+    texts = [texts_of(article.title, part) for part in parts]
+    terms = [hashed(words(f"{article.title} {f'{p.heading} ' * 2} {p.summary} {plain(p.text)}")) for p in parts]
+    vectors = meanings(embedder, [text for section in texts for text in section])
+    key = key_of(path, source, embedder)
+    indexed = Indexed(key, article, parts, terms, vectors, np.cumsum([0, *map(len, texts)], dtype=np.int64)[:-1])
     stored = {
         "texts": np.frombuffer(json.dumps([asdict(article), *map(asdict, parts)]).encode(), np.uint8),
         "terms": np.concatenate([*terms, hashed([])]),
@@ -59,5 +64,5 @@ def index_article(path: str, source: str, embedder: Embedder | None) -> Indexed:
         "vectors": vectors,
         "starts": indexed.starts,
     }
-    cache.save(key_of(path, source, embedder), stored)
+    cache.save(key, stored)
     return indexed

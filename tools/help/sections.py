@@ -16,6 +16,7 @@ _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)", re.DOTALL | re.M
 class Section:
     heading: str  # "" above the first heading
     text: str
+    summary: str = ""  # the front matter's, on an article's first section: matched, but never quoted
 
 
 def sections(markdown: str) -> list[Section]:

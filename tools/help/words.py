@@ -1,5 +1,6 @@
 """Matches texts by their words, which serves error codes, Chinese, and a desk with no embedding model."""
 
+import math
 import re
 import unicodedata
 import zlib
@@ -31,17 +32,30 @@ _COMMON_CHINESE = re.compile(
 
 
 def words(text: str, *, common: bool = False) -> list[str]:
-    """Stems, and pairs of characters where a script has no spaces. Words such as "the" are left out unless `common`."""
+    """Stems, or characters and their pairs where a script has no spaces. "The" and its like only if `common`."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
     found = []
     for match in _WORD.finditer(text if common else _COMMON_CHINESE.sub(" ", text)):
         if run := match[1]:
-            found += [run[start : start + 2] for start in range(max(len(run) - 1, 1))]
+            found += [*run, *(run[start : start + 2] for start in range(len(run) - 1))]
             continue
         word = match[0].replace("'", "")
         if common or word not in _COMMON:
             found += map(_stem, [word, *filter(None, word.split("_"))] if "_" in word else [word])
     return found
+
+
+def mostly_latin(text: str) -> bool:
+    """Addresses and codes are spelt in Latin letters in any language, so each counts as one word."""
+    if text.isascii():
+        return True
+    others = len(re.findall(rf"[{UNSPACED}]{{1,2}}|[^\W\d\0-\u024f\u1e00-\u1eff{UNSPACED}]+", text))
+    return len(re.findall(r"[A-Za-z][!-~\u00c0-\u024f]*", text)) >= 2 * others
+
+
+def without_addresses(text: str) -> str:
+    """An e-mail address says who is asking, and nothing of what about."""
+    return re.sub(r"(?a)[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+", " ", text)
 
 
 @lru_cache(maxsize=50_000)
@@ -67,12 +81,24 @@ class WordIndex:
         relative = lengths[self._documents] * self._count / max(len(terms), 1)
         self._strength = repeats / (repeats + 1.2 * (0.25 + 0.75 * relative))
 
-    def scores(self, query: Terms) -> NDArray[np.float64]:
+    def holders(self, word: str) -> NDArray[np.int64]:
+        """The documents that have the word."""
+        return self._documents[self._entries(word)]
+
+    def rarity(self, word: str) -> float:
+        return math.log(1 + (self._count + 1) / (max(len(self.holders(word)), 1) + 0.5))
+
+    def scores(self, query: Iterable[str]) -> NDArray[np.float64]:
         """For each document, how much of the query it holds, from 0 to 1. Rare words count for more."""
-        terms = np.unique(query).astype(np.int64)
         scores, total = np.zeros(self._count), 0.0
-        for start, end in zip(*np.searchsorted(self._terms, [terms, terms + 1]), strict=True):
-            rarity = np.log(1 + (self._count + 1) / (max(end - start, 1) + 0.5))
-            scores[self._documents[start:end]] += rarity * self._strength[start:end]
-            total += rarity
+        for word in dict.fromkeys(query):
+            entries = self._entries(word)
+            if entries.start == entries.stop and re.fullmatch(f"[{UNSPACED}]{{2}}", word):
+                continue  # most such pairs straddle two words, and their characters count already
+            total += (rarity := self.rarity(word))
+            scores[self._documents[entries]] += rarity * self._strength[entries]
         return scores / (total or 1)
+
+    def _entries(self, word: str) -> slice:
+        term = int(hashed([word])[0])
+        return slice(*np.searchsorted(self._terms, [term, term + 1]))
