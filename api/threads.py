@@ -2,12 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 
 from deskgraph.api import bodies
 from deskgraph.api.access import Admin, Desk, Staff, ThreadId
 from deskgraph.api.chat import After
 from deskgraph.checkpoints.search import Filter
+from deskgraph.evaluation.cases import case_of
 from deskgraph.service.answers import Status
 from deskgraph.service.records import Details
 
@@ -45,6 +46,12 @@ async def thread(thread_id: ThreadId, _: Staff, service: Desk) -> Details:
 async def steps(thread_id: ThreadId, _: Staff, service: Desk, after: After = 0) -> bodies.Steps:
     """The thread's journal."""
     return bodies.Steps(steps=[step.as_json() for step in await service.steps(thread_id, after)])
+
+
+@router.get("/{thread_id}/case", response_class=Response, responses={200: {"content": {"text/yaml": {}}}})
+async def case(thread_id: ThreadId, _: Staff, service: Desk) -> Response:
+    """The thread as a test case for `deskgraph eval`."""
+    return Response(case_of(thread_id, await service.steps(thread_id), service.desk), media_type="text/yaml")
 
 
 @router.post("/{thread_id}/fork", status_code=201)

@@ -1,5 +1,6 @@
 """A step: one line of a thread's journal. docs/formats.md lists the kinds and their fields."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -47,3 +48,9 @@ def present(fields: Json) -> Json:
 def in_turn_order(steps: Iterable[Step]) -> list[Step]:
     """As the agents lived it: a message that arrived during a turn comes after that turn."""
     return sorted(steps, key=lambda step: (step.turn, step.seq))
+
+
+def written_call(tool: str, args: Json) -> str:
+    """As people read it: `refund(invoice_id="INV-1")`."""
+    listed = (f"{name}={json.dumps(args[name], ensure_ascii=False, sort_keys=True)}" for name in sorted(args))
+    return f"{tool}({', '.join(listed)})"

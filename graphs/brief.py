@@ -1,10 +1,8 @@
 """The brief that an operator gets with a thread. No model writes it, so it is there when the model is not."""
 
-import json
-
 from deskgraph.agents.messages import Message, is_customers
 from deskgraph.graphs.state import State
-from deskgraph.steps import Json
+from deskgraph.steps import Json, written_call
 from deskgraph.text import shorten
 from deskgraph.tools.transfers import TRANSFER
 
@@ -64,5 +62,4 @@ def _tried(messages: list[Message]) -> list[str]:
 
 
 def _call(tool: str, args: Json) -> str:
-    listed = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in args.items())
-    return f"{tool}({shorten(listed, 300)})"
+    return shorten(written_call(tool, args), 400)

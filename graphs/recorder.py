@@ -5,12 +5,11 @@ given different steps to start from.
 """
 
 import asyncio
-import json
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable
 
 from deskgraph.graphs.state import fingerprint
-from deskgraph.steps import Json, Step
+from deskgraph.steps import Json, Step, written_call
 from deskgraph.tools.tool import Tool
 
 Work = Callable[[], Awaitable[Json]]
@@ -101,7 +100,7 @@ class Recorder:
 
 def outline(step: Step) -> str:
     """A step in one line. Two steps with the same outline are the same move."""
-    call = f"{step.get('tool')}({json.dumps(step.get('args'), ensure_ascii=False, sort_keys=True)})"
+    call = written_call(step["tool"], step["args"]) if "tool" in step.data else ""
     match step.kind:
         case "model" | "outage":
             return f"{step['agent']} asks the model"

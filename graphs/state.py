@@ -7,6 +7,8 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, TypedDict, cast
 
+from langchain_core.messages import convert_to_messages
+
 from deskgraph.agents import prompts
 from deskgraph.agents.messages import Message, desk_note
 from deskgraph.desk.model import HUMAN
@@ -15,22 +17,17 @@ from deskgraph.steps import Json, Step, present
 
 def add_messages(old: list[Message], new: Any) -> list[Message]:
     """A list is added to the history. `{"window": [...]}` is the history cut back, and replaces it."""
-    return list(new["window"]) if isinstance(new, dict) and "window" in new else [*old, *_as_messages(new)]
+    if isinstance(new, dict) and "window" in new:
+        return list(new["window"])
+    return [*old, *map(_as_message, new if isinstance(new, list) else [new])]
 
 
-def _as_messages(given: Any) -> list[Message]:
+def _as_message(given: Any) -> Message:
     """Studio and the LangGraph SDK send messages in any of LangChain's spellings."""
-    messages: list[Any] = []
-    for item in given if isinstance(given, list) else [given]:
-        if not (isinstance(item, dict) and item.get("type") in ("human", "ai", "tool") and "id" not in item) or (
-            not isinstance(item.get("content"), str)
-        ):
-            from langchain_core.messages import convert_to_messages
-
-            converted = convert_to_messages([item])[0]
-            item = {"type": "ai" if converted.type == "ai" else "human", "content": converted.text}
-        messages.append(item)
-    return messages
+    if isinstance(given, dict) and given.get("type") in ("human", "ai", "tool") and type(given.get("content")) is str:
+        return cast(Message, given)
+    converted = convert_to_messages([given])[0]
+    return {"type": "ai" if converted.type == "ai" else "human", "content": str(converted.text)}
 
 
 class State(TypedDict, total=False):

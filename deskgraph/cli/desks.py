@@ -36,7 +36,7 @@ async def check(args: argparse.Namespace) -> None:
     team = Team(desk, endpoints)
     topology.build(team).compile()
     try:
-        await team.toolbox.open()
+        await team.toolbox.open(strict=True)
         await asyncio.to_thread(team.warm)
     finally:
         await team.close()

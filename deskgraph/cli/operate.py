@@ -2,7 +2,6 @@
 
 import argparse
 import getpass
-import json
 import time
 
 from deskgraph.checkpoints import keys
@@ -14,6 +13,7 @@ from deskgraph.service.answers import Answer
 from deskgraph.service.customers import checked_name
 from deskgraph.service.records import Summary
 from deskgraph.service.service import Service
+from deskgraph.steps import written_call
 
 
 async def inbox(args: argparse.Namespace) -> None:
@@ -32,8 +32,7 @@ async def inbox(args: argparse.Namespace) -> None:
 
 def _what_to_do(thread: Summary) -> str:
     if call := thread.approval:
-        asked = f"{call.tool}({json.dumps(call.args, ensure_ascii=False)})"
-        return f"{asked}\ndeskgraph approve {thread.thread_id} {call.id}   (or: decline)"
+        return f"{written_call(call.tool, call.args)}\ndeskgraph approve {thread.thread_id} {call.id}   (or: decline)"
     return thread.escalation.brief if thread.escalation else ""
 
 

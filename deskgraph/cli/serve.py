@@ -26,7 +26,7 @@ def serve(args: argparse.Namespace) -> None:
     key = env.variable("DESKGRAPH_API_KEY")
     if not is_loopback(args.host) and len(key) < MIN_KEY_CHARS:
         raise BadInput(f"To listen on {args.host}, set DESKGRAPH_API_KEY to a secret of {MIN_KEY_CHARS}+ characters.")
-    port = _free_port(args.host, args.port)
+    port = free_port(args.host, args.port)
     service = asyncio.run(_try_out(args.desk))
     os.environ["DESKGRAPH_DESK"] = str(service.desk.folder)  # for the workers
 
@@ -67,7 +67,7 @@ async def _try_out(desk: Path) -> Service:
     return service
 
 
-def _free_port(host: str, port: int) -> int:
+def free_port(host: str, port: int) -> int:
     try:
         with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
             return int(probe.getsockname()[1])

@@ -1,0 +1,96 @@
+"""`deskgraph studio`: runs `langgraph dev` on the desk, with copies of stored threads in a scratch database."""
+
+import argparse
+import asyncio
+import json
+import os
+import signal
+import sys
+import tempfile
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+import httpx2
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+
+from deskgraph.cli.serve import free_port
+from deskgraph.cli.storage import existing_database
+from deskgraph.cli.terminal import err
+from deskgraph.desk.load import load_desk
+from deskgraph.errors import BadInput
+from deskgraph.replay import studio_app
+from deskgraph.replay.rehearsal import Stage
+from deskgraph.replay.studio_history import GRAPH_ID, rebuild, studio_id
+from deskgraph.service.service import Service
+
+STUDIO = "https://smith.langchain.com/studio"
+_CONFIG = {
+    "dependencies": ["."],
+    "graphs": {GRAPH_ID: f"{studio_app.__name__}:graph"},
+    "checkpointer": {"path": f"{studio_app.__name__}:checkpointer"},
+}
+_QUIET = {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true"}
+
+
+async def studio(args: argparse.Namespace) -> None:
+    if not (find_spec("langgraph_cli") and find_spec("langgraph_api")):
+        raise BadInput('Studio needs an extra. In the checkout, run: pip install ".[studio]"')
+    desk, url = load_desk(args.desk), f"http://127.0.0.1:{free_port('127.0.0.1', args.port)}"
+    with tempfile.TemporaryDirectory(prefix="deskgraph-studio-") as name:
+        scratch = Path(name)
+        (scratch / "langgraph.json").write_text(json.dumps(_CONFIG))
+        if args.threads:
+            await _copy_threads(args, scratch / "checkpoints.db")
+        server = await _start(scratch, desk.folder, args.port)
+        if sys.platform != "win32":  # so that the scratch copy goes too
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, server.terminate)
+        try:
+            await _register(server, url, args.threads, scratch / "server.log")
+            print(f"{STUDIO}/?baseUrl={url}")
+            for thread_id in args.threads:
+                print(f"{thread_id}: {STUDIO}/thread/{studio_id(thread_id)}?baseUrl={url}")
+            sys.stdout.flush()
+            err.print("These are copies, and writes are simulated. Ctrl-C ends it.", style="dim")
+            await server.wait()
+        finally:
+            with suppress(ProcessLookupError):
+                server.terminate()
+            await server.wait()
+
+
+async def _copy_threads(args: argparse.Namespace, target: Path) -> None:
+    service = Service(args.desk, existing_database(args.threads[0]), background=False)
+    async with service, AsyncSqliteSaver.from_conn_string(str(target)) as saver:
+        stage = Stage(service.team)
+        for thread_id in dict.fromkeys(args.threads):
+            await rebuild(stage, saver, thread_id, await service.steps(thread_id))
+
+
+async def _start(scratch: Path, desk: Path, port: int) -> asyncio.subprocess.Process:
+    ours = {"DESKGRAPH_DESK": str(desk), studio_app.SCRATCH_VARIABLE: str(scratch / "checkpoints.db")}
+    environment = {name: value for name, value in os.environ.items() if name != "DESKGRAPH_DB"} | ours | _QUIET
+    # Blocking is allowed, since a desk's own async tools may block, and they run all the same in the service.
+    command = ["-m", "langgraph_cli", "dev", "--no-browser", "--no-reload", "--allow-blocking", "--port", str(port)]
+    with (scratch / "server.log").open("wb") as log:
+        return await asyncio.create_subprocess_exec(
+            sys.executable, *command, cwd=scratch, env=environment, stdout=log, stderr=log
+        )
+
+
+async def _register(server: asyncio.subprocess.Process, url: str, thread_ids: list[str], log: Path) -> None:
+    """The server lists only the threads that it has been told of."""
+    async with httpx2.AsyncClient(base_url=url, timeout=300, trust_env=False) as client:
+        while True:
+            if server.returncode is not None:
+                said = await asyncio.to_thread(log.read_text, errors="replace")
+                raise BadInput(f"langgraph dev stopped. The end of its log:\n{said[-1500:]}")
+            with suppress(httpx2.TransportError):
+                if (await client.get("/ok")).is_success:
+                    break
+            await asyncio.sleep(0.2)
+        for thread_id in dict.fromkeys(thread_ids):
+            metadata = {"graph_id": GRAPH_ID, "deskgraph_thread": thread_id}
+            (
+                await client.post("/threads", json={"thread_id": studio_id(thread_id), "metadata": metadata})
+            ).raise_for_status()

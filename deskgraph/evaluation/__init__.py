@@ -1,0 +1,1 @@
+"""Test cases for a desk: reading them, running them, and scoring the runs."""
