@@ -37,7 +37,7 @@ class Router:
         self._lock = threading.Lock()
         self._model: Model | None = None
         self._corrections: Mapping[str, Example] = {}  # by `_wording`
-        self._learned = self._corrections
+        self._learned: Mapping[str, Example] = self._corrections
 
     def warm(self) -> None:
         self._current()

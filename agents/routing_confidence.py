@@ -25,7 +25,7 @@ class Trial:
 def signs(scores: Scores, votes: Scores, nearness: float) -> Scores:
     """The best team's lead, its support among the examples, and how near the message is to anything known."""
     lead = np.diff(np.sort(scores)[-2:])[0] if len(scores) > 1 else 1
-    return np.array([min(lead, 1) ** 0.5, min(votes[scores.argmax()], 1), nearness, 1])
+    return np.array([min(lead, 1) ** 0.5, min(votes[scores.argmax()], 1), min(nearness, 1), 1])
 
 
 def fit(trials: Sequence[Trial]) -> Scores:
@@ -48,4 +48,4 @@ def confidence(signs: Scores, weights: Scores) -> float:
 
 
 def _logistic(odds: Scores) -> Scores:
-    return (1 + np.tanh(odds / 2)) / 2
+    return np.asarray((1 + np.tanh(odds / 2)) / 2)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deskgraph.tools.help.embeddings import Vectors, unit
-from deskgraph.tools.help.words import UNSPACED, Terms, hashed, words
+from deskgraph.tools.help.words import UNSPACED, Terms, hashed, mostly_latin, words
 
 _NEIGHBOURS = 100
 _WORDS_SHARE = 0.2  # of the likeness of two texts, where the model reads both
@@ -42,6 +42,11 @@ class Examples:
         rows = np.vstack([self.rows, self.encode(texts, vectors)])
         return replace(self, rows=rows, teams=np.concatenate([self.teams, teams]))
 
+    def familiar(self, text: str) -> float:
+        """The share of the text's telling words that some example has."""
+        found = hashed(word for word in words(text) if not re.fullmatch(rf"[{UNSPACED}]{{2}}|\d+", word))
+        return float((self.rarity[found % _BUCKETS] < self.rarity.max()).sum() / max(len(found), 1))
+
     def vote(self, likeness: Vectors, team_count: int) -> NDArray[np.float64]:
         """Each team's score, about 0 to 1, given a message's likeness to every row; -inf leaves a row out.
 
@@ -65,6 +70,8 @@ class Examples:
 
 def _features(text: str) -> Terms:
     """Words, pairs of words, and fragments of words, which survive a typing mistake."""
+    if re.search(f"[{UNSPACED}]", text) and not mostly_latin(text):
+        return np.unique(hashed(words(text)))  # these are pairs and fragments already
     stems = words(text, common=True)
     whole = hashed([*stems, *words(text), *map(" ".join, pairwise(stems))])
     return np.unique(np.concatenate([whole, *map(_fragments, re.findall(rf"[^\W{UNSPACED}]+", text.lower()))]))

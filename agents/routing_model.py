@@ -37,7 +37,11 @@ class Model:
         questions = [self.topics.ranking.question(text) for text in texts]
         vectors = meanings(self.embedder, questions)
         likeness = self.examples.encode(questions, vectors) @ self.examples.rows.T
-        weighed = map(self._weigh, likeness, map(self.topics.lean, questions, vectors))
+        # By words alone, "I need a plumber" is near "I need a person". What tells them apart is the unknown word.
+        trust = [
+            1 if v.any() else 0.3 + 1.2 * self.examples.familiar(q) for q, v in zip(questions, vectors, strict=True)
+        ]
+        weighed = map(self._weigh, likeness, map(self.topics.lean, questions, vectors), trust)
         return [(scores, confidence(found, self.weights)) for scores, found in weighed]
 
     def with_articles(self, ranking: Ranking) -> Self:
@@ -49,10 +53,10 @@ class Model:
         teams = np.array([self.teams.index(one.team) for one in corrections], np.int64)
         return replace(self, examples=self.examples.plus(texts, vectors, teams))
 
-    def _weigh(self, likeness: Vectors, lean: tuple[Scores, float]) -> tuple[Scores, Scores]:
+    def _weigh(self, likeness: Vectors, lean: tuple[Scores, float], trust: float = 1) -> tuple[Scores, Scores]:
         votes = self.examples.vote(likeness, len(self.teams))
         scores = votes + self.topics_weight * lean[0]
-        nearest = likeness[self.examples.teams == scores.argmax()].max(initial=0)
+        nearest = trust * likeness[self.examples.teams == scores.argmax()].max(initial=0)
         return scores, signs(scores, votes, max(nearest, min(self.topics_weight, 1) * lean[1]))
 
     def trials(self, texts: Sequence[str], vectors: Vectors) -> list[Trial]:
@@ -60,7 +64,8 @@ class Model:
         count = len(self.teams)  # the first rows are the descriptions
         chosen = count + np.random.default_rng(0).permutation(len(texts) - count)[:_MOST_TRIALS]
         # The fewer the examples, the more of what customers really write is unlike any of them.
-        off_topic = min(0.5, (210 / len(texts)) ** 1.5) if count > 3 else 0
+        # Where teams are few, the others' messages are a poor likeness of that.
+        off_topic = min(0.5, (210 / len(texts)) ** 1.5) * min((count - 1) / 10, 1)
         trials = []
         for row, likeness in zip(chosen, self.examples.rows[chosen] @ self.examples.rows.T, strict=True):
             team, (lean, nearness) = self.examples.teams[row], self.topics.lean(texts[row], vectors[row])

@@ -12,7 +12,7 @@ _ASIDE = r"(?:also|and also|plus|separately|by the way|btw|additionally|secondly
 _ASIDE += r"(?:thing|question|issue|problem))\b|另外|此外|还有(?![多几没效])|顺便|再问|对了"
 _NEW_QUESTION = re.compile(
     rf"(?<=\?)\s+|(?<=\uff1f)|(?<=[\u4e00-\u9fff]\?)|(?:(?<={_STOP})|(?<={_COMMA}))\s?(?={_ASIDE}|(?:i|we) also\b)"
-    rf"|\s(?=and also\b)|,?\sand\s(?={_ASKS})|\n(?=\s?(?:\d[.)]|[-*•])\s)",
+    rf"|\s(?=and also\b)|\s(?=and {_ASKS})|\n(?=\s?(?:\d[.)]|[-*•])\s)",
     re.IGNORECASE,
 )
 _NEW_CLAUSE = re.compile(rf"{_STOP}(?![a-z0-9])|{_COMMA}|\s(?:and|but|also|plus)\s|而且|并且|但是", re.IGNORECASE)
@@ -38,8 +38,8 @@ def parts(text: str) -> list[str]:
     spans: list[tuple[int, int]] = []
     for (_, start), (end, after) in pairwise(cuts):
         piece = text[start:end].strip()
-        if is_follow_up(piece) and not spans and after < len(text):
-            continue  # a greeting goes with what follows it
+        if not spans and after < len(text) and (is_follow_up(piece) or piece.endswith((":", "\uff1a"))):
+            continue  # a greeting, or the line above a list, goes with what follows it
         if spans and (is_follow_up(piece) or _REFERS_BACK.search(piece)):
             spans[-1] = (spans[-1][0], end)
         else:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from deskgraph.agents.router import Router
 from deskgraph.desk.files import read_csv
@@ -35,7 +36,8 @@ def examples(path: Path) -> list[Example]:
 def router(train: Sequence[Example], texts: Sequence[str]) -> Answers:
     agents = {team: Agent(team, team.replace("_", " "), "") for team in sorted({one.team for one in train})}
     desk = Desk(Path.cwd(), SETTINGS, agents, {}, tuple(train), None, "", "")
-    return [(route.team, route.confidence) for route in Router(desk, HelpCentre(desk)).route_many(texts)]
+    with threadpool_limits(1, "blas"):  # as the `deskgraph` command runs it
+        return [(route.team, route.confidence) for route in Router(desk, HelpCentre(desk)).route_many(texts)]
 
 
 def baseline(train: Sequence[Example], texts: Sequence[str], tokenizer: str, weights: str) -> Answers:

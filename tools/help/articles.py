@@ -19,6 +19,7 @@ _HTML_TAGS += "|iframe|img|input|kbd|li|mark|ol|p|picture|section|small|source|s
 _UNSEEN = re.compile(
     r"<!--.*?(?:-->|\Z)|\{/\*.*?(?:\*/\}|\Z)|<(head|script|style|svg|video)\b[^<>]*>.{0,50000}?</\1>"
     r"""|^import\s+(?:[\w*\s,]{0,200}(?:\{[^{}]*\})?\s*from\s+)?["'][^"'\n]+["'];?[ \t]*$"""
+    r"|^[ \t]*\{[\w.]+\([^\n]*\)\}[ \t]*$"
     r"|^export\s+(?:const|default|function)\b.*?(?:\n\n|\Z)",
     re.DOTALL | re.MULTILINE,
 )
@@ -82,7 +83,7 @@ def _clean(source: str, from_html: bool) -> str:
         text = _HTML_BLOCK.sub(_as_markdown, _UNSEEN.sub("", text))
         text = _TAG.sub("", re.sub(r"<br\s*/?>", " ", text))
         text = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text)
-    text = re.sub(rf"!\[[^\[\]]*\]{_TARGET}|\{{#[\w-]+\}}|\{{%[^{{}}]*%\}}|\{{\{{<[^{{}}]*>\}}\}}", "", text)
+    text = re.sub(rf"!\[[^\[\]]*\]{_TARGET}|\{{#[\w.-]+\}}|\{{%[^{{}}]*%\}}|\{{\{{<[^{{}}]*>\}}\}}", "", text)
     text = re.sub(rf"\[([^\[\]]*)\]{_TARGET}", _link, text)
     text = re.sub(
         r"^[ \t]*:{3,}\w*[ \[]*(.*?)\]?$", lambda note: note[1] and f"**{note[1].strip()}**", text, flags=re.M

@@ -3,7 +3,6 @@
 import logging
 import os
 import re
-import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -177,6 +176,4 @@ def _download(repo: str) -> tuple[Path, Path]:
     weights = next((file for file in _WEIGHTS if file in listed), None)
     if not weights or _TOKENIZER not in listed:
         raise _NoModel(f"lacks {_TOKENIZER} or onnx/model.onnx: choose an ONNX export of it")
-    if not sys.stderr.isatty():
-        hub.utils.disable_progress_bars()
     return Path(hub.hf_hub_download(repo, _TOKENIZER)), Path(hub.hf_hub_download(repo, weights))

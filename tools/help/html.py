@@ -52,10 +52,12 @@ class _Writer(HTMLParser):
         if self._hidden:
             return
         if not self._in_pre:
-            last = next((piece for piece in reversed(self.pieces) if piece), "\n")
             data = re.sub(r"\s+", " ", data)
-            data = data.lstrip() if last[-1].isspace() else data
+            data = data.lstrip() if self._after_space() else data
         self.pieces.append(data)
+
+    def _after_space(self) -> bool:
+        return next((piece for piece in reversed(self.pieces) if piece), "\n")[-1].isspace()
 
     def _opening(self, tag: str) -> str:
         match tag:
@@ -105,5 +107,5 @@ class _Writer(HTMLParser):
 
     def _either_end(self, tag: str) -> str:
         if tag in _BLOCKS:
-            return " " if self._in_item else "\n\n"
+            return "\n\n" if not self._in_item else "" if self._after_space() else " "
         return "" if self._in_pre else _MARKS.get(tag, "")

@@ -83,7 +83,7 @@ class WordIndex:
 
     def holders(self, word: str) -> NDArray[np.int64]:
         """The documents that have the word."""
-        return self._documents[self._entries(word)]
+        return np.asarray(self._documents[self._entries(word)])
 
     def rarity(self, word: str) -> float:
         return math.log(1 + (self._count + 1) / (max(len(self.holders(word)), 1) + 0.5))
