@@ -24,6 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         env.load_dotenv(Path())
         args.desk = env.desk_folder(getattr(args, "desk", None))
         env.load_dotenv(args.desk)
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on a busy machine, threads slow numpy's small products
         logs.set_up(serving=False)
         module, function = args.run.split(":")
         result = getattr(import_module(f"deskgraph.cli.{module}"), function)(args)
