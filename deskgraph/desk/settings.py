@@ -1,10 +1,11 @@
 """Everything that `desk.toml` may say, with its default."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
+from deskgraph.agents.builtin import phrases as builtin_phrases
 from deskgraph.desk.channel_settings import ChatwootSettings, WebhookSettings
 from deskgraph.desk.schema import Section
 from deskgraph.desk.tool_settings import BrowserSettings, McpSettings, ToolSettings
@@ -98,8 +99,13 @@ class Settings(Section):
     widget: Widget = Widget()
     limits: Limits = Limits()
     notices: Notices = Notices()
-    phrases: dict[str, str] = Field(default_factory=dict)
+    phrases: dict[str, Any] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)
     webhooks: dict[str, WebhookSettings] = Field(default_factory=dict)
     chatwoot: ChatwootSettings | None = None
     wrap_up: tuple[Stage, ...] = ()
+
+    @field_validator("phrases")
+    @classmethod
+    def _are_the_engines_lines(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return builtin_phrases.checked(given)

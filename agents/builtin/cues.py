@@ -1,0 +1,99 @@
+"""The turns of phrase, in English and Chinese, that show what kind of message this is, whatever its subject."""
+
+import re
+
+
+def _cue(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns).replace("'", "['’]?"), re.IGNORECASE)
+
+
+HAN = re.compile("[\u3400-\u9fff]")
+KANA = re.compile("[\u3040-\u30ff]")  # Japanese has Chinese characters too
+
+_STAFF = r"human(?: being)?|person|people|agent|operator|representative|rep|advis[eo]r|manager|supervisor|staff"
+_SOMEONE = (
+    rf"(?:(?:an?|the|your|some|one of your) )?(?:(?:real|live|actual|human|support) )*(?:{_STAFF}|some(?:one|body))"
+)
+PERSON = _cue(
+    rf"\b(?:talk|speak|chat)(?:ing)? (?:to|with) (?:{_SOMEONE}|(?:customer )?(?:support|service))\b",
+    rf"\b(?:(?:transfer|connect|put|pass|hand) (?:me|us)|escalate)(?: \w+){{0,2}} (?:to|with) {_SOMEONE}\b",
+    rf"\b(?:(?:get|give) me|i (?:want|need|demand)|i'd like|call|can i (?:get|have)) {_SOMEONE}"
+    r"(?= *(?:$|[.,!?]|please|now|to (?:help|look|call)))",
+    rf"^\W*(?:please )?(?:an? )?(?:(?:real|live) )?(?:{_STAFF})(?:,? (?:please|pls|now))?\W*$",
+    r"转人工|人工(?:客服|服务)|[找要转接换].{0,3}(?:真人|人工|客服|经理)|^\W*(?:人工|真人|客服)\W*$",
+)
+NO_PERSON = _cue(
+    rf"\b(?:don't|do not|no need to|rather not|without)\b(?: (?:want|need|have|having|to|talk\w*|speak\w*|with))* {_SOMEONE}",
+    r"(?:不用|不要|不想|不需要|别).{0,3}(?:人工|真人|客服)",
+)
+WHAT_ARE_YOU = _cue(
+    r"\b(?:are (?:you|u)|is this|am i (?:talking|speaking|chatting) (?:to|with)) (?:an? )?(?:(?:real|actual|live) )?"
+    r"(?:(?:chat ?|ro)?bot|ai|human|person|machine|real|automated|chatgpt)\b(?: or [\w ]{1,20})?(?= *(?:$|[.,!?]))",
+    r"\b(?:who|what) (?:are you|am i (?:talking|speaking) (?:to|with)|can you (?:do|help(?: me)? with))\W*$",
+    r"你是谁|你是(?:不是)?(?:机器人|真人|人工|AI)(?:还是\w{1,4})?吗?|你能做什么",
+)
+
+GREETING = _cue(
+    r"\b(?:hello|hi|hiya|hey|howdy|greetings|good (?:morning|afternoon|evening|day))\b(?: (?:there|team|all)\b)?",
+    r"\bhow are you(?: doing| today)?(?= *(?:$|[.,!?]))",
+    "[你您]好|早上好|下午好|晚上好|在吗|嗨",
+)
+THANKS = _cue(
+    r"\b(?:many )?(?:thanks?|thx|ty|cheers)\b(?: you)?(?: (?:so|very) much| a lot)?(?: for (?:your|the) \w+)?",
+    r"(?:非常|太)?(?:谢谢|感谢|多谢)[你您了啦]?",
+)
+CLOSING = _cue(
+    r"\b(?:ok(?:ay)?|alright|great|perfect|cool|fine|brilliant|awesome|got it|i see|understood|never ?mind"
+    r"|(?:good)?bye|that's (?:all|it)|that is all|makes sense|(?:that|it|this) (?:work(?:s|ed)|help(?:s|ed)|(?:did|fixed|solved) it)"
+    r"|(?:very )?helpful|all good|have a (?:nice|good|great) \w+)\b",
+    "好的|明白了?|知道了|没事了|算了|再见|解决了|可以了",
+)
+YES = _cue(
+    r"^\W*(?:yes|yeah|yep|y|sure|ok(?:ay)?|please|go ahead|是的?|好的?|要|需要|可以|对|嗯)(?:\W+(?:please|do|thanks))*\W*$"
+)
+NO = _cue(r"^\W*(?:no|nope|nah|n|不用了?|不要|不需要|不是|不|没有了?)(?:\W+(?:thanks|thank you|谢谢))?\W*$")
+NO_HELP = _cue(
+    r"^\W*(?:no\W+|but |sorry\W+)?(?:(?:that|this|it) )?(?:still )?(?:(?:did|does|is)(?:n't| not)|not) "
+    r"(?:help(?:ful|ing)?|work(?:ing)?|it|answer my question|what i (?:asked|meant))(?: (?:me|either|at all))?\W*$",
+    r"\b(?:already (?:tried|did|done) (?:all )?(?:that|this|it|those|both)|tried (?:all )?(?:that|those|both)\b(?= *(?:$|[.,!]|already|and|but)))",
+    r"^\W*(?:还是)?(?:不行|没用|不管用|没解决)\W*$|试过了",
+)
+DONT_KNOW = _cue(
+    r"\b(?:don't|do not|can't|cannot) (?:know|have|remember|find)|no idea|not sure|forgot", "不知道|不记得|忘了"
+)
+
+QUESTION = _cue(
+    r"[?？]|^\W*(?:(?:and|also|so|but)\W+)?(?:how|what|when|where|why|which|who|can|could|do|does|is|are|will)\b",
+    "怎么|如何|什么|多少|多久|哪|吗|是不是",
+)
+# A way of doing something, or a rule: the articles know those, and the records do not.
+HOW_TO = _cue(
+    r"\bhow (?:do|does|can|could|would|should|to|long)\b|\bwhere (?:do|can|should|to)\b|\bwhat (?:happens|if)\b",
+    r"\b(?:can|could|may|should) (?:i|we) (?!see|have|get|check|view)|\bis it possible\b|\bis there a way\b",
+    r"\b(?:polic(?:y|ies)|rules?|allowed)\b|\bif (?:i|we)\b|\b(?:will|would) (?:i|we)\b",
+    "怎么(?!样|回事)|如何|怎样|能不能|可以.{1,12}吗|政策|规定|如果|在哪里?[下改设]",
+)
+SHOW = _cue(r"\b(?:show|list|look up|pull up|check|track|see|view|status of|(?:send|give) me)\b", "查|看看|看一下|列出")
+# What is so for this customer, or just now.
+OWN_RECORDS = _cue(
+    r"\b(?:was|were|am|are|did|have) (?:i|we)\b|\bdo (?:i|we) (?:have|owe|pay)\b",
+    r"\b(?:what|when|where|which|who|why|how (?:much|many))(?:'s|(?: \w+){0,2} (?:is|are|was|were|does|did|will|has)) (?:my|our)\b",
+    r"(?:^|[.,!?] )(?:is|are|was|has|have|did) (?:my|our)\b",
+    r"\b(?:i|we)(?: was| were| got|'ve been| have been) \w+ed\b|\byou(?:'ve| have)? \w+ed (?:me|us|my|our)\b",
+    "我们?的|了我|我们?(?:现在|目前|被|有|上个?月|这个?月)",
+)
+REQUEST = _cue(
+    r"\b(?:please|pls|kindly|(?:can|could|would|will) you|(?:i|we) (?:want|need|would like|demand)|(?:i|we)'d like"
+    r"|go ahead|(?:can|could) (?:i|we) (?:get|have)|give me)\b",
+    "帮我|给我|我要|我想|麻烦|请(?!问)",
+)
+ASKS_ABOUT = _cue(r"\b(?:how|when|why|what|where|whether)\b", "什么|多久|怎么|几天|多少")
+
+# It makes sense only after the message before it.
+GOES_ON = _cue(r"^\W*(?:(?:and|but|so|ok)\W+)?(?:what|how) about\b|^\W*and (?:for|in|on|the|with)\b", r"呢\W*$")
+REFERS_BACK = _cue(r"\b(?:it|its|that|this|them|those|they|one)\b", "它|这个|那个")
+SELF_INTRODUCTION = _cue(
+    r"\b(?:(?:my|our|the) )?(?:account(?:'s)? )?(?:e-?mail(?: address)?|account|login)(?: is|:)\s*$",
+    r"\b(?:i'm|i am|this is|it's|it is)\s*$",
+    r"(?:我是|(?:我的)?(?:邮箱|账号)(?:地址)?[是为:：]?)\s*$",
+)

@@ -1,0 +1,42 @@
+"""Answers a question with a passage of the help centre, word for word."""
+
+import re
+from collections.abc import Sequence
+
+from deskgraph.agents.builtin import cues
+from deskgraph.agents.builtin.answers import Answer, Outcome
+from deskgraph.agents.builtin.conversation import Call, Turn
+from deskgraph.agents.builtin.markdown import escape
+from deskgraph.agents.builtin.phrases import Phrases
+from deskgraph.desk.model import SEARCH_HELP
+from deskgraph.tools.help.ranking import Passage
+from deskgraph.tools.help.words import words
+
+
+def quote(query: str, turn: Turn, phrases: Phrases, *, chinese: bool) -> Answer | None:
+    """None if the articles do not answer it."""
+    result = turn.result_of(Call(SEARCH_HELP, {"query": query}))
+    if result.failed or not isinstance(result.value, dict):
+        return Answer(phrases.say("failed"), Outcome.STUCK)
+    if not (result.value.get("answerable") and result.value.get("passages")):
+        return None
+    passages = [Passage(p["path"], p["title"], p["heading"], p["text"], 0) for p in result.value["passages"]]
+    passage = best(passages, query, chinese=chinese)
+    names = dict.fromkeys(escape(name) for name in (passage.title, passage.heading) if name)
+    text = f"{phrases.say('quote', article=' › '.join(names))}\n\n{_whole(passage.text)}"
+    return Answer(text, sources=({"title": passage.title, "path": passage.path},))
+
+
+def best(passages: Sequence[Passage], query: str, *, chinese: bool) -> Passage:
+    """The first, unless it is in another language and has a twin in the customer's, as an error code's may."""
+
+    def shared(passage: Passage) -> int:
+        return len(set(words(query)) & set(words(f"{passage.heading} {passage.text}")))
+
+    readable = [passage for passage in passages if bool(cues.HAN.search(passage.text)) == chinese]
+    return readable[0] if readable and 2 * shared(readable[0]) >= max(shared(passages[0]), 1) else passages[0]
+
+
+def _whole(text: str) -> str:
+    """Without a last sentence that leads into a picture or a section which is not shown."""
+    return re.sub(r"(?:(?<=[.!?]) |\n\n)[^.!?\n`|]{1,200}:\s*$", "", text).strip()
