@@ -62,6 +62,7 @@ def test_a_web_page_becomes_markdown_without_its_menus():
     [
         ("a.md", "Opening hours\n===\nNine to five.", "Opening hours"),
         ("a.md", '+++\ntitle = "Opening hours"\n+++\nNine to five.', "Opening hours"),
+        ("a.md", "#\xa0Opening\xa0hours\nNine to five.", "Opening hours"),
         ("a.txt", "Opening hours\n\nNine to five.", "Opening hours"),
         ("opening-hours/index.md", "Nine to five.", "Opening hours"),
     ],

@@ -40,6 +40,7 @@ def read_article(path: str, source: str) -> tuple[Article, str]:
     """The article in the file `path`, and the summary that its front matter gives of it."""
     file = PurePosixPath(path)
     title = summary = ""
+    source = source.replace("\xa0", " ")  # pasted from a word processor, it would hide a heading or a list
     if file.suffix.lower() in (".html", ".htm"):
         title, source = html_to_markdown(source)
     elif (front := _FRONT_MATTER.match(source)) and re.search(r"^\w[\w-]* *[:=]|\A\s*\Z", front[2], re.MULTILINE):
