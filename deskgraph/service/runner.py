@@ -122,7 +122,8 @@ class Runner:
             following = await _insist(
                 partial(self.db.write, jobs.finish, job, recorder.unsaved, self.team.desk, failure)
             )
-        log.info("A turn ended.", extra={"turn": job.turn, "ms": round(1000 * (time.monotonic() - started))})
+        ms = round(1000 * (time.monotonic() - started))
+        log.info("A turn ended.", extra={"turn": job.turn, "attempt": job.attempt, "ms": ms})
         return following
 
     async def _run_graph(self, job: Job, recorder: JournalRecorder) -> None:
