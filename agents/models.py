@@ -121,7 +121,7 @@ class Models:
             raise Fault("the turn ran out of time", "none", endpoints_fault=False)
         # OpenAI's newer models refuse `max_tokens`, and some other servers know nothing else.
         cap = "max_completion_tokens" if "openai." in str(provider.openai_api_base) else "max_tokens"
-        body = {"model": model, "messages": shape(request.system, messages, provider.origin(model))}
+        body: Json = {"model": model, "messages": shape(request.system, messages, provider.origin(model))}
         body |= present({"tools": request.specs, cap: self.settings.max_output_tokens})
         with telemetry.model_span(model, str(provider.openai_api_base)) as span:
             try:
@@ -131,7 +131,7 @@ class Models:
                 fault = error if isinstance(error, Fault) else Fault("time-out")
                 span.failed(fault.cause)
                 raise fault from None
-            span.replied(reply)
+            span.replied(body["messages"], reply)
         return reply
 
     async def ask_builtin(self, request: Request) -> Json:
