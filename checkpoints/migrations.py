@@ -64,10 +64,10 @@ MIGRATIONS = {
     );
     CREATE TABLE outbox (
         number {{serial}}, thread_id {_THREAD}, destination TEXT NOT NULL, payload TEXT NOT NULL,
-        attempts INTEGER NOT NULL DEFAULT 0, due_at {_TIME} NOT NULL
+        at {_TIME} NOT NULL, attempts INTEGER NOT NULL DEFAULT 0, due_at {_TIME} NOT NULL
     );
     CREATE INDEX outbox_by_thread ON outbox (thread_id, destination, number);
-    CREATE INDEX outbox_by_time ON outbox (due_at)
+    CREATE INDEX outbox_by_time ON outbox (destination, due_at)
     """,
 }
 VERSION = max(MIGRATIONS)

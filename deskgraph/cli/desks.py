@@ -32,7 +32,9 @@ async def check(args: argparse.Namespace) -> None:
     desk, endpoints = load_desk(args.desk), env.endpoints()
     from deskgraph.graphs import topology
     from deskgraph.graphs.turn import Team
+    from deskgraph.service.announcer import destinations
 
+    destinations(desk.settings)
     team = Team(desk, endpoints)
     topology.build(team).compile()
     try:

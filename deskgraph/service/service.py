@@ -9,7 +9,7 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import Concatenate, Self
 
-from deskgraph import env
+from deskgraph import env, telemetry
 from deskgraph.checkpoints import indexer, keys, search, threads
 from deskgraph.checkpoints.database import Database, P, Tx, connect
 from deskgraph.checkpoints.threads import Thread
@@ -18,8 +18,9 @@ from deskgraph.desk.model import Example
 from deskgraph.errors import Unavailable
 from deskgraph.graphs import notes
 from deskgraph.graphs.turn import Team
-from deskgraph.service import customers, following, jobs, operators, records, upkeep, wrap_up
+from deskgraph.service import announcer, chatwoot, customers, following, jobs, operators, records, upkeep, wrap_up
 from deskgraph.service.answers import Answer, Event, Message
+from deskgraph.service.courier import Courier
 from deskgraph.service.customers import Accepted, Incoming, checked_id, checked_name, checked_text
 from deskgraph.service.records import Details, Summary
 from deskgraph.service.runner import Runner
@@ -50,10 +51,13 @@ class Service:
         self._url, self._background = env.database_url(database), background
         self._watch = Watch()
         self._chores: list[asyncio.Task[None]] = []
+        self._couriers: list[Courier] = []
         self._stop_by: float | None = None
         self._corrections: list[Example] = []
 
     async def __aenter__(self) -> Self:
+        destinations = announcer.destinations(self.desk.settings) if self._background else []
+        telemetry.set_up()
         self.db = await asyncio.to_thread(connect, self._url)
         self._runner, self._stop_by = Runner(self.db, self.team, self._watch), None
         try:
@@ -70,6 +74,11 @@ class Service:
             self._every(1, lambda: wrap_up.run_due(self.db, self.team))
             self._every(5, self._learn)
             self._every(30, self._clean_up)
+            self._every(POLL_SECONDS if destinations else 2, lambda: announcer.catch_up(self.db, destinations))
+            self._every(60, lambda: announcer.give_up_old(self.db))
+            self._couriers = [Courier(self.db, destination) for destination in destinations]
+            for courier in self._couriers:
+                self._every(POLL_SECONDS, courier.send_due)
         self.is_open = True
         return self
 
@@ -79,9 +88,11 @@ class Service:
         for chore in self._chores:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
+        await asyncio.gather(*(courier.close() for courier in self._couriers))
         await self.team.close()
+        await asyncio.to_thread(telemetry.flush)
         await asyncio.to_thread(self.db.close)
-        self.is_open, self._chores = False, []
+        self.is_open, self._chores, self._couriers = False, [], []
 
     async def warm(self) -> None:
         """Load the models and index the articles now, so that no customer waits for it."""
@@ -140,6 +151,13 @@ class Service:
 
     async def rate(self, thread_id: str, seq: int, rating: str) -> None:
         await self.db.write(customers.rate, checked_id(thread_id), seq, rating)
+
+    async def hear_from_chatwoot(self, news: chatwoot.News) -> None:
+        """Store what happened in a conversation. Any reply goes out afterwards, through the outbox."""
+        await self._begin(chatwoot.receive, news, self.desk)
+        await self._changed(news.thread_id)
+        if news.status == "resolved":
+            await self.team.toolbox.forget(news.thread_id)
 
     # Operators
 

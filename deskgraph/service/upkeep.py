@@ -6,7 +6,7 @@ from deskgraph.desk.settings import Settings
 from deskgraph.steps import Step, message
 
 _WAITED = "waiting_since IS NOT NULL AND reminded = 0 AND waiting_since < ?"
-_IDLE = "status = 'claimed' AND operator_at < ?"
+_IDLE = "status = 'claimed' AND operator_at < ? AND operator != 'chatwoot'"  # which has an inbox of its own
 # A thread that waits for a person is owed an answer, however old it is.
 _EXPIRED = "created_at < ? AND updated_at < ? AND (status IN ('open', 'closed') OR parent IS NOT NULL)"
 

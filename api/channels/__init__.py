@@ -1,0 +1,1 @@
+"""Other products' protocols, each a thin file over the service."""

@@ -1,0 +1,92 @@
+"""The outbox: what other services are still to be told. Each thread's parcels reach each destination in order."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from deskgraph.checkpoints import tallies
+from deskgraph.checkpoints.database import Tx
+
+LIFETIME = 3 * 86_400  # seconds after its step at which a parcel is given up
+_DUE = (
+    "SELECT number, thread_id, destination, payload, attempts + 1 FROM outbox WHERE destination = ? AND due_at <= ?"
+    " AND NOT EXISTS (SELECT 1 FROM outbox AS earlier WHERE earlier.thread_id = outbox.thread_id"
+    " AND earlier.destination = outbox.destination AND earlier.number < outbox.number) ORDER BY due_at LIMIT ?"
+)
+
+
+@dataclass(frozen=True)
+class Parcel:
+    number: int
+    thread_id: str
+    destination: str
+    payload: str
+    attempt: int
+
+
+@dataclass(frozen=True)
+class Backlog:
+    destination: str
+    parcels: int
+    oldest_seconds: float
+
+
+def unless_locked(tx: Tx) -> str:
+    """Ends a SELECT that locks its rows, and passes over those that another process has locked."""
+    return tx.for_update and f"{tx.for_update} SKIP LOCKED"
+
+
+def add(tx: Tx, thread_id: str, destination: str, payload: str, at: float) -> None:
+    """The caller has locked the thread, so its parcels are numbered in the order of their commits."""
+    insert = "INSERT INTO outbox (thread_id, destination, payload, at, due_at) VALUES (?, ?, ?, ?, ?)"
+    tx.run(insert, thread_id, destination, payload, at, tx.now)
+
+
+def has_due(tx: Tx, destination: str) -> bool:
+    return bool(tx.value(_DUE, destination, tx.now, 1))
+
+
+def take(tx: Tx, destination: str, limit: int, seconds: float) -> list[Parcel]:
+    """At most one for each thread. Should the taker die, they are due again after `seconds`."""
+    parcels = [Parcel(*row) for row in tx.rows(_DUE + unless_locked(tx), destination, tx.now, limit)]
+    update = "UPDATE outbox SET attempts = ?, due_at = ? WHERE number = ?"
+    tx.many(update, [(parcel.attempt, tx.now + seconds, parcel.number) for parcel in parcels])
+    return parcels
+
+
+def remove(tx: Tx, parcel: Parcel, outcome: str) -> None:
+    tx.run("DELETE FROM outbox WHERE number = ?", parcel.number)
+    _count(tx, [parcel.destination], outcome)
+
+
+def put_off(tx: Tx, parcel: Parcel, seconds: float) -> None:
+    """With those behind it, so that `take` need not walk past a dead destination's whole backlog."""
+    still_ours = "SELECT 1 FROM outbox WHERE number = ? AND attempts = ?"
+    if tx.value(still_ours + tx.for_update, parcel.number, parcel.attempt):
+        update = "UPDATE outbox SET due_at = ? WHERE thread_id = ? AND destination = ?"
+        tx.run(update, tx.now + seconds, parcel.thread_id, parcel.destination)
+    _count(tx, [parcel.destination], "failed")
+
+
+def expire(tx: Tx) -> int:
+    """Give up what is too old, also for a destination that the desk no longer has. Returns how many."""
+    rows = tx.rows("DELETE FROM outbox WHERE at < ? RETURNING destination", tx.now - LIFETIME)
+    _count(tx, [destination for (destination,) in rows], "dropped")
+    return len(rows)
+
+
+def holds(tx: Tx, thread_id: str, destination: str) -> bool:
+    return bool(
+        tx.value("SELECT 1 FROM outbox WHERE thread_id = ? AND destination = ? LIMIT 1", thread_id, destination)
+    )
+
+
+def backlogs(tx: Tx) -> list[Backlog]:
+    rows = tx.rows("SELECT destination, count(*), min(at) FROM outbox GROUP BY destination")
+    return [Backlog(destination, parcels, max(0, tx.now - oldest)) for destination, parcels, oldest in rows]
+
+
+def _count(tx: Tx, destinations: Sequence[str], outcome: str) -> None:
+    hour, counts = int(tx.now // 3600), Counter(destinations)
+    tallies.add(tx, {(hour, "deliveries", json.dumps([name, outcome])): count for name, count in counts.items()})
