@@ -8,7 +8,7 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # Whole, or in the groups that cards are printed in.
 _GROUPS = ("{13,19}", "{4} {4} {4} {4} {3}", "{4} {4} {4} {4}", "{4} {6} {4,5}", "{4} {4} {4} {1,3}")
 _CARDS = [re.compile(layout.replace("{", r"\d{").replace(" ", r"(?:\s{1,2}|[.\-–]| - )")) for layout in _GROUPS]
-_DIGITS = re.compile(r"(?<![A-Za-z\d_])(?<![A-Za-z]-)(?<!\d\.(?=\d{5}))\d{4}")
+_DIGITS = re.compile(r"(?<!\d)(?<!\d\.(?=\d{5}))\d{4}")  # not the decimals of a number
 
 
 def clean(value: Any) -> Any:

@@ -28,7 +28,7 @@ STUDIO = "https://smith.langchain.com/studio"
 _CONFIG = {
     "dependencies": ["."],
     "graphs": {GRAPH_ID: f"{studio_app.__name__}:graph"},
-    "checkpointer": {"path": f"{studio_app.__name__}:checkpointer"},
+    "checkpointer": {"path": f"{studio_app.__name__}.checkpointer"},
 }
 _QUIET = {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true"}
 

@@ -101,3 +101,17 @@ def events(response):
             name = value
         elif field == "data":
             yield name, json.loads(value)
+
+
+async def crash(service):
+    """Stop a service as a SIGKILL would: it stores nothing more, and releases no lease. Then let its leases lapse."""
+    tasks = [*service._chores, *service._runner._tasks.values()]
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+    await lapse_leases(service)
+    await service.__aexit__()
+
+
+async def lapse_leases(service):
+    await service.db.write(lambda tx: tx.run("UPDATE leases SET expires_at = 0"))
