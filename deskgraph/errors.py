@@ -52,6 +52,10 @@ class Unavailable(DeskgraphError):
     status = 503
 
 
+class InDoubt(Unavailable):
+    """The database went away during a commit, and has not come back to say whether it happened."""
+
+
 class Unfinished(DeskgraphError):
     """The message is stored and will be answered, but this call cannot wait for it any longer."""
 

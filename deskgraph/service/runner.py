@@ -12,7 +12,7 @@ from typing import TypeVar
 from deskgraph import logs, telemetry
 from deskgraph.checkpoints import leases
 from deskgraph.checkpoints.database import Database
-from deskgraph.errors import Unavailable
+from deskgraph.errors import InDoubt, Unavailable
 from deskgraph.graphs import topology
 from deskgraph.graphs.recorder import Diverged, Recorder, TurnEnded, Work
 from deskgraph.graphs.turn import Team, Turn
@@ -36,6 +36,9 @@ async def _insist(transaction: Callable[[], Awaitable[T]]) -> T:
     while True:
         try:
             return await transaction()
+        except InDoubt:  # a second try could store the steps twice, so the turn is taken up again from the journal
+            log.warning("The database went away during a commit. The turn is given back.")
+            raise LeaseLost from None
         except Unavailable:
             log.warning("The database is away. The turn waits for it.")
             await asyncio.sleep(0.5)
@@ -49,16 +52,23 @@ class JournalRecorder(Recorder):
         self.db, self.watch, self.job = db, watch, job
         self.unsaved: list[Step] = []
         self._saving = asyncio.Lock()
+        self._has_gap = False  # after a batch that may be missing, no specialist may store or write anything more
 
     def note(self, step: Step) -> None:
         self.unsaved.append(step)
 
     async def save(self, *, fence: bool = False) -> None:
         async with self._saving:
+            if self._has_gap:
+                raise LeaseLost
             if not (self.unsaved or fence):
                 return
             steps, self.unsaved = self.unsaved, []
-            thread, wanted = await _insist(partial(self.db.write, jobs.store, self.job, steps))
+            try:
+                thread, wanted = await _insist(partial(self.db.write, jobs.store, self.job, steps))
+            except LeaseLost:
+                self._has_gap = True
+                raise
         if not wanted:
             raise Dropped
         if any(step.kind in ("message", "handoff") for step in steps):
