@@ -6,7 +6,7 @@ from deskgraph.checkpoints.database import Row, Tx, marks
 from deskgraph.errors import Conflict
 
 # Each table with its key. Leases and rate counts are of the moment, so they stay behind too.
-_TABLES = {
+TABLES = {
     "threads": "number",
     "steps": "thread_id, seq",
     "message_ids": "thread_id, message_id",
@@ -26,7 +26,7 @@ def copy(target: Tx, source: Tx) -> int:
     """Returns the number of threads."""
     if target.value("SELECT 1 FROM threads LIMIT 1") or target.value("SELECT 1 FROM operators LIMIT 1"):
         raise Conflict("The target database is not empty, so nothing was copied.")
-    for table, key in _TABLES.items():
+    for table, key in TABLES.items():
         for rows in _pages(source, table, key):
             target.many(f"INSERT INTO {table} VALUES ({marks(rows[0])})", rows)
         if key == "number":

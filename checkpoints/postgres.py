@@ -10,11 +10,12 @@ from typing import Any, Concatenate
 
 import psycopg
 from langgraph.checkpoint.postgres import PostgresSaver
+from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool
 
 from deskgraph.checkpoints import migrations
 from deskgraph.checkpoints.database import Database, P, T, Tx
-from deskgraph.errors import BadInput, Unavailable
+from deskgraph.errors import BadInput, InDoubt, Unavailable
 
 CONNECTIONS = 8
 PATIENCE = 10.0  # seconds for which a transaction is tried again: enough for a restart
@@ -50,6 +51,7 @@ class _Tx(Tx):
 class Postgres(Database):
     def __init__(self, url: str) -> None:
         try:
+            _check(url)
             with psycopg.connect(url, **_OPTIONS) as connection:
                 _set_up(connection)
         except psycopg.ProgrammingError as error:  # without a state it is about the URL, and may quote the password
@@ -67,7 +69,10 @@ class Postgres(Database):
     async def read(self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         def attempt(tx: _Tx) -> T:
             tx.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-            tx.now = tx.value("SELECT round(extract(epoch FROM now()), 3)::float")
+            tx.now = tx.value(  # a reader locks no thread, and a backup's waits while the copy is committed
+                "SELECT round(extract(epoch FROM now()), 3)::float,"
+                " set_config('idle_in_transaction_session_timeout', '1h', true)"
+            )
             return work(tx, *args, **kwargs)
 
         return await self._submit(attempt, [])
@@ -104,9 +109,10 @@ class Postgres(Database):
                 return result
             except _LOST as error:
                 if time.monotonic() > deadline:
-                    outcome = "It may have been stored: resend with the same message_id." if in_doubt else ""
                     cause = f"The database cannot be used just now ({_line(error)})."
-                    raise Unavailable(f"{cause} {outcome or 'Nothing was stored.'}") from error
+                    if in_doubt:
+                        raise InDoubt(f"{cause} It may have been stored: resend with the same message_id.") from error
+                    raise Unavailable(f"{cause} Nothing was stored.") from error
                 time.sleep(0.05)
 
     async def tidy(self) -> None:
@@ -117,12 +123,21 @@ class Postgres(Database):
         self._pool.close()
 
 
+def _check(url: str) -> None:
+    """The rest of a password with a bare @ or / in it is taken for the address, which errors quote."""
+    parts = conninfo_to_dict(url)
+    if any("@" in str(parts.get(name, "")) for name in ("host", "port", "dbname")):
+        raise BadInput("The PostgreSQL URL is malformed. In its password, write @ as %40 and / as %2F.")
+
+
 def _configure(connection: psycopg.Connection[Any]) -> None:
     # A replica that is paused inside a transaction must not keep its threads locked.
     connection.execute("SET idle_in_transaction_session_timeout = '8s'; SET lock_timeout = '5s'")
 
 
 def _set_up(connection: psycopg.Connection[Any]) -> None:
+    if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+        raise BadInput(f"The PostgreSQL database is in {encoding}. Create one with ENCODING 'UTF8'.")
     # Polled, since the saver's CREATE INDEX CONCURRENTLY would wait for ever on a session that waits for this lock.
     tx = _Tx(connection)
     while not tx.value("SELECT pg_try_advisory_lock(?)", _MIGRATION_LOCK):
