@@ -1,18 +1,66 @@
 """The tables of `desk.toml` that say where tools come from and what they may do."""
 
+import re
+import shlex
+from typing import Any, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+
 from deskgraph.desk.schema import Section
+
+_HOST = re.compile(r"(?:(\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])(?::[1-9]\d{0,4})?")
 
 
 class ToolSettings(Section):
-    writes: bool = False
+    writes: bool | None = None  # unless it is stated, the tool's source decides
     approval: bool = False
     identifies: bool = False
 
 
 class McpSettings(Section):
+    """A server to start, or one to call. `${NAME}` in any value stands for an environment variable."""
+
     command: tuple[str, ...] = ()
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = Field(default_factory=dict)
     url: str = ""
+    headers: dict[str, str] = Field(default_factory=dict)
+    connect_timeout: PositiveFloat = 20
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _may_be_one_line(cls, command: Any) -> Any:
+        return shlex.split(command) if isinstance(command, str) else command
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError('a server needs either a "command" or a "url".')
+        if self.url and (self.env or self.args):
+            raise ValueError('"env" and "args" go with a "command". Give a "url" its secrets in "headers".')
+        if self.command and self.headers:
+            raise ValueError('"headers" go with a "url". Give a "command" its secrets in "env".', "headers")
+        return self
 
 
 class BrowserSettings(Section):
     hosts: tuple[str, ...]
+    chromium: str = ""
+    sandbox: bool = True
+    storage_state: str = ""
+    max_pages: PositiveInt = 8
+    idle_timeout: PositiveFloat = 1800
+
+    @field_validator("hosts", mode="before")
+    @classmethod
+    def _brackets_are_optional(cls, hosts: Any) -> Any:
+        return re.findall(r"[^\s,;]+", hosts) if isinstance(hosts, str) else hosts
+
+    @field_validator("hosts")
+    @classmethod
+    def _are_hosts(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        hosts = tuple(host.strip().lower() for host in given)
+        for host in hosts or [""]:
+            if not _HOST.fullmatch(host):
+                raise ValueError(f'"{host}" is not a host such as "example.com", "*.example.com" or "localhost:8080".')
+        return hosts

@@ -1,0 +1,1 @@
+"""Tools that work a web page in Chromium, for systems with no API."""
