@@ -97,11 +97,12 @@ def _read_agent(name: str, files: Mapping[str, Path], reviewers: Mapping[str, Pa
     if reviewer and reviewer not in reviewers:
         where = place(path, text, "reviewer")
         raise BadInput(f"{where}: there is no reviewers/{reviewer}.md.{suggest(reviewer, reviewers)}")
+    implied = ["submit_form"] if settings.browser and "click" in front.tools else []  # a click alone sends nothing
     return Agent(
         name=name,
         description=front.description.strip(),
         prompt=parts[3].strip(),
-        tools=tuple(dict.fromkeys(front.tools)),
+        tools=tuple(dict.fromkeys([*front.tools, *implied])),
         handoffs=tuple(other for other in dict.fromkeys(handoffs) if other != HUMAN),
         model=front.model,
         policy=read_text(reviewers[reviewer]).strip() if reviewer else None,

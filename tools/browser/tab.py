@@ -104,8 +104,7 @@ class Tab:
         link, submits = await self._aim(element)
         if link and not link.startswith("javascript:") and not self._hosts.allow(link):
             raise ToolError(self._hosts.refusal(link))
-        await self._act(partial(element.click, timeout=ACTION_MS, no_wait_after=True), submits=submits)
-        return await self.read()
+        return await self._act(partial(element.click, timeout=ACTION_MS, no_wait_after=True), submits=submits)
 
     async def type(self, number: int, text: str) -> str:
         element = await self._reader.element(number)
@@ -114,12 +113,10 @@ class Tab:
         if kind == "input" and re.search(r"[\r\n]", text):
             raise ToolError("This field takes one line, and Enter is never pressed. Type the text, then click.")
         if kind != "select":
-            await self._act(partial(element.fill, text, timeout=ACTION_MS))
-        elif text in await element.evaluate("list => [...list.options].map((option) => option.label)"):
-            await self._act(partial(element.select_option, label=text, timeout=ACTION_MS))
-        else:
-            raise ToolError("The list has no such option. Give one exactly as the page shows it.")
-        return await self.read()
+            return await self._act(partial(element.fill, text, timeout=ACTION_MS))
+        if text in await element.evaluate("list => [...list.options].map((option) => option.label)"):
+            return await self._act(partial(element.select_option, label=text, timeout=ACTION_MS))
+        raise ToolError("The list has no such option. Give one exactly as the page shows it.")
 
     async def submit(self, held: Held, traffic: Traffic) -> str:
         """Repeat the action, for `traffic` to let through what was approved and nothing else."""
@@ -148,12 +145,12 @@ class Tab:
         link, submits = await element.evaluate(_AIM, [frame.name for frame in self.page.frames if frame.name])
         return str(link), submits
 
-    async def _act(self, action: Callable[[], Awaitable[object]], *, submits: bool = False) -> None:
+    async def _act(self, action: Callable[[], Awaitable[object]], *, submits: bool = False) -> str:
         traffic = self._watch()
         traffic.submitting = submits
         await action()
         await self._settle()
-        if traffic.stopped:
+        if traffic.stopped and not traffic.moved_on:  # on a page that is gone, the action cannot be repeated
             seen = await self._reader.read(self.page.main_frame, MAX_PARTS * PART_CHARS)
             args = traffic.stopped[0].for_approval(seen.values, seen.passwords, self._masks)
             self.held[args["ticket"]] = Held(args, traffic.stopped[0], action)
@@ -163,6 +160,8 @@ class Tab:
             )
         if traffic.refused and not traffic.moved_on:
             raise ToolError(self._hosts.refusal(traffic.refused[0]))
+        note = "The last page tried to send something as it closed. Nothing was sent.\n" if traffic.stopped else ""
+        return note + await self.read()
 
     async def _settle(self) -> None:
         """Wait until the page has been quiet for a moment. One that never is gets a few seconds."""
