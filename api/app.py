@@ -15,8 +15,9 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse
 
 from deskgraph import env
-from deskgraph.api import bodies, chat, operators, threads
+from deskgraph.api import bodies, chat, console, metrics, operators, pages, threads
 from deskgraph.api.access import Desk
+from deskgraph.api.channels import chatwoot, completions
 from deskgraph.api.guards import Guards
 from deskgraph.errors import DeskgraphError, Unavailable
 from deskgraph.service.service import Service
@@ -44,11 +45,13 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
         title=f"{service.desk.settings.name} support desk",
         version=version("deskgraph"),
         lifespan=lifespan,
+        docs_url=None,  # FastAPI's own pages load from a CDN
+        redoc_url=None,
         responses={status: {"model": bodies.Problem} for status in ("4XX", 503)},
     )
     app.state.service = service
     app.state.api_key = env.variable("DESKGRAPH_API_KEY") if api_key is None else api_key
-    for module in (chat, operators, threads):
+    for module in (chat, operators, threads, completions, chatwoot, metrics, console):
         app.include_router(module.router)
     app.get("/healthz", tags=["Operations"])(healthz)
     app.exception_handler(DeskgraphError)(_refusal)
@@ -59,6 +62,7 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
     if origins:
         headers = ["Authorization", "Last-Event-ID"]
         app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=headers)
+    pages.add_to(app)
     return app
 
 

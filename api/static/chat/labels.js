@@ -1,0 +1,45 @@
+// Every word that the chat shows. `[widget.labels]` in desk.toml replaces any of them, and so does `data-labels`.
+import { titled } from "../shared/dom.js";
+
+const ENGLISH = {
+  open: "Open the chat",
+  open_unread: "Open the chat: {count} unread",
+  close: "Close",
+  restart: "Start a new conversation",
+  conversation: "Conversation",
+  greeting: "Hello. How can we help?",
+  message: "Your message",
+  placeholder: "Write a message…",
+  send: "Send",
+  sending: "Sending…",
+  retry: "Not sent. Try again",
+  too_long: "That is too long for one message. Please send it in parts.",
+  ask_person: "Talk to a person",
+  person_request: "I would like to talk to a person.",
+  you: "You",
+  agent: "AI agent",
+  operator: "Support team",
+  joined: "{name} joined",
+  handoff: "{from} handed over to {name}",
+  handing_over: "Handing over to {name}…",
+  writing: "Writing a reply…",
+  up: "Helpful",
+  down: "Not helpful",
+  status_open: "AI agents answer, and people can step in",
+  status_waiting: "Waiting for a person",
+  status_claimed: "A person is with you",
+  status_approval: "Waiting for a person's approval",
+  status_closed: "Closed. Write to open it again",
+  offline: "Reconnecting. Your messages will be sent.",
+  expired: "Your earlier conversation has expired. This is a new one.",
+  signed_out: "To chat with us, sign in to your account and open the chat there.",
+  article_failed: "This article cannot be opened just now.",
+};
+
+/** `say(label, values)`, and `say.who(message)` for who wrote it. An agent's label is `name_` and its name. */
+export function labels(...translations) {
+  const words = Object.assign({}, ENGLISH, ...translations);
+  const say = (label, values = {}) => words[label].replace(/\{(\w+)\}/g, (whole, name) => values[name] ?? whole);
+  say.who = ({ role, author }) => (role === "operator" ? author : (words[`name_${author}`] ?? titled(author)));
+  return say;
+}
