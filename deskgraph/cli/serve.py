@@ -48,7 +48,7 @@ def serve(args: argparse.Namespace) -> None:
         access_log=False,  # a search's address holds customers' words
         timeout_keep_alive=75,  # longer than a load balancer's, which would otherwise reuse a closed connection
         timeout_graceful_shutdown=int(DRAIN_SECONDS) + 2,
-        timeout_worker_healthcheck=60,
+        timeout_worker_healthcheck=10,  # if a worker dies during a check, none is restarted until this has passed
     )
 
 
