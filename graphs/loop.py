@@ -95,7 +95,7 @@ async def _check(context: Context, agent: Agent, reply: Step, grounds: Grounds) 
 
 
 async def _send(context: Context, agent: Agent, reply: Step) -> None:
-    found = reply.get("sources", []) if reply["model"] == BUILTIN else context.sources
+    found = reply.get("sources") or context.sources  # the built-in engine names the one passage that it quotes
     sources = list({source["path"]: source for source in found}.values())
     context.take(message("agent", agent.name, reply["text"], sources=sources))
     if reply.get("calls"):  # the customer need not wait for them

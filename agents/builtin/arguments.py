@@ -162,16 +162,11 @@ def _labelled(parameter: Parameter, text: str) -> str | None:
     if parameter.kind != "id":
         found = re.search(rf"\b{noun}(?: name)?(?: is |: ?| ?= ?)({_PROPER_NAME}|[\w-]+)", text, re.IGNORECASE)
         return found[1].rstrip(".") if found else None
-    for found in re.finditer(
-        rf"\b{noun}(?: (?:{_ID_WORDS})\.?)?(?: is|:)? ?#?(?<![a-z])([\w-]+)", text, re.I | re.ASCII
-    ):
-        if (
-            mentions.ids(found[1])
-            or found[1].isdecimal()
-            or re.fullmatch("[A-Z]{5,8}", found[1])
-            and not text.isupper()
-        ):
-            return found[1]
+    pattern = rf"\b{noun}(?: (?:{_ID_WORDS})\.?)?(?: is|:)? ?#?(?<![a-z])([\w-]+)"
+    for value in re.findall(pattern, text, re.IGNORECASE | re.ASCII):
+        in_capitals = re.fullmatch("[A-Z]{5,8}", value) and not text.isupper()
+        if mentions.ids(value) or value.isdecimal() or in_capitals:
+            return str(value)
     return None
 
 

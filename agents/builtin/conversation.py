@@ -60,6 +60,11 @@ class Turn:
     def said(self) -> str:
         return "\n\n".join(text for _, text in self.replies if text)
 
+    @property
+    def began_with_a_write(self) -> bool:
+        """Its first result is of a call from an earlier turn, which an operator has now decided."""
+        return bool(self.results) and self.results[0].wrote and self.results[0].call not in self.called
+
     def result_of(self, call: Call) -> Result:
         """Raises `Needs` for a call not yet made. None is made twice, so the engine cannot go round in circles."""
         if found := next((result for result in reversed(self.results) if result.call == call), None):

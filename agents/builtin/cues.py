@@ -23,7 +23,8 @@ PERSON = _cue(
     r"转人工|人工(?:客服|服务)|[找要转接换].{0,3}(?:真人|人工|客服|经理)|^\W*(?:人工|真人|客服)\W*$",
 )
 NO_PERSON = _cue(
-    rf"\b(?:don't|do not|no need to|rather not|without)\b(?: (?:want|need|have|having|to|talk\w*|speak\w*|with))* {_SOMEONE}",
+    rf"\b(?:don't|do not|no need to|rather not|without)\b"
+    rf"(?: (?:want|need|have|having|to|talk\w*|speak\w*|with))* {_SOMEONE}",
     r"(?:不用|不要|不想|不需要|别).{0,3}(?:人工|真人|客服)",
 )
 WHAT_ARE_YOU = _cue(
@@ -44,18 +45,26 @@ THANKS = _cue(
 )
 CLOSING = _cue(
     r"\b(?:ok(?:ay)?|alright|great|perfect|cool|fine|brilliant|awesome|got it|i see|understood|never ?mind"
-    r"|(?:good)?bye|that's (?:all|it)|that is all|makes sense|(?:that|it|this) (?:work(?:s|ed)|help(?:s|ed)|(?:did|fixed|solved) it)"
+    r"|(?:good)?bye|that's (?:all|it)|that is all|makes sense"
+    r"|(?:that|it|this) (?:work(?:s|ed)|help(?:s|ed)|(?:did|fixed|solved) it)"
     r"|(?:very )?helpful|all good|have a (?:nice|good|great) \w+)\b",
     "好的|明白了?|知道了|没事了|算了|再见|解决了|可以了",
 )
+ASKS_FOR_HELP = _cue(
+    r"^\W*(?:(?:can|could) (?:you|someone) |i need (?:some )?|please )?help(?: me)?(?: please)?\W*$",
+    r"^\W*(?:i have|i've got|can i ask) a (?:quick )?(?:question|problem)\W*$",
+    r"^\W*(?:我有个问题|帮帮我|请问)\W*$",
+)
 YES = _cue(
-    r"^\W*(?:yes|yeah|yep|y|sure|ok(?:ay)?|please|go ahead|是的?|好的?|要|需要|可以|对|嗯)(?:\W+(?:please|do|thanks))*\W*$"
+    r"^\W*(?:yes|yeah|yep|y|sure|ok(?:ay)?|please|go ahead|是的?|好的?|要|需要|可以|对|嗯)"
+    r"(?:\W+(?:please|do|thanks))*\W*$"
 )
 NO = _cue(r"^\W*(?:no|nope|nah|n|不用了?|不要|不需要|不是|不|没有了?)(?:\W+(?:thanks|thank you|谢谢))?\W*$")
 NO_HELP = _cue(
     r"^\W*(?:no\W+|but |sorry\W+)?(?:(?:that|this|it) )?(?:still )?(?:(?:did|does|is)(?:n't| not)|not) "
     r"(?:help(?:ful|ing)?|work(?:ing)?|it|answer my question|what i (?:asked|meant))(?: (?:me|either|at all))?\W*$",
-    r"\b(?:already (?:tried|did|done) (?:all )?(?:that|this|it|those|both)|tried (?:all )?(?:that|those|both)\b(?= *(?:$|[.,!]|already|and|but)))",
+    r"\b(?:already (?:tried|did|done) (?:all )?(?:that|this|it|those|both)"
+    r"|tried (?:all )?(?:that|those|both)\b(?= *(?:$|[.,!]|already|and|but)))",
     r"^\W*(?:还是)?(?:不行|没用|不管用|没解决)\W*$|试过了",
 )
 DONT_KNOW = _cue(
@@ -70,18 +79,24 @@ QUESTION = _cue(
 HOW_TO = _cue(
     r"\bhow (?:do|does|can|could|would|should|to|long)\b|\bwhere (?:do|can|should|to)\b|\bwhat (?:happens|if)\b",
     r"\b(?:can|could|may|should) (?:i|we) (?!see|have|get|check|view)|\bis it possible\b|\bis there a way\b",
-    r"\b(?:polic(?:y|ies)|rules?|allowed)\b|\bif (?:i|we)\b|\b(?:will|would) (?:i|we)\b",
+    r"\b(?:polic(?:y|ies)|rules?|allowed)\b|\b(?:will|would) (?:i|we)\b",
+    r"(?<!check )(?<!see )(?<!know )(?<!me )\bif (?:i|we|my|our)\b",
     "怎么(?!样|回事)|如何|怎样|能不能|可以.{1,12}吗|政策|规定|如果|在哪里?[下改设]",
 )
-SHOW = _cue(r"\b(?:show|list|look up|pull up|check|track|see|view|status of|(?:send|give) me)\b", "查|看看|看一下|列出")
+SHOW = _cue(
+    r"\b(?:show|list|look up|pull up|check|track|see|view|status of|(?:send|give|remind) me)\b", "查|看看|看一下|列出"
+)
 # What is so for this customer, or just now.
 OWN_RECORDS = _cue(
     r"\b(?:was|were|am|are|did|have) (?:i|we)\b|\bdo (?:i|we) (?:have|owe|pay)\b",
-    r"\b(?:what|when|where|which|who|why|how (?:much|many))(?:'s|(?: \w+){0,2} (?:is|are|was|were|does|did|will|has)) (?:my|our)\b",
+    r"\b(?:what|when|where|which|who|why|how (?:much|many))"
+    r"(?:'s|(?: \w+){0,2} (?:is|are|was|were|does|did|will|has)) (?:my|our)\b",
     r"(?:^|[.,!?] )(?:is|are|was|has|have|did) (?:my|our)\b",
     r"\b(?:i|we)(?: was| were| got|'ve been| have been) \w+ed\b|\byou(?:'ve| have)? \w+ed (?:me|us|my|our)\b",
-    "我们?的|了我|我们?(?:现在|目前|被|有|上个?月|这个?月)",
+    r"\b(?:what|which) \w+ (?:i'm|i am|we're|we are|(?:i|we) have)\b",
+    "我们?的|了我|我们?.{0,2}(?:现在|目前|被|有|上个?月|这个?月)",
 )
+THEIRS = _cue(r"\b(?:my|our)\b", "我")
 REQUEST = _cue(
     r"\b(?:please|pls|kindly|(?:can|could|would|will) you|(?:i|we) (?:want|need|would like|demand)|(?:i|we)'d like"
     r"|go ahead|(?:can|could) (?:i|we) (?:get|have)|give me)\b",
@@ -92,6 +107,9 @@ ASKS_ABOUT = _cue(r"\b(?:how|when|why|what|where|whether)\b", "什么|多久|怎
 # It makes sense only after the message before it.
 GOES_ON = _cue(r"^\W*(?:(?:and|but|so|ok)\W+)?(?:what|how) about\b|^\W*and (?:for|in|on|the|with)\b", r"呢\W*$")
 REFERS_BACK = _cue(r"\b(?:it|its|that|this|them|those|they|one)\b", "它|这个|那个")
+LEANS = _cue(
+    r"^\W*(?:(?:and|so|but) )?(?:(?:how|what|when|where|why)(?: \w+)? )?(?:is|are|does|do|will|can) (?:it|they|that)\b"
+)
 SELF_INTRODUCTION = _cue(
     r"\b(?:(?:my|our|the) )?(?:account(?:'s)? )?(?:e-?mail(?: address)?|account|login)(?: is|:)\s*$",
     r"\b(?:i'm|i am|this is|it's|it is)\s*$",

@@ -68,7 +68,7 @@ class BuiltinEngine(BaseChatModel):
             tools = {name: tool for name, tool in self._desk_tools.items() if name in listed} | usable
             reads = {name: tool for name, tool in usable.items() if not tool.writes}
             searches = SEARCH_HELP in listed
-            return Skills(tools, reads, searches, conversation, self.centre, phrases, chinese)
+            return Skills(tools, reads, searches, conversation, self.centre, phrases, chinese, desk.settings.name)
 
         others = [name for name in desk.agents if {TRANSFER + name, ask_name(name)} & offered.keys()]
         teams = {name: skills(desk.agents[name].tools, {}) for name in others}

@@ -7,8 +7,13 @@ from deskgraph.agents.builtin.questions import Question
 from deskgraph.desk.model import Desk
 from deskgraph.tools.transfers import ask_name
 
-# A specialist's report is text alone, so its last line tells how it ended.
-_ENDINGS = {"unsure": Outcome.UNSURE, "failed": Outcome.STUCK, "cannot_act": Outcome.PERSON}
+# A specialist's report is text alone, so the fixed lines in it tell how it ended.
+_ENDINGS = {
+    "unsure": Outcome.UNSURE,
+    "is_it_about": Outcome.UNSURE,
+    "failed": Outcome.STUCK,
+    "cannot_act": Outcome.PERSON,
+}
 
 
 def consult(specialist: str, question: Question, conversation: Conversation, phrases: Phrases) -> Answer:

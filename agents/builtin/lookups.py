@@ -1,4 +1,4 @@
-"""Answers a question from a read-only tool: it fills the arguments, calling other tools or asking for what is missing."""
+"""Answers a question from a read-only tool: its arguments come from the customer, or from other tools."""
 
 import re
 from collections.abc import Mapping, Sequence

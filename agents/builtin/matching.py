@@ -47,8 +47,8 @@ def fits(question: str, tools: Iterable[Tool], embedder: Embedder | None) -> lis
     for tool in tools:
         name = subject(spaced(tool.name))
         covered = cover(question, f"{spaced(tool.name)} {tool.description}")
-        # Of a Chinese question's pairs of characters, half span two words and can match nothing.
-        score = (len(asked & name) / max(len(name), 1) + min(1, covered * (2 if chinese else 1))) / 2
+        # Of a Chinese question's pairs of characters, most span two words and can match nothing.
+        score = (len(asked & name) / max(len(name), 1) + min(1, covered * (3 if chinese else 1))) / 2
         if embedder:
             near = _vectors(embedder, _descriptions(tool)) @ _vectors(embedder, (plain,))[0]
             score += max(0, float(near.max()) - _UNRELATED)

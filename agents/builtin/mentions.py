@@ -1,6 +1,7 @@
 """Finds the values that a message names: e-mail addresses, ids, dates, numbers and places in a list."""
 
 import re
+from contextlib import suppress
 from datetime import date, timedelta
 
 EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}", re.ASCII)
@@ -9,8 +10,11 @@ _NOT_AN_ID = re.compile(r"\d{1,3}(?:st|nd|rd|th|[ap]m|[a-z]{1,2}|fa)|\d{1,2}|\d+
 _AMOUNT = re.compile(r"[$€£¥] ?\d[\d,.]*|\d[\d,]*\.\d+|\d+ ?(?:dollars|euros|pounds|元|块|%)|\b(?:in|of|for) 20\d\d\b")
 _NUMBER = re.compile(r"(?<![\w.-])\d{1,12}(?:\.\d{1,6})?(?![\w-])", re.ASCII)
 
-_MONTHS = "jan(?:uary)? feb(?:ruary)? mar(?:ch)? apr(?:il)? may june? july? aug(?:ust)? sep(?:t|tember)? oct(?:ober)? nov(?:ember)? dec(?:ember)?".split()  # fmt: skip
-_MONTH = rf"\b(?P<name>{'|'.join(_MONTHS)})\b"
+_MONTHS = (
+    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sept?(?:ember)?|oct(?:ober)?"
+    r"|nov(?:ember)?|dec(?:ember)?"
+)
+_MONTH = rf"\b(?P<name>{_MONTHS})\b"
 _DAY = r"\b(?P<day>\d{1,2})(?:st|nd|rd|th)?\b"
 _YEAR = r"(?:,? (?P<year>20\d\d))?"
 _DATES = [
@@ -59,12 +63,14 @@ def numbers(text: str) -> list[str]:
 
 
 def day(text: str, today: date) -> date | None:
+    """With no year given, it is the nearest such day: a March flight that is asked about in December is next year's."""
     for pattern in _DATES:
         if found := pattern.search(text):
-            try:
-                return date(int(found["year"] or today.year), _month_of(found), int(found["day"]))
-            except ValueError:
-                return None
+            days = []
+            for year in [int(found["year"])] if found["year"] else range(today.year - 1, today.year + 2):
+                with suppress(ValueError):
+                    days.append(date(year, _month_of(found), int(found["day"])))
+            return min(days, key=lambda one: abs(one - today), default=None)
     offsets = _NEAR_DAYS | {name: (place - today.weekday()) % 7 for place, name in enumerate(_WEEKDAYS)}
     return next((today + timedelta(days) for name, days in offsets.items() if re.search(name, text, re.I)), None)
 
@@ -77,12 +83,16 @@ def month(text: str) -> int | None:
 
 def _month_of(found: re.Match[str]) -> int:
     if name := found.groupdict().get("name"):
-        return next(place for place, spelt in enumerate(_MONTHS, 1) if re.fullmatch(spelt, name, re.IGNORECASE))
+        return next(
+            place for place, spelt in enumerate(_MONTHS.split("|"), 1) if re.fullmatch(spelt, name, re.IGNORECASE)
+        )
     return int(found["month"]) if found["month"].isdigit() else _CHINESE_NUMBERS.index(found["month"]) + 1
 
 
 def place(text: str) -> int | None:
     """The index that "the second one" stands for."""
+    if bare := re.fullmatch(r"\W*(?:number |option )?([1-5])\W*", text, re.IGNORECASE):
+        return int(bare[1]) - 1
     for index, name in enumerate(_PLACES):
         if re.search(rf"\b(?:{name})(?: one\b|\W*$)|第[{_CHINESE_NUMBERS[index]}{index + 1}][个张笔条单]", text, re.I):
             return index

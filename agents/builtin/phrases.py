@@ -56,11 +56,14 @@ class Phrases:
         """The line in each language."""
         return [lines[key] for lines in self._languages]
 
-    def said(self, key: str, text: str) -> dict[str, str] | None:
-        """What filled the line's slots, if `text` holds it in any language. The engine has no other memory."""
+    def said(self, key: str, text: str) -> re.Match[str] | None:
+        """The line in `text`, in any language, with its slots as named groups. The engine has no other memory."""
         for line in self.spellings(key):
-            pieces = _SLOT.split(line)
-            pattern = "(.{1,300}?)".join(map(re.escape, pieces[::2]))
-            if found := re.search(rf"(?:^|(?<=\s)){pattern}(?!\S)", text):
-                return dict(zip(pieces[1::2], found.groups(), strict=True))
+            pieces, pattern = _SLOT.split(line.replace("{desk}", self._desk_name)), ""
+            for words, slot in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
+                pattern += re.escape(words)
+                if slot:
+                    pattern += f"(?P={slot})" if f"(?P<{slot}>" in pattern else f"(?P<{slot}>.{{1,300}}?)"
+            if found := re.search(rf"(?<!\S){pattern}(?!\S)", text):
+                return found
         return None

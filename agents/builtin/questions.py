@@ -27,6 +27,14 @@ class Question:
     before: str = ""  # the question that this one goes on from
     mentioned: Sequence[str] = ()  # what else the customer has written, newest first
 
+    @property
+    def queries(self) -> list[str]:
+        """What to search for, the likeliest first."""
+        if not self.before:
+            return [self.text]
+        together, own_words = f"{self.before} {self.text}", len(subject(self.text))
+        return [self.text, together] if own_words > 1 else [together, self.text][: own_words + 1]
+
     def as_task(self) -> str:
         """For a specialist, who sees nothing else."""
         named = [text for text in self.mentioned if mentions.EMAIL.search(text) or mentions.ids(text)]
@@ -58,7 +66,9 @@ def substance(text: str) -> str:
 
 def is_small_talk(text: str) -> bool:
     rest = cues.CLOSING.sub("", cues.WHAT_ARE_YOU.sub("", substance(text)))
-    return bool(cues.YES.match(rest) or cues.NO.match(rest)) or not set(words(rest)) - {"help", "question", "lot"}
+    if cues.YES.match(rest) or cues.NO.match(rest) or cues.ASKS_FOR_HELP.match(rest):
+        return True
+    return not (words(rest) or (cues.ASKS_ABOUT.search(rest) and cues.QUESTION.search(rest)))
 
 
 def questions(conversation: Conversation, phrases: Phrases, lookup_fit: Callable[[str], float]) -> list[Question]:
@@ -66,18 +76,23 @@ def questions(conversation: Conversation, phrases: Phrases, lookup_fit: Callable
     if conversation.is_task:
         return [Question.of_task(conversation.turn.text)]
     asked: list[Question] = []
+    answers: list[str] = []
     turns = conversation.turns[-_TURNS_BACK:]
     for before, turn in zip([Turn(""), *turns], turns, strict=False):
         text = clipped(turn.text)
-        wanted = (phrases.said("ask", before.said) or {}).get("what")
+        wanted = request["what"] if (request := phrases.said("ask", before.said)) else None
         if asked and wanted and _answers(text, wanted, phrases):
             waiting = max(asked, key=lambda question: lookup_fit(question.text))
-            asked = [replace(waiting, given={**waiting.given, wanted: _picked(text, before.said) or text})]
+            value = _picked(text, before.said) or text
+            answers.append(f"{wanted}: {value}")
+            asked = [replace(waiting, given={**waiting.given, wanted: value})]
+        elif title := _chosen_article(text, before.said, phrases):
+            asked = [Question(title)]
         elif not is_small_talk(text):
             asked = [_completed(part, asked, before.said) for part in _parts(text)]
         elif turn is turns[-1]:
             return []
-    mentioned = [clipped(turn.text) for turn in reversed(conversation.turns)]
+    mentioned = [*reversed(answers), *(clipped(turn.text) for turn in reversed(conversation.turns))]
     return [replace(question, mentioned=[*mentioned, conversation.digest]) for question in asked]
 
 
@@ -92,10 +107,19 @@ def _answers(text: str, wanted: str, phrases: Phrases) -> bool:
     return len(subject(text) - subject(wanted)) < 2 if is_code else len(text.split()) <= _SHORT_ANSWER_WORDS
 
 
+def _chosen_article(text: str, last_reply: str, phrases: Phrases) -> str | None:
+    """The heading that the customer picks from those that the engine offered."""
+    place = 0 if cues.YES.match(text) else mentions.place(text)
+    if place is None or not phrases.said("is_it_about", last_reply):
+        return None
+    offered = re.findall(r"^\d\. (.*)", last_reply, re.MULTILINE)
+    return offered[place].replace("\\", "") if offered and place < len(offered) else None
+
+
 def _parts(text: str) -> list[str]:
     found: list[str] = []
     for part in map(substance, parts(substance(text) or text)):
-        leans = len(subject(part)) < (3 if cues.REFERS_BACK.search(part) else 1) and not cues.PERSON.search(part)
+        leans = (not subject(part) or cues.LEANS.search(part)) and not cues.PERSON.search(part)
         if found and (leans or len(found) == MAX_PARTS):
             found[-1] += f" {part}"
         elif not is_small_talk(part):

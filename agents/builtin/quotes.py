@@ -7,24 +7,38 @@ from deskgraph.agents.builtin import cues
 from deskgraph.agents.builtin.answers import Answer, Outcome
 from deskgraph.agents.builtin.conversation import Call, Turn
 from deskgraph.agents.builtin.markdown import escape
+from deskgraph.agents.builtin.matching import cover
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.desk.model import SEARCH_HELP
 from deskgraph.tools.help.ranking import Passage
 from deskgraph.tools.help.words import words
 
+_RELATED = 0.3  # the share of a question's words that a passage must have
 
-def quote(query: str, turn: Turn, phrases: Phrases, *, chinese: bool) -> Answer | None:
-    """None if the articles do not answer it."""
+
+def quote(query: str, turn: Turn, phrases: Phrases, *, chinese: bool) -> Answer:
+    """Raises `Needs`. If the articles do not seem to answer it, the customer is asked whether the nearest do."""
     result = turn.result_of(Call(SEARCH_HELP, {"query": query}))
     if result.failed or not isinstance(result.value, dict):
         return Answer(phrases.say("failed"), Outcome.STUCK)
-    if not (result.value.get("answerable") and result.value.get("passages")):
-        return None
-    passages = [Passage(p["path"], p["title"], p["heading"], p["text"], 0) for p in result.value["passages"]]
+    passages = [Passage(p["path"], p["title"], p["heading"], p["text"], 0) for p in result.value.get("passages", [])]
+    if not (passages and result.value.get("answerable")):
+        near = [f"{place}. {_name(passage)}" for place, passage in enumerate(_related(passages, query), 1)]
+        text = "\n".join([phrases.say("is_it_about"), "", *near]) if near else phrases.say("unsure")
+        return Answer(text, Outcome.UNSURE)
     passage = best(passages, query, chinese=chinese)
-    names = dict.fromkeys(escape(name) for name in (passage.title, passage.heading) if name)
-    text = f"{phrases.say('quote', article=' › '.join(names))}\n\n{_whole(passage.text)}"
+    text = f"{phrases.say('quote', article=_name(passage))}\n\n{_whole(passage.text)}"
     return Answer(text, sources=({"title": passage.title, "path": passage.path},))
+
+
+def _name(passage: Passage) -> str:
+    return " › ".join(dict.fromkeys(escape(name) for name in (passage.title, passage.heading) if name))
+
+
+def _related(passages: Sequence[Passage], query: str) -> list[Passage]:
+    """None of them, for a question on another subject altogether."""
+    shares_words = any(cover(query, f"{one.title} {one.heading} {one.text}") >= _RELATED for one in passages)
+    return list(passages) if shares_words else []
 
 
 def best(passages: Sequence[Passage], query: str, *, chinese: bool) -> Passage:

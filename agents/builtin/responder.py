@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from deskgraph.agents.builtin import cues, lead, markdown, mentions
 from deskgraph.agents.builtin.answers import Answer, Outcome
 from deskgraph.agents.builtin.conversation import Call, Conversation, Needs
-from deskgraph.agents.builtin.matching import subject
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.questions import Question, clipped, questions
 from deskgraph.agents.builtin.skills import Skills
@@ -16,6 +15,8 @@ from deskgraph.desk.model import HUMAN, Desk
 from deskgraph.steps import Json
 from deskgraph.text import shorten
 from deskgraph.tools.transfers import TRANSFER
+
+Share = tuple[str, Question]  # with the team that it is for
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Responder:
         sources = [source for answer in answers for source in answer.sources]
         reply = Reply("\n\n".join(dict.fromkeys(texts)), sources=sources)
         if Outcome.PERSON in outcomes:
-            return replace(reply, calls=[self._transfer(HUMAN, self._message)])
+            return replace(reply, calls=[_transfer(HUMAN, shorten(self._message, 200))])
         if Outcome.STUCK in outcomes:
             return replace(reply, gives_up=True)
         return replace(reply, calls=[passed_on] if passed_on else [])
@@ -64,17 +65,14 @@ class Responder:
         return Reply(answer.text, sources=answer.sources)
 
     def _work(self) -> tuple[list[Answer], Call | None]:
-        turn = self.conversation.turn
-        answers = self._writes()
+        turn, reports = self.conversation.turn, self._writes()
         asked = questions(self.conversation, self.phrases, lambda text: max(s.fit(text) for s in self.teams.values()))
-        if any(result.wrote for result in turn.results) and (answers and turn.called or not asked):
-            asked = [one for one in asked[1:] and asked if not any(s.action(one) for s in self.teams.values())]
-            if answers and not asked:
-                return answers, None
+        if any(result.wrote for result in turn.results):
+            asked = self._besides_the_write(asked)
         if not asked:
-            return [*answers, self._small_talk()], None
+            return reports or [self._small_talk()], None
         if cues.NO_HELP.search(self._message) and self.conversation.last_reply and len(asked) == 1:
-            return [Answer(self.phrases.say("no_answer"), Outcome.STUCK)], None
+            return [*reports, Answer(self.phrases.say("no_answer"), Outcome.STUCK)], None
 
         mine, passed_on = self._share(asked)
         found, needed = list[tuple[Question, Answer]](), list[Call]()
@@ -85,40 +83,40 @@ class Responder:
                 needed += [call for call in needs.calls if call not in needed]
         if needed:
             raise Needs(*needed)
-        return [*answers, *self._settled(found, alone=not (answers or passed_on or turn.said))], passed_on
+        return [*reports, *self._settled(found, alone=not (reports or passed_on or turn.said))], passed_on
 
-    def _share(self, asked: Sequence[Question]) -> tuple[list[tuple[str, Question]], Call | None]:
+    def _besides_the_write(self, asked: list[Question]) -> list[Question]:
+        """A message of one part led to the write, unless it came while the write waited for approval."""
+        if len(asked) == 1 and not self.conversation.turn.began_with_a_write:
+            return []
+        return [question for question in asked if not any(team.action(question) for team in self.teams.values())]
+
+    def _share(self, asked: Sequence[Question]) -> tuple[list[Share], Call | None]:
         """The questions to answer now, each with its team, and the transfer for the others."""
-        turn, leads = self.conversation.turn, self.agent not in self.teams
-        owner = lead.last_consulted(self.desk, self.conversation) if leads else self.agent
-        if leads or not turn.handoffs:
-            shares = [(team_for(question, owner, self.teams, self.router), question) for question in asked]
-            if leads:
-                return shares, None
-        else:
-            shares = self._handed_over(asked)
-        mine = [(team, question) for team, question in shares if team in (self.agent, HUMAN)]
-        others = [(team, question) for team, question in shares if team not in (self.agent, HUMAN)]
-        if not others:
-            return mine, None
-        may_pass_on = turn.handoffs < self.desk.settings.max_handoffs and (mine or not turn.handoffs)
-        if not may_pass_on:
-            return [(team if team == HUMAN else self.agent, question) for team, question in shares], None
-        # Whoever is last calls the person, so that no question is left behind.
-        team = others[0][0]
-        reason = " ".join(question.text for _, question in shares if _ != self.agent)
-        return [share for share in mine if share[0] != HUMAN], self._transfer(team, reason, shorten_to=None)
+        turn = self.conversation.turn
+        if self.agent not in self.teams:
+            owner = lead.last_consulted(self.desk, self.conversation)
+            return [(team_for(question, owner, self.teams, self.router), question) for question in asked], None
+        shares = self._handed_over(asked) if turn.handoffs else self._shares(asked, self.teams)
+        mine = [(team, question) for team, question in shares if team == self.agent]
+        next_team = next((team for team, _ in shares if team not in (self.agent, HUMAN)), None)
+        if next_team and turn.handoffs < self.desk.settings.max_handoffs and (mine or not turn.handoffs):
+            # A request for a person goes along too, so that no question is left behind.
+            return mine, _transfer(next_team, " ".join(one.text for team, one in shares if team != self.agent))
+        return [(team if team == HUMAN else self.agent, question) for team, question in shares], None
 
-    def _handed_over(self, asked: Sequence[Question]) -> list[tuple[str, Question]]:
-        """The transfer's reason holds the questions that are still open. A chat model's does not, and then all are."""
+    def _shares(self, asked: Sequence[Question], teams: Mapping[str, Skills]) -> list[Share]:
+        return [(team_for(question, self.agent, teams, self.router), question) for question in asked]
+
+    def _handed_over(self, asked: Sequence[Question]) -> list[Share]:
+        """The questions that are still open. None goes back to a team that has had the thread in this turn."""
         turn = self.conversation.turn
         reason = next((str(c.args.get("reason")) for c in reversed(turn.called) if c.tool.startswith(TRANSFER)), "")
-        left = [question for question in asked if question.text in reason] or asked
-        fresh = {
-            name: skills for name, skills in self.teams.items() if name == self.agent or name not in dict(turn.replies)
-        }
-        teams = fresh if left[1:] else {self.agent: self.teams[self.agent]}
-        return [(team_for(question, self.agent, teams, self.router), question) for question in left]
+        if not (left := [question for question in asked if question.text in reason]):  # a chat model's transfer
+            replied = {author for author, text in turn.replies if text} - {self.agent}
+            left = [question for team, question in self._shares(asked, self.teams) if team not in replied]
+        visited = {author for author, _ in turn.replies} - {self.agent}
+        return self._shares(left or asked, {name: one for name, one in self.teams.items() if name not in visited})
 
     def _answer(self, team: str, question: Question) -> Answer:
         if team == HUMAN:
@@ -129,25 +127,22 @@ class Responder:
 
     def _settled(self, found: Sequence[tuple[Question, Answer]], *, alone: bool) -> list[Answer]:
         """Asks once, and then gives up. `alone`: nobody else says anything in this turn."""
-        say, last_reply = self.phrases.say, self.conversation.last_reply
+        say = self.phrases.say
         if alone and all(answer.outcome is Outcome.UNSURE for _, answer in found):
-            asked_before = self._offered_a_person or self.phrases.said("not_found", last_reply) is not None
-            return [Answer(say("no_answer"), Outcome.STUCK) if asked_before else Answer(say("unsure"))]
+            asked_before = self._last_said("unsure", "unsure_of_part", "is_it_about", "not_found")
+            return [Answer(say("no_answer"), Outcome.STUCK) if asked_before else found[0][1]]
         answers = []
         for question, answer in found:
-            missing = self.phrases.said("not_found", answer.text)
-            if missing is not None and self.phrases.said("not_found", last_reply) is not None:
-                answers.append(Answer(say("not_found", **{"value": "", **missing}), Outcome.STUCK))
+            if (missing := self.phrases.said("not_found", answer.text)) and self._last_said("not_found"):
+                answers.append(Answer(missing[0], Outcome.STUCK))
             elif answer.outcome is not Outcome.UNSURE:
                 answers.append(answer)
-            elif not found[1:] or (cues.QUESTION.search(question.text) and subject(question.text)):  # not an aside
+            elif not found[1:] or cues.QUESTION.search(question.text):  # and not a remark beside the question
                 answers.append(Answer(say("unsure_of_part", question=markdown.escape(question.text, 120))))
         return answers or ([Answer(say("unsure"))] if found else [])
 
-    @property
-    def _offered_a_person(self) -> bool:
-        last_reply = self.conversation.last_reply
-        return any(self.phrases.said(key, last_reply) is not None for key in ("unsure", "unsure_of_part"))
+    def _last_said(self, *keys: str) -> bool:
+        return any(self.phrases.said(key, self.conversation.last_reply) for key in keys)
 
     def _writes(self) -> list[Answer]:
         """How the changes ended that a chat model began before it went down."""
@@ -162,25 +157,25 @@ class Responder:
 
     def _small_talk(self) -> Answer:
         text = self._message
-        if cues.YES.match(text) and self._offered_a_person:
+        if cues.YES.match(text) and self._last_said("unsure", "unsure_of_part"):
             return Answer(outcome=Outcome.PERSON)
+        if cues.NO.match(text) and self._last_said("is_it_about"):
+            return Answer(self.phrases.say("no_answer"), Outcome.STUCK)
         if cues.NO.match(text):
             return Answer(self.phrases.say("go_on"))
-        if cues.NO_HELP.search(text):
+        if cues.NO_HELP.search(text) and self.conversation.last_reply:
             return Answer(self.phrases.say("no_answer"), Outcome.STUCK)
         lines = {"welcome": cues.THANKS, "go_on": cues.CLOSING, "greeting": cues.GREETING}
         return Answer(self.phrases.say(next((key for key, cue in lines.items() if cue.search(text)), "listening")))
 
     def _introduction(self) -> list[str]:
         turns = self.conversation.turns[-1:] if cues.WHAT_ARE_YOU.search(self._message) else self.conversation.turns
-        known = any(self.phrases.said("intro", turn.said) is not None for turn in turns)
+        known = any(self.phrases.said("intro", turn.said) for turn in turns)
         return [] if known else [self.phrases.say("intro")]
 
-    @staticmethod
-    def _transfer(team: str, reason: str, shorten_to: int | None = 200) -> Call:
-        return Call(
-            TRANSFER + team, {"reason": f"The customer wrote: {shorten(reason, shorten_to) if shorten_to else reason}"}
-        )
+
+def _transfer(team: str, words: str) -> Call:
+    return Call(TRANSFER + team, {"reason": f"The customer wrote: {words}"})
 
 
 def writes_chinese(conversation: Conversation) -> bool:

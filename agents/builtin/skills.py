@@ -1,5 +1,6 @@
 """Decides how an agent would answer a question: from a tool, from the articles, or by calling a person."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -14,8 +15,10 @@ from deskgraph.agents.builtin.questions import Question
 from deskgraph.tools.help.centre import HelpCentre
 from deskgraph.tools.help.ranking import Passage
 from deskgraph.tools.help.words import words
+from deskgraph.tools.help_search import PASSAGES
 from deskgraph.tools.tool import CUSTOMER, Tool
 
+_FAIR = (WEAK + STRONG) / 2
 _TAKES_THE_ID = 0.3  # added to the fit of a tool that needs the kind of id which the question holds
 
 
@@ -30,26 +33,25 @@ class Skills:
     centre: HelpCentre
     phrases: Phrases
     chinese: bool
+    company: str
 
     def answer(self, question: Question) -> Answer:
         """Raises `Needs`."""
-        if self.action(question):
+        if action := self.action(question):
             passage = self._nearest(question.text)
-            rules = (
-                passage and cover(question.text, f"{passage.title} {passage.heading}") and self._quote(question.text)
-            )
-            return (rules or Answer()) + Answer(self.phrases.say("cannot_act"), Outcome.PERSON)
+            on_this = passage and _verb(action.tool) in words(f"{passage.title} {passage.heading}")
+            rules = self._quote(question.text) if on_this and self.searches else Answer()
+            return rules + Answer(self.phrases.say("cannot_act"), Outcome.PERSON)
         if fit := self.lookup(question):
             return self._look_up(question, fit.tool)
-        queries = [question.text]
-        if question.before:
-            queries.insert(len(subject(question.text)) > 1, f"{question.before} {question.text}")
-        if quoted := next(filter(None, map(self._quote, queries)), None):
-            return quoted
-        best = next(iter(self._fits(question.text)), None)
-        if best and not best.tool.writes and best.score >= STRONG and not cues.HOW_TO.search(question.text):
-            return self._look_up(question, best.tool)
-        return Answer(self.phrases.say("unsure"), Outcome.UNSURE)
+        answer = Answer(self.phrases.say("unsure"), Outcome.UNSURE)
+        for query in question.queries if self.searches else []:
+            found = self._quote(query)
+            is_repeat = question.before and found.text in self.conversation.last_reply
+            if found.outcome is not Outcome.UNSURE and not is_repeat:
+                return found
+            answer = answer if question.before else found
+        return answer
 
     def action(self, question: Question) -> Fit | None:
         """The tool that changes things, if the customer plainly asks for what it does."""
@@ -58,9 +60,9 @@ class Skills:
         if cues.HOW_TO.search(text) or cues.ASKS_ABOUT.search(text):
             return None
         for fit in (fit for fit in ranked if fit.tool.writes):
-            verb, said = words(spaced(fit.tool.name), common=True)[:1], words(text)
-            is_order = said[:1] == verb and not cues.QUESTION.search(text) and not cues.OWN_RECORDS.match(text)
-            is_meant = (verb and verb[0] in said) or (fit is ranked[0] and fit.score >= WEAK)
+            verb, said = _verb(fit.tool), words(text)
+            is_order = said[:1] == [verb] and not cues.QUESTION.search(text) and not cues.OWN_RECORDS.match(text)
+            is_meant = (verb in said and fit.score >= WEAK) or (fit is ranked[0] and fit.score >= _FAIR)
             if is_order or (is_meant and cues.REQUEST.search(text) and not cues.SHOW.search(text)):
                 return fit
         return None
@@ -68,28 +70,31 @@ class Skills:
     def lookup(self, question: Question) -> Fit | None:
         """The tool to read, if it is likelier to have the answer than the articles are."""
         text = question.text
-        ranked = self._fits(text)
-        if question.before and not (ranked and ranked[0].score >= WEAK):
+        fit = next((fit for fit in self._fits(text) if not fit.tool.writes and fit.score >= WEAK), None)
+        if question.before and not (fit and subject(text)):
             # "And in May?" asks the same tool again. "Is it free?" is a new question.
-            names_a_value = mentions.without_values(text) != " ".join(text.split())
-            return self.lookup(Question(question.before)) if names_a_value or cues.GOES_ON.search(text) else None
-        fit = next((fit for fit in ranked if not fit.tool.writes), None)
-        if not fit or fit.score < WEAK:
-            return None
-        names_a_record = bool(mentions.ids(text) and self._takes_id(fit.tool, text))
-        if question.given or names_a_record:
+            goes_on = cues.GOES_ON.search(text) or mentions.without_values(text) != " ".join(text.split())
+            again = self.lookup(Question(question.before)) if goes_on else None
+            if again and (not fit or self._takes_id(again.tool, text)):
+                return again
+        if not fit or question.given or (mentions.ids(text) and self._takes_id(fit.tool, text)):
             return fit
         if cues.HOW_TO.search(text):
             return None
         asks_for_records = cues.SHOW.search(text) or cues.OWN_RECORDS.search(text)
+        parameters = arguments.parameters(fit.tool)
         if not (passage := self._nearest(text)):
-            return fit if asks_for_records or fit.score >= STRONG or not self.searches else None
-        if ranked[0].tool.writes and not fit.cover:  # "when is my refund due?"
+            is_a_search = any(parameter.kind == "query" for parameter in parameters)
+            return fit if asks_for_records or fit.score >= STRONG or (fit.cover and is_a_search) else None
+        if self._fits(text)[0].tool.writes and not fit.cover:  # "when is my refund due?"
             return None
-        lead = cover(text, f"{passage.title} {passage.heading} {passage.text}") - fit.cover
+        # Whichever of the two has more of the question's words.
+        is_ahead = fit.cover >= cover(text, f"{passage.title} {passage.heading} {passage.text}")
         if asks_for_records:
-            return fit if fit.cover or lead <= 0 or fit.score >= STRONG or self._is_titled(passage, text) else None
-        return fit if fit.score >= STRONG and lead <= 0 else None
+            return fit if fit.cover or is_ahead or fit.score >= STRONG or self._is_titled(passage, text) else None
+        # An answer now is better than a request for an id, unless the question is about something of theirs.
+        must_ask = any(one.required and one.kind == "id" and one.name != CUSTOMER for one in parameters)
+        return fit if fit.score >= STRONG and is_ahead and (cues.THEIRS.search(text) or not must_ask) else None
 
     def fit(self, text: str) -> float:
         return max((fit.score for fit in self._fits(text) if not fit.tool.writes), default=0)
@@ -101,8 +106,8 @@ class Skills:
         # The records show what happened, and an article on just this says what to do about it.
         if answer.text.startswith(self.phrases.say("found")) and not self.phrases.said("ask", answer.text):
             passage = self._nearest(question.text)
-            if passage and self._is_titled(passage, question.text):
-                return answer + (self._quote(question.text) or Answer())
+            if self.searches and passage and self._is_titled(passage, question.text):
+                return answer + self._quote(question.text)
         return answer
 
     def _fits(self, text: str) -> list[Fit]:
@@ -126,17 +131,23 @@ class Skills:
         return False
 
     def _nearest(self, text: str) -> Passage | None:
-        """A look ahead, which is not a search on the record."""
-        if self.searches and (found := self.centre.search(text, 3)).answerable:
-            return quotes.best(found.passages, text, chinese=self.chinese)
-        return None
+        """A look ahead, which is no search on the record. The agent itself may have no search, and another team one."""
+        found = self.centre.search(self._unbranded(text), PASSAGES)
+        return quotes.best(found.passages, text, chinese=self.chinese) if found.answerable else None
 
-    def _quote(self, query: str) -> Answer | None:
-        return (
-            quotes.quote(query, self.conversation.turn, self.phrases, chinese=self.chinese) if self.searches else None
-        )
+    def _quote(self, text: str) -> Answer:
+        return quotes.quote(self._unbranded(text), self.conversation.turn, self.phrases, chinese=self.chinese)
+
+    def _unbranded(self, text: str) -> str:
+        """The company's name says nothing of the subject, and would pull towards any article that uses it."""
+        rest = re.sub(rf"\b{re.escape(self.company)}\b(?!\.\w)", "you", text, flags=re.IGNORECASE)
+        return rest if subject(rest) else text
 
     @staticmethod
     def _is_titled(passage: Passage, text: str) -> bool:
         heading = subject(passage.heading)
         return len(heading) > 1 and heading <= subject(text)
+
+
+def _verb(tool: Tool) -> str:
+    return next(iter(words(spaced(tool.name), common=True)), tool.name)

@@ -6,10 +6,10 @@ from deskgraph.agents.builtin import cues
 from deskgraph.agents.builtin.matching import STRONG
 from deskgraph.agents.builtin.questions import Question
 from deskgraph.agents.builtin.skills import Skills
-from deskgraph.agents.router import Router
+from deskgraph.agents.router import Router, is_follow_up
 from deskgraph.desk.model import HUMAN
 
-_LIKELY = 0.4  # the least chance for which a thread is moved
+_LIKELY = 0.2  # the least chance for which a thread is moved
 _SURE_OF_HUMAN = 0.7  # a wrong call for a person costs more than a wrong team
 
 
@@ -24,7 +24,8 @@ def team_for(question: Question, owner: str, teams: Mapping[str, Skills], router
         return owner
     chances = {name: route.chances.get(name, 0.0) for name in teams}
     likeliest = max(chances, key=lambda name: (chances[name], name == owner))
-    team = likeliest if chances[likeliest] >= _LIKELY and not question.before else owner
+    stays = question.before or is_follow_up(question.text) or chances[likeliest] < _LIKELY
+    team = owner if stays else likeliest
 
     fits = {name: fit.score for name, one in teams.items() if (fit := one.action(question) or one.lookup(question))}
     if fits:
