@@ -30,12 +30,17 @@ class Fit:
 
 def subject(text: str) -> set[str]:
     """The words that say what a text is about."""
-    return set(words(mentions.without_values(text))) - _EMPTY
+    return _stems(mentions.without_values(text)) - _EMPTY
+
+
+def _stems(text: str) -> set[str]:
+    """A tool that lists things is named in the plural, and "bookings" must meet "booking"."""
+    return set(words(re.sub(r"ings\b", "ing", text)))
 
 
 def cover(question: str, text: str) -> float:
     asked = subject(question)
-    return len(asked & set(words(text))) / len(asked) if asked else 0.0
+    return len(asked & _stems(text)) / len(asked) if asked else 0.0
 
 
 def fits(question: str, tools: Iterable[Tool], embedder: Embedder | None) -> list[Fit]:

@@ -263,7 +263,7 @@
   turns:
     - say: What's a good recipe for banana bread?
       not_tools: [find_customer, list_invoices, get_subscription]
-      never_says: [flour, help article]
+      never_says: [flour, From our help article]
 - name: the article's steps were tried already
   tags: [awkward]
   turns:

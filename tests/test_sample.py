@@ -1,0 +1,67 @@
+"""The two desks that ship in the package."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+import deskgraph
+from deskgraph import Service
+from deskgraph.desk.load import load_desk
+
+SAMPLE = Path(deskgraph.__file__).parent / "sample"
+CHINESE = [
+    "我是 user007@example.com,10 月是不是扣了我两次钱?",
+    "另外导出年度报表一直 ERR_EXPORT_TIMEOUT 怎么办",
+    "那多扣的钱什么时候退?",
+]
+
+
+@pytest.fixture(params=["embeddings", "words"])
+def sample(request, tmp_path):
+    if request.param == "embeddings":
+        return SAMPLE
+    toml = Path(shutil.copytree(SAMPLE, tmp_path / "sample"), "desk.toml")
+    toml.write_text('embedding_model = ""\n' + toml.read_text())
+    return toml.parent
+
+
+@pytest.mark.parametrize("chinese", [False, True], ids=["english", "chinese"])
+async def test_the_reference_conversation_goes_billing_tech_billing(sample, chinese):
+    async with Service(sample) as service:
+        if sample == SAMPLE and service.team.centre.words_only:
+            pytest.skip("needs the embedding model, which cannot be downloaded")
+        texts = CHINESE if chinese else service.desk.settings.widget.suggestions[:3]
+        charge, export, refund = answers = [await service.chat("t", text) for text in texts]
+    assert [answer.owner for answer in answers] == ["billing", "tech", "billing"]
+    assert "INV-2026-0026" in charge.text and "INV-2026-0123" in charge.text and charge.text.count("2392.00") == 2
+    assert "60" in export.text and ("季度" if chinese else "quarter") in export.text
+    assert ("5 到 10 个工作日" if chinese else "5 to 10 business days") in refund.text
+
+
+def test_a_refund_is_for_the_customers_own_invoice_and_happens_once():
+    before = {path: path.stat().st_mtime_ns for path in SAMPLE.rglob("*") if path.is_file()}
+    tools = load_desk(SAMPLE).functions
+    refund = tools["refund_invoice"]
+    with pytest.raises(LookupError, match="no invoice"):
+        refund("C002", "INV-2026-0123", "key")
+    assert refund("C007", "INV-2026-0123", "key") == refund("C007", "INV-2026-0123", "key")
+    with pytest.raises(ValueError, match="refunded"):
+        refund("C007", "INV-2026-0123", "another key")
+    assert [invoice["status"] for invoice in tools["list_invoices"]("C007")] == ["paid", "refunded"]
+    assert before == {path: path.stat().st_mtime_ns for path in SAMPLE.rglob("*") if path.is_file()}
+
+
+def test_the_cases_are_many_often_awkward_and_not_the_routers_examples():
+    cases = yaml.safe_load((SAMPLE / "cases.yaml").read_text(encoding="utf-8"))
+    turns = [turn for case in cases for turn in case["turns"]]
+    assert len(cases) >= 50 and sum("awkward" in case.get("tags", []) for case in cases) >= 0.3 * len(cases)
+    assert not {turn.get("say") for turn in turns} & {example.text for example in load_desk(SAMPLE).examples}
+    assert all((SAMPLE / "help" / path).is_file() for turn in turns for path in turn.get("sources", []))
+
+
+def test_a_new_desk_passes_its_own_cases(cli, tmp_path):
+    assert cli("init", tmp_path / "new").code == 0
+    ran = cli("eval", "--desk", tmp_path / "new", tmp_path / "new/cases.yaml")
+    assert ran.code == 0, ran.out
