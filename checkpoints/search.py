@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from typing import Any
 
 from deskgraph.checkpoints import threads
 from deskgraph.checkpoints.database import Tx
@@ -12,6 +11,8 @@ from deskgraph.checkpoints.threads import COLUMNS, Thread
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|[^\W_{_UNSPACED}]+")
 MAX_WORDS = 8
+_FIELDS = ("customer_id", "owner", "status", "reason")
+_SAMPLE = 200
 
 
 @dataclass(frozen=True)
@@ -46,28 +47,56 @@ def inbox(tx: Tx, limit: int) -> list[Thread]:
 
 
 def find(tx: Tx, wanted: Filter, limit: int, before: int | None = None) -> list[Thread]:
-    """Newest first. `before` is the `number` of the last thread of the page before."""
-    source, order = "threads", "threads.number"
-    conditions: list[tuple[str, Any]] = [
-        ("customer_id = ?", wanted.customer_id),
-        ("owner = ?", wanted.owner),
-        ("status = ?", wanted.status),
-        ("reason = ?", wanted.reason),
-        ("created_at >= ?", wanted.since),
-        ("created_at < ?", wanted.until),
-    ]
-    if wanted.text and wanted.text.strip():
-        if not (asked := sorted(words(wanted.text), key=len, reverse=True)[:MAX_WORDS]):
-            return []
-        # Walk the rarest word's threads, newest first, and stop when the page is full.
-        sample = "SELECT count(*) FROM (SELECT 1 FROM words WHERE word = ? LIMIT 500) AS sample"
-        rarest, *others = sorted(asked, key=lambda word: tx.value(sample, word)) if len(asked) > 1 else asked
-        source, order = "words CROSS JOIN threads", "words.thread"
-        conditions.append(("threads.number = words.thread AND words.word = ?", rarest))
-        also = "EXISTS (SELECT 1 FROM words AS also WHERE also.thread = words.thread AND also.word = ?)"
-        conditions += [(also, word) for word in others]
-    given = [(sql, value) for sql, value in conditions if value not in (None, "")]
-    given.append((f"{order} < ?", before or 1 << 62))
-    where, values = zip(*given, strict=True)
-    select = f"SELECT {COLUMNS} FROM {source} WHERE {' AND '.join(where)} ORDER BY {order} DESC LIMIT ?"
-    return [threads.from_row(row) for row in tx.rows(select, *values, limit)]
+    """Newest first. `before` is the `number` of the last thread of the page before.
+
+    It walks the index of the rarest word or field, checks the others thread by thread, and stops at a full page.
+    """
+    asked = sorted(words(wanted.text or ""), key=len, reverse=True)[:MAX_WORDS]
+    if wanted.text and wanted.text.strip() and not asked:
+        return []
+    fields = [_Term(name, value) for name in _FIELDS if (value := getattr(wanted, name))]
+    terms = [*fields, *(_Term("word", word) for word in asked)]
+    period = (-1e18 if wanted.since is None else wanted.since, 1e18 if wanted.until is None else wanted.until)
+    first, last = 0, (before or 1 << 62) - 1
+    if wanted.since is not None or wanted.until is not None:
+        # An imported thread has an old start and a new number, so the bounds are read, not guessed.
+        # Here and below, `+ 0` keeps the database from choosing the wrong index.
+        span = "SELECT min(number + 0), max(number + 0) FROM threads WHERE created_at >= ? AND created_at < ?"
+        lowest, highest = tx.rows(span, *period)[0]
+        first, last = lowest or 0, min(last, highest or 0)
+
+    if len(terms) > 1:
+        terms.sort(key=lambda term: term.density(tx, first, last))
+    lead, others = (terms[0].threads if terms else "SELECT number AS thread FROM threads"), terms[1:]
+    where = ["threads.number = lead.thread", "lead.thread BETWEEN ? AND ?", "created_at + 0 >= ?", "created_at + 0 < ?"]
+    where += [term.check for term in others]
+    select = f"SELECT {COLUMNS} FROM ({lead}) AS lead CROSS JOIN threads WHERE {' AND '.join(where)}"
+    values = [*(term.value for term in terms[:1]), first, last, *period, *(term.value for term in others), limit]
+    return [threads.from_row(row) for row in tx.rows(f"{select} ORDER BY lead.thread DESC LIMIT ?", *values)]
+
+
+@dataclass(frozen=True)
+class _Term:
+    """A word that a thread must hold, or the value of one of its columns."""
+
+    name: str
+    value: str
+
+    @property
+    def threads(self) -> str:
+        if self.name == "word":
+            return "SELECT thread FROM words WHERE word = ?"
+        return f"SELECT number AS thread FROM threads WHERE {self.name} = ?"
+
+    @property
+    def check(self) -> str:
+        if self.name == "word":
+            return "EXISTS (SELECT 1 FROM words WHERE words.thread = lead.thread AND words.word = ?)"
+        return f"threads.{self.name} = ?"
+
+    def density(self, tx: Tx, first: int, last: int) -> tuple[int, int]:
+        """Least for the rarest: the size of a sample of its newest threads, then the oldest of them."""
+        sample = f"SELECT thread FROM ({self.threads}) AS found WHERE thread BETWEEN ? AND ? ORDER BY thread DESC"
+        select = f"SELECT count(*), min(thread) FROM ({sample} LIMIT {_SAMPLE}) AS sample"
+        count, oldest = tx.rows(select, self.value, first, last)[0]
+        return count, oldest or 0
