@@ -101,7 +101,7 @@ def http(desk, model):
         yield client
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def chromium():
     """The browser's path."""
     if not (path := next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)):

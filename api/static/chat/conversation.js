@@ -130,7 +130,7 @@ export class Conversation extends EventTarget {
   async #sendAll() {
     if (this.#isSending) return;
     this.#isSending = true;
-    for (let item, failures = 0; (item = this.outbox.find(({ state }) => state === "sending")); ) {
+    for (let item, failures = 0; (item = this.outbox.find(({ state }) => state === "sending"));) {
       const hadPass = Boolean(this.pass);
       try {
         if (!hadPass) this.#use(await this.access.obtain());
@@ -206,7 +206,10 @@ export class Conversation extends EventTarget {
   }
 
   async #catchUp(signal) {
-    const { messages, status } = await json(this.#path(`messages?after=${this.#heard}`), { key: this.pass.token, signal });
+    const { messages, status } = await json(this.#path(`messages?after=${this.#heard}`), {
+      key: this.pass.token,
+      signal,
+    });
     messages.forEach((message) => this.#add(message));
     this.#heard = messages.at(-1)?.seq ?? this.#heard;
     this.#reached();

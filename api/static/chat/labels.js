@@ -25,7 +25,7 @@ const ENGLISH = {
   writing: "Writing a reply…",
   up: "Helpful",
   down: "Not helpful",
-  status_open: "AI agents answer, and people can step in",
+  status_open: "AI agents, backed by people",
   status_waiting: "Waiting for a person",
   status_claimed: "A person is with you",
   status_approval: "Waiting for a person's approval",

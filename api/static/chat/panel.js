@@ -68,7 +68,11 @@ export async function chatPanel(options, onClose) {
     // The questions that are left stay on offer until the customer writes one of their own.
     const isBrowsing = asked.every(({ text }) => desk.suggestions.includes(text));
     suggestions.hidden = form.hidden || !isBrowsing || !isWithAgent || conversation.turns + outbox.length > 0;
-    redraw(suggestions, desk.suggestions.filter((offer) => !asked.some(({ text }) => text === offer)), suggestion);
+    redraw(
+      suggestions,
+      desk.suggestions.filter((offer) => !asked.some(({ text }) => text === offer)),
+      suggestion,
+    );
     shown.update();
   }
 

@@ -21,12 +21,19 @@ export function columns(buckets) {
 
   function column({ label, threads, with_person }, place) {
     const words = `${label}: ${count(threads - with_person)} with no person, ${count(with_person)} with one`;
-    const parts = [h("i.person", { style: share(with_person, top) }), h("i", { style: share(threads - with_person, top) })];
+    const parts = [
+      h("i.person", { style: share(with_person, top) }),
+      h("i", { style: share(threads - with_person, top) }),
+    ];
     const tick = place % every === 0 && h("small", { "aria-hidden": true }, label);
     return h("li", { title: words }, h("span.unseen", words), parts, tick);
   }
 
-  const scale = h(".scale", { "aria-hidden": true }, [top, top / 2, 0].map((amount) => h("small", count(amount))));
+  const scale = h(
+    ".scale",
+    { "aria-hidden": true },
+    [top, top / 2, 0].map((amount) => h("small", count(amount))),
+  );
   const legend = h("p.legend", h("i"), "Needed no person", h("i.person"), "Needed a person");
   return [h(".columns", scale, h("ol", buckets.map(column))), legend];
 }

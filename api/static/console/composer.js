@@ -24,7 +24,13 @@ export function composer(open) {
   const input = h("textarea", { rows: 2, dir: "auto", onkeydown: sendsOnEnter, oninput });
   const suggestButton = button(".quiet", suggest, icon("spark"), "Suggest a reply");
   const sendButton = h("button.button.primary");
-  const form = h("form.composer", { onsubmit: action(send) }, h(".modes", tabs), input, h(".buttons", suggestButton, sendButton));
+  const form = h(
+    "form.composer",
+    { onsubmit: action(send) },
+    h(".modes", tabs),
+    input,
+    h(".buttons", suggestButton, sendButton),
+  );
 
   function choose(name) {
     mode = name;
@@ -86,9 +92,18 @@ function needOf({ status, operator, owner, approval, escalation, parent }, open)
   const claim = () => open.act("claim");
   if (approval) return approvalCard(approval, parent, open);
   if (status === "waiting") {
-    return bar(".warn", [h("b", `${reason(escalation.reason)}. `), "Claim the thread to reply."], button(".primary", claim, "Claim"));
+    return bar(
+      ".warn",
+      [h("b", `${reason(escalation.reason)}. `), "Claim the thread to reply."],
+      button(".primary", claim, "Claim"),
+    );
   }
-  if (parent) return bar("", ["A sandbox, forked from ", h("a", { href: `#/threads/${parent}` }, parent), ". Its writes are simulated."]);
+  if (parent)
+    return bar("", [
+      "A sandbox, forked from ",
+      h("a", { href: `#/threads/${parent}` }, parent),
+      ". Its writes are simulated.",
+    ]);
   if (status === "open") return bar("", `${team(owner)} is answering this thread.`, button("", claim, "Take over"));
   if (status === "closed") return bar("", "Closed. It opens again if the customer writes.");
   return operator === me.name ? h("div") : bar("", `${operator} holds this thread.`);
@@ -104,7 +119,12 @@ function approvalCard({ id, tool, args }, isSandbox, open) {
     { "aria-label": "Approval" },
     h("p", icon("lock"), h("b", "Approve this call?"), h("code", tool), isSandbox && h("span.chip", "Simulated")),
     h("dl.arguments", { tabindex: 0 }, rows.length ? rows : [h("dt", "No arguments"), h("dd")]),
-    h(".buttons", button(".quiet", takeOver, "Take over"), button("", decide(false), "Decline"), button(".primary", decide(true), "Approve")),
+    h(
+      ".buttons",
+      button(".quiet", takeOver, "Take over"),
+      button("", decide(false), "Decline"),
+      button(".primary", decide(true), "Approve"),
+    ),
   );
 }
 

@@ -9,7 +9,7 @@ const BACKGROUND = ["Earlier", "Tried"]; // lines of the brief that would push t
 
 export function details(open) {
   const element = h("aside.details", { "aria-label": "Details", tabindex: 0 });
-  const section = (title, content, control) => h("section", h(".line", h("h3", title), control), content);
+  const section = (title, content, control) => h("section", h(".line", h("h2", title), control), content);
 
   const sections = {
     brief(text) {
@@ -32,14 +32,22 @@ export function details(open) {
     },
     wrapUp(stages) {
       const output = (value) =>
-        Array.isArray(value) ? h(".chips", value.length ? value.map((tag) => h("span.chip", tag)) : "None") : typeof value === "number" ? `${value} of 5` : value;
+        Array.isArray(value)
+          ? h(".chips", value.length ? value.map((tag) => h("span.chip", tag)) : "None")
+          : typeof value === "number"
+            ? `${value} of 5`
+            : value;
       const entry = ([name, value]) => [h("dt", titled(name)), h("dd", output(value))];
       return section("Wrap-up", h("dl.brief", Object.entries(stages).map(entry)));
     },
     about: (pairs) => section("Thread", facts(pairs)),
     usage(usage) {
       const spent = (used) =>
-        [plural(used.calls, "call"), tokens(used) && `${count(tokens(used))} tokens`, used.cost && `cost ${money(used.cost)}`]
+        [
+          plural(used.calls, "call"),
+          tokens(used) && `${count(tokens(used))} tokens`,
+          used.cost && `cost ${money(used.cost)}`,
+        ]
           .filter(Boolean)
           .join(" · ");
       return section("Usage", facts(Object.entries(usage).map(([agent, used]) => [team(agent), spent(used)])));
@@ -48,10 +56,19 @@ export function details(open) {
 
   function update() {
     const { escalation, notes, wrap_up, usage, customer_id, owner, created_at } = open.thread;
-    const about = [["Customer", customer_id ?? "Not signed in"], ["Owner", team(owner)], ["Began", when(created_at)], ["Id", open.id]];
+    const about = [
+      ["Customer", customer_id ?? "Not signed in"],
+      ["Owner", team(owner)],
+      ["Began", when(created_at)],
+      ["Id", open.id],
+    ];
     const ifAny = (values) => Object.keys(values).length > 0 && values;
     const all = { brief: escalation?.brief, wrapUp: ifAny(wrap_up), notes, about, usage: ifAny(usage) };
-    redraw(element, Object.entries(all).filter(([, value]) => value), ([name, value]) => sections[name](value));
+    redraw(
+      element,
+      Object.entries(all).filter(([, value]) => value),
+      ([name, value]) => sections[name](value),
+    );
   }
 
   return { element, update };

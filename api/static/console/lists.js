@@ -64,9 +64,16 @@ function threadList(section, title, ...controls) {
 export function inboxList(onCount) {
   const list = threadList("inbox", "Inbox");
   const tryIt = h("a", { href: "./", target: "_blank" }, "chat page");
-  const calm = empty("check", "Nobody is waiting", "Threads that need a person or an approval come here. To see one, ask for a person on the ", tryIt, ".");
+  const calm = empty(
+    "check",
+    "Nobody is waiting",
+    "Threads that need a person or an approval come here. To see one, ask for a person on the ",
+    tryIt,
+    ".",
+  );
   const more = h("p.muted", `These ${INBOX_LIMIT} have waited longest. More follow as they are claimed.`);
-  const group = (heading, threads) => (threads.length ? [{ heading: `${heading} · ${threads.length}` }, ...threads] : []);
+  const group = (heading, threads) =>
+    threads.length ? [{ heading: `${heading} · ${threads.length}` }, ...threads] : [];
 
   poll(2, FOR_EVER, async () => {
     const [{ threads: waiting }, { threads: claimed }] = await Promise.all([
@@ -75,9 +82,15 @@ export function inboxList(onCount) {
     ]);
     const held = claimed.filter((one) => !one.parent && !waiting.some((other) => other.thread_id === one.thread_id));
     list.draw([
-      ...group("Yours", held.filter((thread) => thread.operator === me.name)),
+      ...group(
+        "Yours",
+        held.filter((thread) => thread.operator === me.name),
+      ),
       ...group("Waiting", waiting),
-      ...group("With colleagues", held.filter((thread) => thread.operator !== me.name)),
+      ...group(
+        "With colleagues",
+        held.filter((thread) => thread.operator !== me.name),
+      ),
     ]);
     const foot = waiting.length + held.length === 0 ? calm : waiting.length === INBOX_LIMIT ? more : null;
     if (list.foot.firstChild !== foot) fill(list.foot, foot);
@@ -88,12 +101,25 @@ export function inboxList(onCount) {
 
 export function searchList() {
   const select = (name, label, any, pairs) =>
-    field(label, h("select", { name }, option("", any), pairs.map((pair) => option(...pair))));
+    field(
+      label,
+      h(
+        "select",
+        { name },
+        option("", any),
+        pairs.map((pair) => option(...pair)),
+      ),
+    );
   const hint = "Words, a customer or a thread id";
   const filters = h(
     ".filters",
     select("status", "Status", "Any", Object.entries(STATUSES)),
-    select("owner", "Owner", "Any", [...me.owners, "human"].map((name) => [name, team(name)])),
+    select(
+      "owner",
+      "Owner",
+      "Any",
+      [...me.owners, "human"].map((name) => [name, team(name)]),
+    ),
     select("reason", "Escalation", "Any", Object.entries(REASONS)),
     field("Customer id", h("input", { name: "customer_id", maxlength: 256 })),
     field("From", h("input", { name: "since", type: "date" })),
@@ -131,7 +157,11 @@ export function searchList() {
     }
     list.draw(threads);
     const none = Object.values(wanted).some(Boolean)
-      ? empty("search", "No thread matches", "A search finds the threads that hold all of its words, each spelt in full.")
+      ? empty(
+          "search",
+          "No thread matches",
+          "A search finds the threads that hold all of its words, each spelt in full.",
+        )
       : empty("chat", "No threads yet", "Every conversation will be here, with its replay.");
     const foot = !threads.length ? none : threads.length === pages * PAGE ? more : null;
     if (list.foot.firstChild !== foot) fill(list.foot, foot);

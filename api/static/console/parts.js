@@ -42,7 +42,10 @@ export const option = (value, label) => h("option", { value }, label);
 export const field = (label, control) => h("label.field", h("span", label), control);
 
 export const facts = (pairs) =>
-  h("dl.facts", pairs.filter(([, value]) => value || value === 0).map(([name, value]) => [h("dt", name), h("dd", value)]));
+  h(
+    "dl.facts",
+    pairs.filter(([, value]) => value || value === 0).map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 
 export function statusChip({ status, operator, parent }) {
   if (parent) return h("span.chip.fork", "Fork");

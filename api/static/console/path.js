@@ -12,13 +12,17 @@ const GOES_ON = ["model", "outage", "tool", "approval", "handoff", "escalation"]
 export function walk(steps, graph) {
   const kinds = new Map(graph.nodes.map(({ name, kind }) => [name, kind]));
   const approvals = new Set(steps.filter(({ kind }) => kind === "approval").map(({ id }) => id));
-  const turns = Map.groupBy(steps.toSorted((one, other) => one.turn - other.turn), (step) => step.turn);
+  const turns = Map.groupBy(
+    steps.toSorted((one, other) => one.turn - other.turn),
+    (step) => step.turn,
+  );
   let at = START;
 
   /** The nodes that this step leads through. */
   function nodesOf(step, later) {
     if (step.role === "customer") return later.some(({ kind }) => kind === "held") ? [] : [INTAKE];
-    if (step.role === "agent") return later.some(({ kind }) => GOES_ON.includes(kind)) ? [step.author] : [step.author, END];
+    if (step.role === "agent")
+      return later.some(({ kind }) => GOES_ON.includes(kind)) ? [step.author] : [step.author, END];
     if (WITH_A_PERSON.includes(step.kind)) return [HUMAN];
     if (step.kind === "pause" || step.kind === "decision") return [APPROVAL];
     if (step.kind === "handoff") return later[0]?.kind === "pause" ? [] : [step.to];
@@ -27,7 +31,8 @@ export function walk(steps, graph) {
   }
 
   function visit(step, place, turn) {
-    if (step.path && kinds.get(step.agent) === "specialist") return { step, node: step.agent, moves: [[at, step.agent]] };
+    if (step.path && kinds.get(step.agent) === "specialist")
+      return { step, node: step.agent, moves: [[at, step.agent]] };
     if (step.kind === "open" || (step.role === "customer" && at === END)) at = START;
     const moves = [];
     for (const node of nodesOf(step, turn.slice(place + 1))) {

@@ -18,11 +18,21 @@ export function replay(open) {
   const slider = h("input", { type: "range", min: 1, "aria-label": "Step", oninput: () => select(slider.value - 1) });
   const position = h("span.position");
   const forkButton = button("", fork, icon("fork"), "Fork from here");
-  const saveButton = button("", () => download(`${open.path}/case`, `${open.id}.yaml`), icon("download"), "Save as a test case");
-  const [previous, next] = [["back", "Previous step", -1], ["next", "Next step", 1]].map(([name, label, by]) =>
-    iconButton(name, label, () => select(place + by)),
+  const saveButton = button(
+    "",
+    () => download(`${open.path}/case`, `${open.id}.yaml`),
+    icon("download"),
+    "Save as a test case",
   );
-  const controls = h(".controls", h(".slider", previous, slider, next, position), h(".buttons", forkButton, saveButton));
+  const [previous, next] = [
+    ["back", "Previous step", -1],
+    ["next", "Next step", 1],
+  ].map(([name, label, by]) => iconButton(name, label, () => select(place + by)));
+  const controls = h(
+    ".controls",
+    h(".slider", previous, slider, next, position),
+    h(".buttons", forkButton, saveButton),
+  );
   const list = h("ol.steps", { "aria-label": "Steps", tabindex: 0 });
   const detail = h("section.step", { "aria-label": "This step", tabindex: 0 });
   const element = h(".replay", canvas, controls, h(".split", list, detail));
@@ -61,7 +71,9 @@ export function replay(open) {
     forkButton.disabled = !question();
     picture.light(upToHere);
     if (canvas.scrollWidth > canvas.clientWidth) centre(canvas.querySelector(".node.now"));
-    [...list.children].forEach((item, index) => item.firstChild.setAttribute("aria-current", index === place && "step"));
+    [...list.children].forEach((item, index) =>
+      item.firstChild.setAttribute("aria-current", index === place && "step"),
+    );
     const item = list.children[place];
     list.scrollTop = Math.max(item.offsetTop + 48 - list.clientHeight, Math.min(list.scrollTop, item.offsetTop - 8));
 
@@ -75,8 +87,19 @@ export function replay(open) {
       output && `${count(output)} tokens out`,
       step.path && `context ${step.path}`,
     ];
-    const chips = h(".chips", figures.map((figure) => figure && h("span.chip", figure)));
-    fill(detail, h("h3", headline(step)), chips, inputAndOutput(step, upToHere.slice(0, -1).map((visit) => visit.step)));
+    const chips = h(
+      ".chips",
+      figures.map((figure) => figure && h("span.chip", figure)),
+    );
+    fill(
+      detail,
+      h("h2", headline(step)),
+      chips,
+      inputAndOutput(
+        step,
+        upToHere.slice(0, -1).map((visit) => visit.step),
+      ),
+    );
   }
 
   async function update() {
@@ -89,7 +112,11 @@ export function replay(open) {
     if (!picture) fill(canvas, (picture = graphPicture(graph)).element);
     const follows = place >= visits.length - 1;
     visits = walk(open.steps, graph);
-    redraw(list, visits.map(({ step }, index) => ({ step, index })), row);
+    redraw(
+      list,
+      visits.map(({ step }, index) => ({ step, index })),
+      row,
+    );
     select(follows ? visits.length : place);
   }
 

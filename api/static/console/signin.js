@@ -52,7 +52,8 @@ function showForm(done) {
 }
 
 export function showAccount() {
-  if (me.operator) return ask(`Signed in as ${me.name}`, h("p.muted", "The threads that you hold stay yours."), "Sign out", signOut);
+  if (me.operator)
+    return ask(`Signed in as ${me.name}`, h("p.muted", "The threads that you hold stay yours."), "Sign out", signOut);
   const leave = savedKey.get() && h("button.link", { type: "button", onclick: signOut }, "Sign out");
   ask("Your name", [field("Customers and colleagues see it", nameInput(me.name)), leave], "Save", ({ name }) => {
     savedName.set(name.trim());

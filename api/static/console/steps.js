@@ -53,7 +53,8 @@ const HEADLINES = {
   held: () => "Held for a person",
   decision: (step) => `${step.operator} ${step.approve ? "approved" : "declined"} the call`,
   claim: (step) => `${step.operator} claimed the thread`,
-  unclaim: (step) => (step.idle ? "Back in the inbox, as its operator was idle" : `${step.operator} put it back in the inbox`),
+  unclaim: (step) =>
+    step.idle ? "Back in the inbox, as its operator was idle" : `${step.operator} put it back in the inbox`,
   release: (step) => `${step.operator} handed back to ${team(step.to)}`,
   close: (step) => `${step.operator} closed the thread`,
   comment: (step) => `${step.operator} left a private note`,
@@ -67,7 +68,7 @@ export const headline = (step) => HEADLINES[step.kind]?.(step) ?? titled(step.ki
 
 /** `earlier` are the steps before it, from which a model's input is read. */
 export function inputAndOutput(step, earlier) {
-  const block = ([title, value]) => value && h("div", h("h4", title), h("pre", { dir: "auto" }, pretty(value)));
+  const block = ([title, value]) => value && h("div", h("b", title), h("pre", { dir: "auto" }, pretty(value)));
   return h(".blocks", Object.entries(partsOf(step, earlier)).map(block));
 }
 

@@ -21,7 +21,7 @@ export function threadScreen(section, id, signal) {
   };
   const parts = { timeline: timeline(open), composer: composer(open), details: details(open), replay: replay(open) };
 
-  const title = h("h2", { tabindex: -1 });
+  const title = h("h1", { tabindex: -1 });
   const chip = h(".chips");
   const actions = h(".actions");
   const views = {
@@ -79,7 +79,9 @@ export function threadScreen(section, id, signal) {
     if (failure.mayPass && open.thread) return;
     const toList = h("a", { href: `#/${section}` }, "Back to the list");
     if (element.querySelector(":scope > .empty")) return;
-    fill(element, empty("alert", "This thread cannot be shown", `${failure.message} `, toList)).removeAttribute("aria-busy");
+    fill(element, empty("alert", "This thread cannot be shown", `${failure.message} `, toList)).removeAttribute(
+      "aria-busy",
+    );
   }
 
   poll(1, signal, load, failed);
@@ -98,7 +100,11 @@ export function threadScreen(section, id, signal) {
 }
 
 function handBack(open) {
-  const choice = h("select", { name: "to" }, me.owners.map((name) => option(name, team(name))));
+  const choice = h(
+    "select",
+    { name: "to" },
+    me.owners.map((name) => option(name, team(name))),
+  );
   const last = open.steps.findLast((step) => step.kind === "escalation")?.from;
   if (me.owners.includes(last)) choice.value = last;
   const words = h("p.muted", "It answers from the customer's next message on, and knows what you said.");

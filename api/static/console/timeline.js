@@ -8,7 +8,18 @@ import { me, savedKey } from "./session.js";
 import { headline, inputAndOutput, pictureOf } from "./steps.js";
 import { customer, team, when } from "./words.js";
 
-const EVENTS = ["handoff", "escalation", "approval", "decision", "claim", "unclaim", "release", "close", "note", "outage"];
+const EVENTS = [
+  "handoff",
+  "escalation",
+  "approval",
+  "decision",
+  "claim",
+  "unclaim",
+  "release",
+  "close",
+  "note",
+  "outage",
+];
 const SHOWN = new Set(["message", "comment", "tool", ...EVENTS]);
 const READER = { key: savedKey.get, close: "Close", failed: "This article cannot be opened." };
 
@@ -42,7 +53,11 @@ export function timeline(open) {
   function correct(step) {
     const teams = [...me.agents, "human"].map((name) => option(name, team(name)));
     const choice = h("select", { name: "team", required: true }, option("", "Choose a team"), teams);
-    const content = [h("blockquote", step.text), field("Team", choice), h("p.muted", "The router learns from it. This thread stays where it is.")];
+    const content = [
+      h("blockquote", step.text),
+      field("Team", choice),
+      h("p.muted", "The router learns from it. This thread stays where it is."),
+    ];
     ask("This should have gone to…", content, "Save", async (values) => {
       await open.act("corrections", { seq: step.seq, ...values });
       toast("Saved. The router has learnt it.");

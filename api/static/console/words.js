@@ -32,7 +32,11 @@ export const money = (amount) =>
   amount.toLocaleString(undefined, { minimumFractionDigits: 2, maximumFractionDigits: amount < 1 ? 4 : 2 });
 
 export function duration(seconds) {
-  const [size, unit] = [[86_400, "d"], [3600, "h"], [60, "min"]].find(([size]) => seconds >= size) ?? [1, "s"];
+  const [size, unit] = [
+    [86_400, "d"],
+    [3600, "h"],
+    [60, "min"],
+  ].find(([size]) => seconds >= size) ?? [1, "s"];
   return `${Math.max(0, Math.floor(seconds / size))} ${unit}`;
 }
 

@@ -66,6 +66,7 @@ export const titled = (name) => name.replace(/[_-]+/g, " ").replace(/^./, (lette
 
 export function avatar(name, role) {
   const hue = [...name.toLowerCase()].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 360, 7);
-  const initial = name.match(/[\p{L}\p{N}]/u)?.[0].toUpperCase() ?? "?";
+  // Customers' ids tend to start alike, and differ at the end.
+  const initial = (name.match(/\d{1,2}$/) ?? name.match(/[\p{L}\p{N}]/u))?.[0].toUpperCase() ?? "?";
   return h(`span.avatar.is-${role}`, { "aria-hidden": true, style: { "--hue": hue } }, initial);
 }

@@ -35,7 +35,10 @@ export async function call(path, { key, body, accept, signal, patience = PATIENC
 export async function json(path, options) {
   const response = await call(path, options);
   if (response.status === 204) return null;
-  return response.text().then(parse).catch(() => Promise.reject(new Failure(0, "The desk's answer was cut short.")));
+  return response
+    .text()
+    .then(parse)
+    .catch(() => Promise.reject(new Failure(0, "The desk's answer was cut short.")));
 }
 
 /** JSON in which a number too long for a float, such as an id to refund, keeps its digits. */

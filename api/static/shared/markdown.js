@@ -79,7 +79,12 @@ function blocks(lines, depth) {
       nodes.push(h("blockquote", blocks(quoted, depth + 1)));
     } else if (ITEM.test(first)) {
       const isSibling = (line) => ITEM.test(line) && !line.match(ITEM)[2] === !first.match(ITEM)[2];
-      nodes.push(list(takeWhile((line) => isSibling(line) || /^(\s\s|\s*$)/.test(line)), depth));
+      nodes.push(
+        list(
+          takeWhile((line) => isSibling(line) || /^(\s\s|\s*$)/.test(line)),
+          depth,
+        ),
+      );
     } else if (startsTable(0)) {
       nodes.push(table(takeWhile((line) => line.includes("|"))));
     } else {
@@ -98,12 +103,29 @@ function list(lines, depth) {
     if (item && item[1].length < indent.length + 2) items.push([line.slice(item[0].length)]);
     else items.at(-1).push(line.slice(Math.min(width, line.search(/\S|$/))));
   }
-  return h(start ? "ol" : "ul", { start }, items.map((item) => h("li", blocks(item, depth + 1))));
+  return h(
+    start ? "ol" : "ul",
+    { start },
+    items.map((item) => h("li", blocks(item, depth + 1))),
+  );
 }
 
 function table([head, , ...rows]) {
-  const cells = (line) => line.trim().replace(/^\||\|$/g, "").split(/(?<!\\)\|/);
-  const row = (tag, line) => h("tr", cells(line).map((cell) => h(tag, inline(cell.trim()))));
-  const body = h("tbody", rows.map((line) => row("td", line)));
+  const cells = (line) =>
+    line
+      .trim()
+      .replace(/^\||\|$/g, "")
+      .split(/(?<!\\)\|/);
+  // An id or a date must not break at its hyphens.
+  const cell = (tag, text) => h(/^\S{0,24}$/.test(text) ? `${tag}.whole` : tag, inline(text));
+  const row = (tag, line) =>
+    h(
+      "tr",
+      cells(line).map((text) => cell(tag, text.trim())),
+    );
+  const body = h(
+    "tbody",
+    rows.map((line) => row("td", line)),
+  );
   return h(".table", { tabindex: 0 }, h("table", h("thead", row("th", head)), body));
 }

@@ -13,7 +13,13 @@ export function sourceList(sources, reader) {
     if (reader.helpUrl) return link(address(reader.helpUrl, path), words);
     return h("button", { type: "button", onclick: (event) => read(title, path, reader, event.currentTarget) }, words);
   };
-  return sources?.length > 0 && h("ul.sources", sources.map((source) => h("li", item(source))));
+  return (
+    sources?.length > 0 &&
+    h(
+      "ul.sources",
+      sources.map((source) => h("li", item(source))),
+    )
+  );
 }
 
 function address(helpUrl, path) {
@@ -24,8 +30,17 @@ function address(helpUrl, path) {
 
 async function read(title, path, reader, opener) {
   const body = h(".article", { tabindex: 0, "aria-busy": true });
-  const head = h("header", h("h2", title), iconButton("close", reader.close, () => dialog.close()));
-  const dialog = h("dialog.reader", { "aria-label": title, closedby: "any", onclose: () => dialog.remove() }, head, body);
+  const head = h(
+    "header",
+    h("h2", title),
+    iconButton("close", reader.close, () => dialog.close()),
+  );
+  const dialog = h(
+    "dialog.reader",
+    { "aria-label": title, closedby: "any", onclose: () => dialog.remove() },
+    head,
+    body,
+  );
   opener.closest(".deskgraph").append(dialog);
   dialog.showModal();
   try {
