@@ -3,11 +3,12 @@
 import json
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
-from itertools import combinations
+from itertools import accumulate
 from typing import Any
 
 from deskgraph.agents.messages import Message
@@ -36,7 +37,7 @@ _NOT_AN_ID = re.compile(
     re.IGNORECASE,
 )
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒−", "-") | dict.fromkeys("\u200b\u200c\u200d\u2060\\"))
-_MOST_OPERANDS = 1000
+_MONEY_FIELD = re.compile("amount|price|total|cost|fee|balance|charge|refund|tax|due|paid|credit|discount|cents", re.I)
 
 
 def _plain(text: str) -> str:
@@ -166,55 +167,67 @@ class Grounds:
         return any(pattern.search(text) for text in self._texts)
 
     @cached_property
-    def _operands(self) -> list[Decimal]:
-        """The latest last."""
-        values: list[Decimal] = []
-        for text in self._texts:
-            for found in _NUMBERS.finditer(_without_ids(text)):
-                values += _readings(found)
-                if re.search("[, ]", found["number"]) and not _BEFORE.search(found.string[: found.start()][-12:]):
-                    values += [Decimal(part) for part in re.split("[, ]", found["number"]) if _is_cell(part)]
-            with suppress(ValueError, RecursionError):
-                values += _from_records(json.loads(text))
-        return values
+    def _numbers(self) -> set[Decimal]:
+        """Any of them may be quoted."""
+        return {*self._operands, *(value for text in self._texts for value in _all_numbers(text))}
 
     @cached_property
-    def _numbers(self) -> set[Decimal]:
-        return set(self._operands)
+    def _columns(self) -> dict[str, list[Decimal]]:
+        """Only amounts may be added up: with counts and sizes too, almost any figure would be some sum.
+
+        They are listed in order, by field. A source in which nothing looks like money gives all of its numbers.
+        """
+        columns: dict[str, list[Decimal]] = defaultdict(list)
+        for text in self._texts:
+            fields = []
+            with suppress(ValueError, RecursionError):
+                fields = list(_fields(json.loads(text)))
+            found = [(key, value) for key, value in fields if _MONEY_FIELD.search(key)]
+            named = {value for _, value in found}
+            found += [("", value) for _, values in _amounts(text) for value in values - named]
+            for key, value in found or fields or [("", value) for value in _all_numbers(text)]:
+                columns[key].append(value)
+        return columns
+
+    @cached_property
+    def _operands(self) -> set[Decimal]:
+        return {value for column in self._columns.values() for value in column}
 
     def _follows(self, value: Decimal, stated: Sequence[Decimal]) -> bool:
-        """A sum or difference of two amounts, or the total of any that the reply itself lists."""
-        for operand in [*stated, *self._operands[-_MOST_OPERANDS:]]:
-            if operand and (value - operand in self._numbers or value + operand in self._numbers):
+        """A sum or difference of two amounts, or the total of a run of records, or of any that the reply lists."""
+        for key, column in self._columns.items():
+            running = set(accumulate(column if key else [], initial=Decimal(0)))
+            if any(total + value in running or total - value in running for total in running):
                 return True
+        operands = {*stated, *self._operands}
+        if any(value - operand in operands or value + operand in operands for operand in operands):
+            return True
         listed_here = list(stated[-12:])
         if any(operand and value % operand == 0 and value <= 12 * operand for operand in listed_here):
             return True  # the same charge, several times over
-        if any(value == abs(first - second) for first, second in combinations(listed_here, 2)):
-            return True
         totals = {Decimal(0)}
         for operand in listed_here:
             totals |= {total + operand for total in totals}
         return value in totals
 
 
-def _is_cell(part: str) -> bool:
-    """In a row of CSV, 120,450 is two numbers."""
-    return bool(re.fullmatch(r"[1-9]\d*(?:\.\d+)?", part))
+def _all_numbers(text: str) -> Iterator[Decimal]:
+    for found in _NUMBERS.finditer(text := _without_ids(text)):
+        yield from _readings(found)
+        if not _BEFORE.search(text[max(0, found.start() - 12) : found.start()]):  # in CSV, 120,450 is two numbers
+            cells = re.split("[, ]", found["number"])
+            yield from (Decimal(cell) for cell in cells if cells[1:] and re.fullmatch(r"[1-9]\d*(?:\.\d+)?", cell))
 
 
-def _from_records(value: Any) -> Iterator[Decimal]:
-    """The total of each column of a list of records, and amounts that are given in cents."""
-    if isinstance(value, dict):
+def _fields(value: Any, path: str = "") -> Iterator[tuple[str, Decimal]]:
+    """Each number in JSON, with its field's path. An amount that is given in cents comes as money too."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _fields(item, path)
+    elif isinstance(value, dict):
         for key, item in value.items():
-            if isinstance(item, int) and ("cent" in key.lower() or ("amount" in key and "currency" in value)):
-                yield Decimal(item) / 100
-            yield from _from_records(item)
-    elif isinstance(value, list):
-        columns: dict[str, Decimal] = {}
-        for record in value:
-            yield from _from_records(record)
-            for key, item in record.items() if isinstance(record, dict) else []:
-                if re.fullmatch(r"-?\d{1,15}(?:\.\d+)?", str(item)):
-                    columns[key] = columns.get(key, Decimal(0)) + Decimal(str(item))
-        yield from columns.values()
+            yield from _fields(item, f"{path}/{key}")
+            if type(item) is int and ("cents" in key.lower() or ("amount" in key and "currency" in value)):
+                yield f"{path}/{key} as money", Decimal(item) / 100
+    elif re.fullmatch(r"-?\d{1,15}(?:\.\d+)?", str(value)):
+        yield path, abs(Decimal(str(value)))

@@ -56,6 +56,11 @@ def test_an_invented_figure_is_named(reply, figure):
     assert unfounded(reply) == [figure]
 
 
+def test_the_total_of_one_field_over_several_results_is_true():
+    results = [json.dumps({"payments": [{"amount": amount}]}) for amount in (9, 410, 305, 1700, 16_000)]
+    assert unfounded("The last four come to $18,415, not $18,416.", *results) == ["18,416"]
+
+
 def test_an_amount_given_in_cents_may_be_written_as_money():
     assert unfounded("That is $19.99.", '{"amount_cents": 1999}') == []
 

@@ -1,0 +1,49 @@
+"""Which replies in a file of transcripts the check on amounts and record ids would have stopped.
+
+python benchmarks/figures.py TRANSCRIPTS.jsonl
+"""
+
+import random
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+
+from deskgraph import env
+from deskgraph.agents.figures import Grounds, sources
+from deskgraph.desk.load import load_desk
+from deskgraph.graphs.state import Fold
+from deskgraph.replay import archive
+from deskgraph.text import shorten
+
+
+def altered(text: str, chance: random.Random) -> str | None:
+    """With one of its dollar amounts off by up to a third."""
+    if not (amounts := list(re.finditer(r"(?<=\$)\d[\d,]*\d", text))):
+        return None
+    amount = chance.choice(amounts)
+    value = int(amount[0].replace(",", ""))
+    wrong = value + chance.choice([-1, 1]) * chance.randint(1, max(2, value // 3))
+    return f"{text[: amount.start()]}{wrong}{text[amount.end() :]}"
+
+
+def main(path: Path) -> None:
+    counts, chance = Counter[str](), random.Random(1)
+    for thread in archive.read(path, str(path), load_desk(env.SAMPLE)):
+        fold, prompts = Fold({}), [step["text"] for step in thread.steps if step.kind == "prompt"]
+        for step in thread.steps:
+            if step.kind == "model" and (text := step.get("text")):
+                grounds = Grounds([*prompts, *sources(fold.state["messages"])].copy)
+                counts.update(replies=1, with_figures=int(bool(Grounds(list).unfounded(text))))
+                if missing := grounds.unfounded(text):
+                    counts["stopped"] += 1
+                    print(f"{thread.thread_id}, step {step.seq}: {', '.join(missing)}\n  {shorten(text, 1500)}")
+                elif wrong := altered(text, chance):
+                    counts.update(altered=1, caught=int(bool(grounds.unfounded(wrong))))
+            fold.add(step)
+    print("{stopped} of {replies} replies would be stopped; {with_figures} hold an amount or an id.".format_map(counts))
+    print("With one amount altered, {caught} of {altered} would be.".format_map(counts))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
