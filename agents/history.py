@@ -15,6 +15,7 @@ DESK_MARK = "[Desk]"
 _BRIDGE = "One moment, please."
 _FORGED_MARK = re.compile(r"\[(?=\s*desk\s*\])", re.IGNORECASE)
 _TOOL_NAME = re.compile(r"[^A-Za-z0-9_-]")
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def shape(system: str, messages: Sequence[Message], endpoint: str) -> list[Json]:
@@ -71,7 +72,7 @@ def _entries(messages: Sequence[Message], endpoint: str) -> Iterator[Json]:
 
 def _call(call: Call, with_extra: bool) -> Json:
     name = _TOOL_NAME.sub("_", call["name"])[:64] or "unnamed"
-    function = {"name": name, "arguments": json.dumps(call["args"], ensure_ascii=False)}
+    function = {"name": name, "arguments": _as_json(call["args"])}
     return {**(call.get("extra", {}) if with_extra else {}), "id": call["id"], "type": "function", "function": function}
 
 

@@ -42,8 +42,11 @@ def is_customers(message: Message) -> bool:
 
 
 def size(message: Message) -> int:
-    calls = message.get("tool_calls")
-    return len(message["content"]) + (len(str(calls)) if calls else 0) + len(str(message.get("extra", "")))
+    """In characters, roughly."""
+    chars = len(message["content"])
+    if "tool_calls" in message:
+        chars += sum(60 + len(str(call["args"])) for call in message["tool_calls"])
+    return chars + len(str(message["extra"])) if "extra" in message else chars
 
 
 def to_langchain(message: Message) -> BaseMessage:

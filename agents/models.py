@@ -64,7 +64,7 @@ class Models:
 
     async def close(self) -> None:
         for provider in vars(self).pop("providers", []):
-            await provider.root_async_client.close()
+            await provider.connections.close()
 
     async def ask(self, request: Request) -> Json:
         """The fields of a `model` step. Raises `Outage`."""

@@ -1,21 +1,23 @@
 """One attempt at an OpenAI-compatible endpoint.
 
-`ChatOpenAI` supplies the client and the callbacks. Its own conversions are passed by: they drop providers' reasoning,
-complete arguments that were cut off, count a broken stream as a reply, and cost more than the rest of a turn.
+`ChatOpenAI` supplies the configuration, the headers and the callbacks. Its conversions and its SDK's request building
+are passed by: they drop providers' reasoning, complete arguments that were cut off, count a broken stream as a reply,
+and cost as much as all the rest of a turn.
 """
 
 import hashlib
 import json
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import httpx2
-import openai
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
+from deskgraph.agents.connections import Connections
 from deskgraph.agents.faults import Fault
 from deskgraph.agents.replies import Received
 from deskgraph.env import Endpoint
@@ -32,12 +34,21 @@ class Provider(ChatOpenAI):
             base_url=endpoint.base_url,
             api_key=SecretStr(endpoint.api_key or "none"),
             extra_body=endpoint.extra_body,
-            max_retries=0,
             use_responses_api=False,
             disable_streaming=True,  # the stream is read here, and goes to `on_text` alone
             tags=["nostream"],
-            http_async_client=openai.DefaultAsyncHttpxClient(timeout=None),
         )
+
+    @cached_property
+    def connections(self) -> Connections:
+        headers = self.root_async_client.default_headers | self.root_async_client.auth_headers
+        ours = {name: value for name, value in headers.items() if isinstance(value, str) and "Stainless" not in name}
+        return Connections(ours)
+
+    @cached_property
+    def _url(self) -> httpx2.URL:
+        base = httpx2.URL(str(self.openai_api_base))
+        return base.copy_with(path=f"{base.path.rstrip('/')}/chat/completions")  # a query, as Azure's has, stays
 
     def origin(self, model: str) -> str:
         """Names the endpoint in the journal, without its address, which may hold a password."""
@@ -55,12 +66,8 @@ class Provider(ChatOpenAI):
         try:
             received = await self._receive(kwargs["body"] | dict(self.extra_body or {}), kwargs["on_text"])
             step = received.reply(self.origin(kwargs["body"]["model"]))
-        except openai.APIStatusError as error:
-            raise Fault.of(error.status_code, error.body, error.response.headers.get("retry-after")) from None
-        except (openai.APIConnectionError, httpx2.HTTPError, OSError):
+        except (httpx2.HTTPError, OSError):
             raise Fault("connection failed") from None
-        except openai.APIError as error:
-            raise _inside_a_200(error.body) from None
         except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
             raise Fault("not a chat completion") from None
         if received.finish in (None, "error"):
@@ -71,19 +78,22 @@ class Provider(ChatOpenAI):
         return ChatResult(generations=[ChatGeneration(message=message)])
 
     async def _receive(self, body: Json, on_text: Callable[[str], None] | None) -> Received:
-        received, post = Received(), self.root_async_client.post
-        if not on_text:
-            _add(received, await post("/chat/completions", body=body | {"stream": False}, cast_to=object))
-            return received
-        body = {"stream_options": {"include_usage": True}} | body | {"stream": True}
-        chunks = openai.AsyncStream[object]
-        async with await post("/chat/completions", body=body, cast_to=object, stream=True, stream_cls=chunks) as stream:
-            if "json" in stream.response.headers.get("content-type", ""):  # a server that cannot stream
-                _add(received, json.loads(await stream.response.aread()))
-                return received
-            async for chunk in stream:
-                _add(received, chunk)
-                on_text(received.text)
+        if on_text:
+            body = {"stream_options": {"include_usage": True}} | body
+        content, received = json.dumps(body | {"stream": bool(on_text)}, separators=(",", ":")), Received()
+        with self.connections.client() as client:
+            async with client.stream("POST", self._url, content=content) as response:
+                if not response.is_success:
+                    said = (await response.aread()).decode(errors="replace")
+                    raise Fault.of(response.status_code, said, response.headers.get("retry-after"))
+                if "event-stream" not in response.headers.get("content-type", ""):
+                    _add(received, json.loads(await response.aread()))
+                    return received
+                async for event in httpx2.EventSource(response):
+                    if event.data.strip() not in ("", "[DONE]"):
+                        _add(received, json.loads(event.data))
+                        if on_text:
+                            on_text(received.text)
         return received
 
 

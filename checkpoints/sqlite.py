@@ -82,6 +82,7 @@ class Sqlite(Database):
         for tries_left in reversed(range(100)):
             try:
                 with closing(sqlite3.connect(self.path, timeout=PATIENCE)) as connection:
+                    connection.execute("PRAGMA page_size = 1024")  # a commit touches many pages, and little of each
                     SqliteSaver(connection).setup()
                 break
             except sqlite3.OperationalError as error:

@@ -160,6 +160,8 @@ def as_update(fold: Fold, desk: Desk) -> Json:
             (message := message.copy()).pop("image")
         return message
 
+    if not fold.added:
+        return fold.changes
     messages = fold.state["messages"]
     kept = window.bound(messages, desk.settings.history_turns, desk.settings.history_chars)
     added = [without_image(message) for message in (fold.added if kept is messages else kept)]

@@ -32,7 +32,7 @@ class Rehearsal:
             fold.add(step)
             self.thread = self.thread.after(step)
         update = as_update(fold, self.stage.team.desk)
-        self.state |= update | {"messages": add_messages(self.state["messages"], update["messages"])}
+        self.state |= update | {"messages": add_messages(self.state["messages"], update.get("messages", []))}
 
     async def run(self, recorder: Recorder) -> list[Step]:
         """The steps of a turn from here. They have not happened until they are added."""

@@ -1,4 +1,5 @@
 import os
+from itertools import pairwise
 
 import pytest
 
@@ -127,7 +128,7 @@ async def test_most_prompts_of_a_long_thread_start_with_the_whole_of_the_one_bef
     for number in range(50):
         await service.chat("t", f"Point {number}." if number else "I am Sam, sam@example.com")
     prompts = [request["messages"] for request in model.seen]
-    assert sum(later[: len(earlier)] != earlier for earlier, later in zip(prompts, prompts[1:], strict=False)) <= 3
+    assert sum(later[: len(earlier)] != earlier for earlier, later in pairwise(prompts)) <= 3
     assert all(f"Point {number}." in model.seen[-1].text for number in range(35, 50))
     assert "sam@example.com" in model.seen[-1].text and "Point 3." not in model.seen[-1].text
     assert model.seen[0]["temperature"] == 0

@@ -26,7 +26,7 @@ async def test_a_function_gets_real_types_and_may_return_them():
         day: datetime.date
         amount: Decimal
 
-    async def charge(day: datetime.date, json: Decimal = Field(Decimal(2), description="How much")) -> Charge:
+    async def charge(day: datetime.date, json: Annotated[Decimal, Field(description="How much")] = Decimal(2)) -> Charge:
         """Make one."""
         return Charge(day + datetime.timedelta(1), json)
 

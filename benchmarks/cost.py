@@ -1,0 +1,135 @@
+"""CPU and storage per turn, for deskgraph and its peers, taking turns against one instant endpoint.
+
+python benchmarks/cost.py [--chart docs/images/cost.svg]
+"""
+
+import argparse
+import asyncio
+import gc
+import json
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import mean, median
+
+import contenders
+from contenders import WINDOW, Chat
+from endpoint import REPLY, Json, endpoint, question
+from order_desk import write_desk
+
+TURNS, LONG = 200, 2000
+SPAN = 18  # turns averaged for one figure: twice the period with which deskgraph's window grows and is cut back
+OURS, SWARM, SDK, SDK_WINDOW = "deskgraph", "swarm", "SDK", "SDK, windowed"
+
+
+@dataclass
+class Result:
+    first: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))  # ms, on new threads
+    series: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))  # ms, along one thread
+    stored: dict[str, float] = field(default_factory=dict)  # the database over the transcript
+
+    def at_first(self, name: str) -> float:
+        return median(self.first[name])
+
+    def at_last(self, name: str) -> float:
+        return mean(self.series[name][-SPAN:])
+
+
+async def timed(chat: Chat, thread: str, number: int, handoff: bool) -> float:
+    gc.collect()  # each pays for its own garbage only
+    gc.freeze()
+    started = time.process_time()
+    reply = await chat(thread, question(number, handoff))
+    spent = time.process_time() - started
+    assert reply == REPLY, reply
+    return 1000 * spent
+
+
+async def everyone(
+    stack: AsyncExitStack, folder: Path, desk: Path, url: str, handoff: bool, transcripts: Json
+) -> dict[str, Chat]:
+    await asyncio.to_thread(folder.mkdir)
+    made = {
+        OURS: contenders.deskgraph(folder / OURS, desk),
+        SWARM: contenders.swarm(folder / SWARM, url, windowed=False),
+        "swarm, windowed": contenders.swarm(folder / "swarm, windowed", url, windowed=True),
+        SDK: contenders.sdk(folder / SDK, url, None),
+        SDK_WINDOW: contenders.sdk(folder / SDK_WINDOW, url, WINDOW * (6 if handoff else 4)),
+        "floor": contenders.floor(folder / "floor", url, transcripts),
+    }
+    return {name: await stack.enter_async_context(contender) for name, contender in made.items()}
+
+
+async def measure(folder: Path, desk: Path, url: str, handoff: bool) -> Result:
+    result, transcripts = Result(), Json()
+    async with AsyncExitStack() as stack:
+        chats = await everyone(stack, folder / f"new-{handoff}", desk, url, handoff, {})
+        for number in range(45):
+            for name, chat in chats.items():
+                spent = await timed(chat, f"thread-{number}", 1, handoff)
+                result.first[name] += [spent] if number >= 5 else []
+    async with AsyncExitStack() as stack:
+        chats = await everyone(stack, place := folder / f"long-{handoff}", desk, url, handoff, transcripts)
+        for number in range(1, TURNS + 1):
+            for name, chat in chats.items():
+                result.series[name].append(await timed(chat, "thread-long", number, handoff))
+    transcript = len(json.dumps(transcripts["thread-long"]))
+    result.stored = {name: (place / name).stat().st_size / transcript for name in chats}
+    return result
+
+
+async def flatness(folder: Path, desk: Path) -> float:
+    """Turn 2,000 over turn 200, measured in alternation."""
+    async with contenders.deskgraph(folder / "flat", desk) as chat:
+        for thread, turns in (("short", TURNS), ("long", LONG)):
+            for number in range(turns - 2 * SPAN):
+                await chat(thread, question(number, False))
+        pairs = [[await timed(chat, thread, n, False) for thread in ("short", "long")] for n in range(4 * SPAN)]
+    return sum(long for _, long in pairs) / sum(short for short, _ in pairs)
+
+
+def report(title: str, result: Result) -> None:
+    print(f"\n{title:<20}{'turn 1':>10}{f'turn {TURNS}':>12}{'database/transcript':>22}")
+    for name, stored in result.stored.items():
+        print(f"{name:<20}{result.at_first(name):>7.1f} ms{result.at_last(name):>9.1f} ms{stored:>22,.1f}")
+    first, last = result.at_first(OURS), result.at_last(OURS)
+    print(f"turn 1: {first / result.at_first(SWARM):.2f} of swarm's, {first / result.at_first(SDK):.2f} of the SDK's")
+    windowed = f"{last / result.at_last(SDK_WINDOW):.2f} of the windowed SDK's"
+    print(f"turn {TURNS}: {last / result.at_last(SWARM):.3f} of swarm's, {windowed}", flush=True)
+
+
+def chart(result: Result, path: Path) -> None:
+    from matplotlib import rcParams
+    from matplotlib.figure import Figure
+
+    rcParams["svg.fonttype"] = "none"
+    axes = (figure := Figure(figsize=(7, 3.6), layout="constrained")).subplots()
+    for name, series in result.series.items():
+        points = [median(series[start : start + 10]) for start in range(0, TURNS, 10)]
+        (line,) = axes.plot(range(5, TURNS, 10), points, linewidth=3 if name == OURS else 1.3)
+        axes.annotate(f" {name}", (TURNS - 4, points[-1]), color=line.get_color(), va="center")
+    axes.set(xlabel="turn of one conversation", ylabel="CPU per turn (ms)", yscale="log", xlim=(0, TURNS * 1.22))
+    axes.set(xticks=range(0, TURNS + 1, 50), yticks=[3, 10, 30, 100, 300], yticklabels=["3", "10", "30", "100", "300"])
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--chart", type=Path, help="also draw CPU against turn number")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name, endpoint() as url:
+        folder = Path(name)
+        desk = write_desk(folder / "desk", url)
+        report("a tool call", plain := asyncio.run(measure(folder, desk, url, handoff=False)))
+        if args.chart:
+            chart(plain, args.chart)
+        report("with a handoff", asyncio.run(measure(folder, desk, url, handoff=True)))
+        print(f"\ndeskgraph, turn {LONG:,} over turn {TURNS}: {asyncio.run(flatness(folder, desk)):.2f}")
+
+
+if __name__ == "__main__":
+    main()
