@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import get_args
 
 from fastapi import APIRouter
 from starlette.responses import PlainTextResponse
@@ -10,6 +11,7 @@ from deskgraph.api.access import Desk, Staff
 from deskgraph.checkpoints import indexer, outbox, tallies
 from deskgraph.checkpoints.database import Tx
 from deskgraph.desk.settings import Settings
+from deskgraph.steps import Reason
 
 router = APIRouter(tags=["Operations"])
 Series = Mapping[tuple[str, ...], float]  # by the values of the labels
@@ -27,7 +29,6 @@ _COUNTERS = {
     "tokens": ("Tokens. The cached ones are part of the input.", ("agent", "model", "kind")),
     "deliveries": ("Attempts at webhooks and Chatwoot.", ("destination", "outcome")),
 }
-_REASONS = "handoff_limit step_limit requested no_answer model_unavailable ungrounded uncertain_write takeover"
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
@@ -46,7 +47,7 @@ def _exposition(tx: Tx, settings: Settings) -> str:
 def _counted(tx: Tx) -> Iterator[str]:
     totals: dict[str, dict[tuple[str, ...], float]] = defaultdict(dict)
     # A series that first appears at 1 shows no increase, so an alert would miss the first of its kind.
-    totals["escalations"] = {(reason,): 0 for reason in _REASONS.split()}
+    totals["escalations"] = {(reason,): 0 for reason in get_args(Reason)}
     for tally in tallies.totals(tx):
         totals[tally.name][tally.labels] = tally.amount
     for name, (meaning, labels) in _COUNTERS.items():

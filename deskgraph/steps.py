@@ -3,9 +3,19 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 Json = dict[str, Any]
+Reason = Literal[  # for an escalation
+    "handoff_limit",
+    "step_limit",
+    "requested",
+    "no_answer",
+    "model_unavailable",
+    "ungrounded",
+    "uncertain_write",
+    "takeover",
+]
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from deskgraph.cli.chat import show
 from deskgraph.cli.storage import existing_service
 from deskgraph.cli.terminal import err, moment, out, print_json, print_table, safe
 from deskgraph.errors import BadInput
+from deskgraph.service import wrap_up
 from deskgraph.service.answers import Answer
 from deskgraph.service.customers import checked_name
 from deskgraph.service.records import Summary
@@ -43,6 +44,8 @@ def _indented(text: str) -> str:
 async def act(args: argparse.Namespace) -> None:
     async with existing_service(args) as service:
         result = await _act(service, args, args.operator or getpass.getuser())
+        if args.command == "close":  # there may be no server to do it
+            await wrap_up.run_due(service.db, service.team)
     if isinstance(result, Answer):
         for reply in result.replies:
             show(reply)

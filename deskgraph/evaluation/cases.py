@@ -14,12 +14,9 @@ from deskgraph.desk.model import HUMAN, Desk
 from deskgraph.desk.schema import Section, check, parse_yaml, place
 from deskgraph.errors import BadInput, suggest
 from deskgraph.replay.rerun import turns
-from deskgraph.steps import Json, Step, present
+from deskgraph.steps import Json, Reason, Step, present
 
 Words = Annotated[tuple[str, ...], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
-Reason = Literal[
-    "handoff_limit", "step_limit", "requested", "no_answer", "model_unavailable", "ungrounded", "uncertain_write"
-]
 
 
 class CaseTurn(Section):
