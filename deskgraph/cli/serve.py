@@ -17,6 +17,7 @@ from deskgraph import env, logs
 from deskgraph.api.app import create_app
 from deskgraph.api.guards import is_loopback
 from deskgraph.errors import BadInput
+from deskgraph.service.announcer import destinations
 from deskgraph.service.service import DRAIN_SECONDS, Service
 
 MIN_KEY_CHARS = 16
@@ -63,6 +64,7 @@ def worker() -> FastAPI:
 async def _try_out(desk: Path) -> Service:
     """A mistake is reported once, in a sentence, and the workers find the articles indexed."""
     async with Service(desk, background=False) as service:
+        destinations(service.desk.settings)
         await service.warm()
     return service
 
