@@ -76,10 +76,10 @@ def wanted(tx: Tx, held: Sequence[Lease]) -> set[tuple[str, int]]:
 
 
 def orphans(tx: Tx) -> list[str]:
-    """Threads with a queued turn and no living holder."""
+    """Threads with a queued turn and no living holder, the longest abandoned first, so that none is passed over."""
     rows = tx.rows(
-        "SELECT DISTINCT thread_id FROM queue LEFT JOIN leases USING (thread_id)"
-        " WHERE expires_at IS NULL OR expires_at < ? LIMIT 1000",
+        "SELECT DISTINCT thread_id, coalesce(expires_at, 0) AS since FROM queue LEFT JOIN leases USING (thread_id)"
+        " WHERE expires_at IS NULL OR expires_at < ? ORDER BY since LIMIT 1000",
         tx.now,
     )
-    return [thread_id for (thread_id,) in rows]
+    return [thread_id for thread_id, _ in rows]

@@ -23,6 +23,7 @@ from deskgraph.steps import Json, Step
 from deskgraph.tools.tool import Tool
 
 MAX_ATTEMPTS = 5  # a turn that kills its process must not do so for ever
+ADOPTIONS = 100  # at a time, so that leases are renewed in between
 T = TypeVar("T")
 log = logging.getLogger("deskgraph")
 
@@ -156,9 +157,10 @@ class Runner:
         await self.stop_unwanted()
         orphans = [name for name in await self.db.read(leases.orphans) if only is None or name in only]
         ours = {lease.thread_id for lease in self._tasks}  # after a pause: ours run on, unless another has taken them
-        for thread_id in orphans:
-            if thread_id not in ours:
-                self.start(await self.db.write(jobs.adopt, thread_id, self.team.desk))
+        await asyncio.gather(*map(self._adopt, [name for name in orphans if name not in ours][:ADOPTIONS]))
+
+    async def _adopt(self, thread_id: str) -> None:
+        self.start(await self.db.write(jobs.adopt, thread_id, self.team.desk))
 
     async def stop_unwanted(self, thread_id: str | None = None) -> None:
         """Stop waiting on a model for a turn that a person has taken. A write is left to finish, and is recorded."""
