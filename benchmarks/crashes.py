@@ -95,7 +95,8 @@ def report_load(crowd: Crowd, ledger: Ledger, found: Findings, log: Path) -> Non
     print(f"  after an operator's approval: {sum(entry.tool in APPROVED for entry in cut):,}")
     print(f"Turns taken up again: {sum(line.get('attempt', 1) > 1 for line in lines):,}")
     print(f"Sent to a person: {describe(found.escalations)}")
-    print(f"Errors logged: {describe(Counter(line['message'] for line in lines if line['level'] == 'error'))}")
+    errors = Counter(line["message"].strip().splitlines()[-1] for line in lines if line["level"] == "error")
+    print(f"Errors logged: {describe(errors)}")
 
 
 async def run(args: argparse.Namespace, folder: Path, db: Cluster | None) -> bool:

@@ -14,8 +14,8 @@ from deskgraph.steps import Json
 from stress.ledger import TOOLS
 
 CONVERSATIONS_A_SECOND = 1.5
-MOST_AT_ONCE = 80
-GIVE_UP_SECONDS = 300
+MOST_AT_ONCE = 40
+GIVE_UP_SECONDS = 300  # once the kills have ended
 WISHES = {"greet": 2, "transfer_to_human": 0.5} | dict.fromkeys(TOOLS, 2)
 OPERATOR = {"operator": "operator"}
 
@@ -39,23 +39,22 @@ class Crowd:
         self._tasks: dict[str, asyncio.Task[None]] = {}
         # No connection is kept, so that requests spread over the workers.
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
-        self.http = httpx2.AsyncClient(limits=limits, timeout=GIVE_UP_SECONDS, trust_env=False)
+        self.http = httpx2.AsyncClient(limits=limits, timeout=None, trust_env=False)
 
     async def send(self, path: str, body: Json | None = None, *, hang_up: bool = False) -> httpx2.Response:
         """To any server, and again until one gives an answer. With `hang_up`, only its headers are waited for."""
         headers = {"Accept": "text/event-stream"} if hang_up else {}
-        async with asyncio.timeout(GIVE_UP_SECONDS):
-            while True:
-                with suppress(httpx2.TransportError):
-                    async with self.http.stream(
-                        "POST" if body else "GET", self._url(path), json=body, headers=headers
-                    ) as response:
-                        if response.status_code not in (202, 503):
-                            if not hang_up:
-                                await response.aread()
-                            return response if response.status_code == 409 else response.raise_for_status()
-                self.counts["resent"] += 1
-                await asyncio.sleep(self.random.uniform(0.2, 1))
+        while True:
+            with suppress(httpx2.TransportError):
+                async with self.http.stream(
+                    "POST" if body else "GET", self._url(path), json=body, headers=headers
+                ) as response:
+                    if response.status_code not in (202, 503):
+                        if not hang_up:
+                            await response.aread()
+                        return response if response.status_code == 409 else response.raise_for_status()
+            self.counts["resent"] += 1
+            await asyncio.sleep(self.random.uniform(0.2, 1))
 
     def _url(self, path: str) -> str:
         return f"{self.random.choice(self.urls)}/v1/{path}"
@@ -63,11 +62,11 @@ class Crowd:
     async def say(self, thread_id: str, wish: str, number: int, *, hang_up: bool = False) -> list[Json]:
         """A resend would hide a lost message, so those who hang up take the first acknowledgement and never resend."""
         text = f"Please {wish} {thread_id}m{number}"
-        body = {"text": text, "message_id": str(number)}
+        body, promises = {"text": text, "message_id": str(number)}, self.promises[thread_id]
         response = (await self.send(f"threads/{thread_id}/chat", body, hang_up=hang_up)).raise_for_status()
         replies: list[Json] = [] if hang_up else response.json()["replies"]
-        self.promises[thread_id].messages.append(text)
-        self.promises[thread_id].replies += replies
+        promises.messages.append(text)
+        promises.replies += replies
         self.counts["hung up"] += hang_up
         return replies
 
@@ -123,7 +122,9 @@ class Crowd:
 
         def end(task: asyncio.Task[None]) -> None:
             del self._tasks[name]
-            if not task.cancelled() and (error := task.exception()):
+            if task.cancelled():
+                self.faults[thread_id] = f"the {role} is still waiting"
+            elif error := task.exception():
                 self.faults[thread_id] = f"the {role} got {error!r}"
 
         self._tasks[name] = asyncio.create_task(work)
@@ -131,4 +132,6 @@ class Crowd:
 
     async def finish(self) -> None:
         while self._tasks:
-            await asyncio.wait(self._tasks.values())
+            done, waiting = await asyncio.wait(self._tasks.values(), timeout=GIVE_UP_SECONDS)
+            for task in () if done else waiting:
+                task.cancel()
