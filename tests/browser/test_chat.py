@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 
 from deskgraph import Service, create_app
 
-from support.model import says
+from support.model import calls, says
 from support.running import free_port, wait_until
 
 PHONE = {"viewport": {"width": 360, "height": 700}}
@@ -198,6 +198,15 @@ def test_a_visitor_whose_thread_is_gone_gets_a_new_one(pages, desk):
     expect(page.get_by_role("alert")).to_contain_text("expired")
     pages.write(page, "Anyone?")
     expect(page.get_by_role("log").locator(".bubble")).to_have_text(["Anyone?", "Is there more?"])
+
+
+def test_sources_link_to_the_companys_help_site_if_the_desk_names_one(pages, desk, model):
+    desk.set('help_url = "https://example.com/help/"')
+    pages.serve()
+    model.script(calls("search_help_center", {"query": "E_SCALE_42"}), says("Descale it."))
+    page, _ = pages.customer()
+    pages.write(page, "E_SCALE_42")
+    expect(page.get_by_role("link", name="Descaling")).to_have_attribute("href", "https://example.com/help/descaling")
 
 
 def test_a_desk_that_is_not_public_asks_a_visitor_to_sign_in(pages):

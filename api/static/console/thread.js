@@ -79,9 +79,8 @@ export function threadScreen(section, id, signal) {
     if (failure.mayPass && open.thread) return;
     const toList = h("a", { href: `#/${section}` }, "Back to the list");
     if (element.querySelector(":scope > .empty")) return;
-    fill(element, empty("alert", "This thread cannot be shown", `${failure.message} `, toList)).removeAttribute(
-      "aria-busy",
-    );
+    const why = empty("alert", "This thread cannot be shown", `${failure.message} `, toList);
+    fill(element, h("h1.unseen", "Thread"), why).removeAttribute("aria-busy");
   }
 
   poll(1, signal, load, failed);
