@@ -37,6 +37,9 @@ def shape(system: str, messages: Sequence[Message], endpoint: str) -> list[Json]
         add(entry)
     if shaped[-1]["role"] not in ("user", "tool"):
         add(_note("Please go on."))
+    # DeepSeek wants it on every turn of the assistant's: api-docs.deepseek.com/guides/thinking_mode.
+    if any("reasoning_content" in entry for entry in shaped):
+        shaped = [{"reasoning_content": "", **entry} if entry["role"] == "assistant" else entry for entry in shaped]
     if images := _unseen_images(messages):  # a tool's message cannot hold one
         add(_note("This is the screenshot."))
         shaped[-1]["content"] = [{"type": "text", "text": shaped[-1]["content"]}, *images]

@@ -106,6 +106,6 @@ def _add(received: Received, chunk: Any) -> None:
 
 
 def _inside_a_200(error: Any) -> Fault:
-    """OpenRouter reports a failure this way once it has begun to answer: openrouter.ai/docs, "Errors"."""
+    """OpenRouter reports a failure this way once it has begun to answer: openrouter.ai/docs/errors."""
     code = error.get("code") if isinstance(error, dict) else None
     return Fault.of(code if isinstance(code, int) and code >= 400 else 502, error)

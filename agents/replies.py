@@ -13,8 +13,7 @@ from deskgraph.text import clean
 
 MAX_CALLS = 32
 MAX_DEPTH = 32
-# To be sent back as they came. DeepSeek: api-docs.deepseek.com/guides/thinking_mode. Gemini:
-# ai.google.dev/gemini-api/docs/thought-signatures. OpenRouter: openrouter.ai/docs, "Reasoning Tokens".
+# To be sent back as they came: DeepSeek's (api-docs.deepseek.com/guides/thinking_mode), OpenRouter's and Gemini's.
 _REASONING = ("reasoning_content", "reasoning_details", "extra_content")
 _THOUGHT = re.compile(r"<(think|thinking|thought)>.*?(?:</\1>|\Z)|\A(?:(?!<think>).)*?</think>", re.DOTALL | re.I)
 _CALL_AS_TEXT = re.compile(

@@ -1,11 +1,14 @@
 """The brief that an operator gets with a thread. No model writes it, so it is there when the model is not."""
 
+import re
+
 from deskgraph.agents.messages import Message, is_customers
 from deskgraph.graphs.state import State
 from deskgraph.steps import Json, written_call
 from deskgraph.text import shorten
 from deskgraph.tools.transfers import TRANSFER
 
+_CUSTOMER_ID = re.compile(r'"customer_id": "?([^",}]{1,256})')
 _WHY = {
     "handoff_limit": "The agents kept passing it to each other",
     "step_limit": "The agent ran out of steps before it had an answer",
@@ -42,8 +45,8 @@ def _who(state: State) -> str:
     if state["customer_id"]:
         return f"customer {state['customer_id']}"
     found = [message for message in state["messages"] if message.get("effect") == "identified"]
-    claimed = [shorten(message["content"], 160) for message in found if "status" not in message]
-    return f"not signed in; by their own word, {claimed[-1]}" if claimed else "a visitor who is not signed in"
+    claimed = [named[1] for message in found if (named := _CUSTOMER_ID.search(message["content"]))]
+    return f"customer {claimed[-1]} by their own word, not signed in" if claimed else "a visitor who is not signed in"
 
 
 def _tried(messages: list[Message]) -> list[str]:

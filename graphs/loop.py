@@ -11,11 +11,13 @@ from deskgraph.desk.model import Agent
 from deskgraph.graphs import colleagues
 from deskgraph.graphs.asking import ask_model
 from deskgraph.graphs.calls import run_calls
-from deskgraph.graphs.review import MAX_ROUNDS, review
+from deskgraph.graphs.review import review
 from deskgraph.graphs.turn import AwaitApproval, Context, Draft, Escalate, Outcome, Replied
 from deskgraph.steps import Json, Step, message
 from deskgraph.tools.tool import Tool
 from deskgraph.tools.transfers import TO_HUMAN
+
+MAX_DRAFTS = 3  # refused for one cause, before a person is called
 
 
 async def run_agent(context: Context, agent: Agent) -> Outcome:
@@ -38,10 +40,8 @@ async def run_agent(context: Context, agent: Agent) -> Outcome:
                 return refusal
             _show(context, agent, "")
             refusals.append(context.record("rejection", refusal)["why"])
-            if refusals.count("ungrounded") > 1:
-                return Escalate("ungrounded", ", ".join(refusal["figures"]))
-            if refusals.count("review") >= MAX_ROUNDS:
-                return Escalate("no_answer", f"the reviewer refused {MAX_ROUNDS} drafts. {refusal['said']}")
+            if enough := _out_of_tries(refusal, refusals.count(refusal["why"])):
+                return enough
             continue
 
         if text := reply.get("text"):
@@ -60,6 +60,14 @@ async def run_agent(context: Context, agent: Agent) -> Outcome:
         if state["pending"]:
             return AwaitApproval()
     return Escalate("step_limit")
+
+
+def _out_of_tries(refusal: Json, times: int) -> Escalate | None:
+    if refusal["why"] == "ungrounded":
+        return Escalate("ungrounded", ", ".join(refusal["figures"])) if times > 1 else None
+    if times < MAX_DRAFTS:
+        return None
+    return Escalate("no_answer", f"{times} drafts were refused. {refusal.get('said') or refusal['why']}")
 
 
 def unsettled(context: Context) -> Escalate | None:

@@ -11,7 +11,6 @@ from deskgraph.graphs.turn import Context, Escalate
 from deskgraph.steps import Json
 from deskgraph.text import shorten
 
-MAX_ROUNDS = 3
 _ACCEPTED = re.compile(r"\W*ACCEPT(?:ED)?\b(?!.*\bREVISE\b)", re.IGNORECASE | re.DOTALL)
 
 

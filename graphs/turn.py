@@ -110,7 +110,7 @@ class Context:
 
     @property
     def seconds_left(self) -> float:
-        return self.deadline - time.monotonic()
+        return max(0, self.deadline - time.monotonic())
 
     def record(self, kind: str, data: Json) -> Step:
         return self.take(Step(kind, data))
@@ -145,8 +145,9 @@ class Context:
         return [*(header if lines else []), *self.state["messages"]]
 
     def grounds(self, agent: Agent) -> figures.Grounds:
-        history = self.history()
+        history, tools = self.history(), self.team.toolbox.tools
         prompt = [agent.prompt, agent.policy or "", self.team.settings.name, self.state["customer_id"] or ""]
+        prompt += [tools[name].description for name in agent.tools if name in tools]
         return figures.Grounds(lambda: [*prompt, *figures.sources(history)])
 
     def update(self) -> Json:

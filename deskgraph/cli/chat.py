@@ -8,6 +8,7 @@ from contextlib import aclosing, nullcontext, suppress
 from rich.markdown import Markdown
 from rich.padding import Padding
 
+from deskgraph.cli.storage import check_desk
 from deskgraph.cli.terminal import err, out, print_json, safe
 from deskgraph.errors import BadInput, NotFound
 from deskgraph.service.answers import Answer, Handoff, Message
@@ -21,6 +22,7 @@ _COLOURS = {"agent": "bold cyan", "operator": "bold green", "notice": "bold yell
 async def chat(args: argparse.Namespace) -> None:
     async with Service(args.desk, background=False) as service:
         conversation = _Conversation(service, args)
+        await check_desk(service, args, conversation.thread_id)
         if args.text is not None:
             await conversation.say(args.text)
             if not (args.thread or args.json):

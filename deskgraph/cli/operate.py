@@ -6,7 +6,7 @@ import time
 
 from deskgraph.checkpoints import keys
 from deskgraph.cli.chat import show
-from deskgraph.cli.storage import existing_service
+from deskgraph.cli.storage import check_desk, existing_service
 from deskgraph.cli.terminal import err, moment, out, print_json, print_table, safe
 from deskgraph.errors import BadInput
 from deskgraph.service import wrap_up
@@ -43,6 +43,8 @@ def _indented(text: str) -> str:
 
 async def act(args: argparse.Namespace) -> None:
     async with existing_service(args) as service:
+        if args.command in ("approve", "decline", "release", "close"):
+            await check_desk(service, args, args.thread)
         result = await _act(service, args, args.operator or getpass.getuser())
         if args.command == "close":  # there may be no server to do it
             await wrap_up.run_due(service.db, service.team)

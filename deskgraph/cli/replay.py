@@ -8,7 +8,7 @@ from datetime import datetime
 from rich.progress import Progress
 from rich.text import Text
 
-from deskgraph.cli.storage import existing_service
+from deskgraph.cli.storage import check_desk, existing_service
 from deskgraph.cli.terminal import err, moment, out, plural, print_json, print_table, safe
 from deskgraph.cli.threads import chosen
 from deskgraph.errors import BadInput
@@ -79,6 +79,7 @@ async def _run_again(service: Service, args: argparse.Namespace) -> int:
         total = None if progress.disable else sum([1 async for _ in chosen(service, args)])
         bar = progress.add_task("Replaying", total=total)
         async for thread_id in chosen(service, args):
+            await check_desk(service, args, thread_id)
             steps = await service.steps(thread_id)
             if args.verify:
                 report = await rerun.verify(stage, thread_id, steps)

@@ -6,10 +6,11 @@ from contextlib import closing
 from pathlib import Path
 
 from deskgraph import env
-from deskgraph.checkpoints import copying
+from deskgraph.checkpoints import copying, journal
 from deskgraph.checkpoints.database import Tx, connect, is_postgres
 from deskgraph.cli.terminal import err, plural
 from deskgraph.errors import BadInput, DeskgraphError
+from deskgraph.service.customers import checked_id
 from deskgraph.service.service import Service
 
 
@@ -24,6 +25,14 @@ def existing_database(thread_id: str | None = None) -> str:
 
 def existing_service(args: argparse.Namespace) -> Service:
     return Service(args.desk, existing_database(getattr(args, "thread", None)), background=False)
+
+
+async def check_desk(service: Service, args: argparse.Namespace, thread_id: str) -> None:
+    """A forgotten `--desk` must not let the sample's tools stand in for a real desk's."""
+    if args.desk is env.SAMPLE:
+        for step in (await service.db.read(journal.read, checked_id(thread_id), kinds=["desk"]))[-1:]:
+            if step["name"] != service.desk.settings.name:
+                raise BadInput(f'The thread "{thread_id}" belongs to the desk {step["name"]!r}. Name it with --desk.')
 
 
 async def delete(args: argparse.Namespace) -> None:

@@ -15,7 +15,7 @@ import httpx2
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from deskgraph.cli.serve import free_port
-from deskgraph.cli.storage import existing_database
+from deskgraph.cli.storage import check_desk, existing_database
 from deskgraph.cli.terminal import err
 from deskgraph.desk.load import load_desk
 from deskgraph.errors import BadInput
@@ -64,6 +64,7 @@ async def _copy_threads(args: argparse.Namespace, target: Path) -> None:
     async with service, AsyncSqliteSaver.from_conn_string(str(target)) as saver:
         stage = Stage(service.team)
         for thread_id in dict.fromkeys(args.threads):
+            await check_desk(service, args, thread_id)
             await rebuild(stage, saver, thread_id, await service.steps(thread_id))
 
 

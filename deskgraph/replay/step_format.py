@@ -13,7 +13,7 @@ from deskgraph.steps import Json, Step
 KINDS = {
     "open": "owner",
     "customer": "customer_id",
-    "desk": "version",
+    "desk": "name version",
     "prompt": "text",
     "message": "role author text",
     "held": "owner status",

@@ -44,7 +44,7 @@ def _told(step: Step) -> str:
         case "customer":
             return f"the customer is {step['customer_id']}"
         case "desk":
-            return f"runs version {step['version']}"
+            return f"runs version {step['version']} of {step['name']}"
         case "prompt":
             return f"the prompt where it came from: {step['text']}"
         case "held":

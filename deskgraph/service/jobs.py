@@ -55,7 +55,8 @@ def _next(tx: Tx, thread: Thread, lease: Lease, desk: Desk) -> Job | None:
     cursor = checkpointer.state.get("cursor", 0)
     steps = journal.read(tx, thread.id, after=cursor)
     if thread.desk != desk.version:
-        thread = journal.append(tx, thread, [Step("desk", {"version": desk.version}, turn=turn)])
+        running = Step("desk", {"name": desk.settings.name, "version": desk.version}, turn=turn)
+        thread = journal.append(tx, thread, [running])
     news = [step for step in steps if cursor < step.turn < turn or step.seq == turn]
     recorded = [step for step in steps if step.turn == turn != step.seq]
     return Job(lease, thread, turn, attempt, checkpointer, news, recorded)

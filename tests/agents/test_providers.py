@@ -41,6 +41,11 @@ async def test_what_is_not_a_reply_is_never_shown_and_is_tried_again(service, mo
     assert (await service.chat("t", "Hello")).text == "Here."
 
 
+async def test_a_model_that_keeps_writing_calls_as_text_is_given_three_tries(service, model):
+    model.then = lambda _: says("<tool_call>list_prices</tool_call>")
+    assert (await service.chat("t", "Hello")).status == "waiting" and len(model.seen) == 3
+
+
 @pytest.mark.parametrize("trouble", [fails(401), fails(402), fails(400), fails(429, "insufficient_quota")])
 async def test_a_fault_that_will_last_is_not_tried_again(service, model, trouble):
     model.then = lambda _: trouble
@@ -89,6 +94,15 @@ async def test_the_fallback_answers_and_gets_neither_the_first_ones_key_nor_its_
     fallback.stop()
     assert answer.text == "Is there more?" and "HIDDEN" in model.seen[1].text
     assert "HIDDEN" not in fallback.seen[0].text and "model-key" not in fallback.seen[0].key
+
+
+async def test_a_provider_that_reasons_gets_the_field_on_lines_that_it_did_not_write(service, model):
+    model.script(calls("transfer_to_human", fields={"reasoning_content": "Hm."}))
+    await service.chat("t", "A person")
+    await service.claim("t", "ana")
+    await service.release("t", "ana")
+    await service.chat("t", "Back")
+    assert [m["reasoning_content"] for m in model.seen[-1]["messages"] if m["role"] == "assistant"] == ["Hm.", ""]
 
 
 async def test_in_an_outage_the_built_in_engine_takes_the_turn_and_the_model_the_next(desk, model):

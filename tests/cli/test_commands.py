@@ -62,6 +62,14 @@ def test_serve_names_a_port_in_use_and_will_not_face_the_network_without_a_key(d
     assert "set DESKGRAPH_API_KEY" in cli("serve", "--host", "0.0.0.0").err
 
 
+def test_a_forgotten_desk_flag_does_not_put_the_sample_to_work_on_a_real_thread(desk, model, cli):
+    cli("chat", "--thread", "t", "Hello")
+    del os.environ["DESKGRAPH_DESK"]
+    for command in (["approve", "t", "any"], ["chat", "--thread", "t", "Hi"], ["replay", "t", "--verify"]):
+        assert "belongs to the desk 'Kettle & Co'" in cli(*command).err
+    assert cli("replay", "t").code == 0
+
+
 def test_a_reading_command_makes_no_database(desk, cli):
     assert '"t-9"' in cli("replay", "t-9").err and not Path(os.environ["DESKGRAPH_DB"]).exists()
 
