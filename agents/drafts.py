@@ -7,8 +7,8 @@ from deskgraph.agents.replies import has_call_as_text, visible
 from deskgraph.text import clean
 
 _SENTENCES = re.compile(r".*(?:[.!?](?=\s)|[。！？]|\S(?=[ \t]*\n))", re.DOTALL)
-# What may turn out to be a call written as text, or thinking.
-_SUSPECT = re.compile(r"\A[\[{`<]|\{\s*(?:[\"']|\Z)|<[a-z|｜/]", re.IGNORECASE)
+# What may turn out to be a call written as text, thinking, or the desk's own note.
+_SUSPECT = re.compile(r"\A[\[{`<]|\{\s*(?:[\"']|\Z)|<[a-z|｜/]|\[desk", re.IGNORECASE)
 _LONGEST = 20_000  # all the text is checked for each sentence, so the rest of a longer reply comes in one piece
 
 

@@ -37,6 +37,7 @@ _NOT_AN_ID = re.compile(
     re.IGNORECASE,
 )
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒−", "-") | dict.fromkeys("\u200b\u200c\u200d\u2060\\"))
+_COUNTS = ("three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _MONEY_FIELD = re.compile("amount|price|total|cost|fee|balance|charge|refund|tax|due|paid|credit|discount|cents", re.I)
 
 
@@ -98,7 +99,7 @@ def sources(messages: Iterable[Message]) -> list[str]:
         if "grounds" in message:
             texts.append(message["grounds"])
         elif message["type"] == "tool" and "status" not in message:
-            echoes = None if "effect" in message else asked.get(message["tool_call_id"])
+            echoes = None if message.get("effect") == "wrote" else asked.get(message["tool_call_id"])
             texts.append(_without_echoes(message["content"], echoes) if echoes else message["content"])
         elif message.get("origin") == "operator" or (message["type"] == "human" and "origin" not in message):
             texts.append(message["content"])
@@ -144,7 +145,7 @@ class Grounds:
         stated = [value for _, values in amounts for value in values if value in self._numbers]
         for written, values in amounts:
             if not any(value in self._numbers or not value for value in values):
-                if derived := [value for value in values if self._follows(value, stated)]:
+                if derived := [value for value in values if self._follows(value, stated, reply)]:
                     stated.append(derived[0])
                 else:
                     missing.append(written)
@@ -193,7 +194,7 @@ class Grounds:
     def _operands(self) -> set[Decimal]:
         return {value for column in self._columns.values() for value in column}
 
-    def _follows(self, value: Decimal, stated: Sequence[Decimal]) -> bool:
+    def _follows(self, value: Decimal, stated: Sequence[Decimal], reply: str) -> bool:
         """A sum or difference of two amounts, or the total of a run of records, or of any that the reply lists."""
         for key, column in self._columns.items():
             running = set(accumulate(column if key else [], initial=Decimal(0)))
@@ -203,8 +204,9 @@ class Grounds:
         if any(value - operand in operands or value + operand in operands for operand in operands):
             return True
         listed_here = list(stated[-12:])
-        if any(operand and value % operand == 0 and value <= 12 * operand for operand in listed_here):
-            return True  # the same charge, several times over
+        counts = [n for n, word in enumerate(_COUNTS, 3) if re.search(rf"(?i)\b(?:{n}|{word})\b(?![.,]\d)", reply)]
+        if any(value == count * operand for operand in listed_here for count in counts):
+            return True  # the same charge, as many times over as the reply says
         totals = {Decimal(0)}
         for operand in listed_here:
             totals |= {total + operand for total in totals}

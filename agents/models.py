@@ -146,7 +146,7 @@ class Models:
         assert isinstance(reply, AIMessage)
         calls = [{"id": new_call_id(), "name": call["name"], "args": call["args"]} for call in reply.tool_calls]
         told = {name: reply.additional_kwargs.get(name) for name in ("sources", "escalation")}
-        return {"model": BUILTIN, **present({"text": reply.text, "calls": calls, **told}), "ms": _since(started)}
+        return {"model": BUILTIN, **present({"text": str(reply.text), "calls": calls, **told}), "ms": _since(started)}
 
 
 def _since(started: float) -> int:

@@ -31,6 +31,7 @@ LEAD = (
 
 FAULTS = {
     "empty": "Your reply was empty. Answer, or call a tool.",
+    "echo": "You repeated the desk's note, which the customer must not see. Answer the customer's message.",
     "cut_off": "Your reply was cut off, and was not sent. Write a shorter one.",
     "call_as_text": "You wrote a tool call as text, so it was neither run nor sent. Call the tool, or answer in words.",
 }

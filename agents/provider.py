@@ -27,6 +27,9 @@ MAX_REPLY_CHARS = 200_000
 
 
 class Provider(ChatOpenAI):
+    # Some templates open the <think> tag themselves. Once that is seen, nothing is streamed before its end.
+    _thinks_unmarked: bool = False
+
     @classmethod
     def at(cls, endpoint: Endpoint) -> "Provider":
         return cls(
@@ -70,6 +73,7 @@ class Provider(ChatOpenAI):
             raise Fault("connection failed") from None
         except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
             raise Fault("not a chat completion") from None
+        self._thinks_unmarked |= "</think>" in received.text and "<think>" not in received.text
         if received.finish in (None, "error"):
             raise Fault("the reply broke off")
         if received.finish == "content_filter":
@@ -92,7 +96,7 @@ class Provider(ChatOpenAI):
                 async for event in httpx2.EventSource(response):
                     if event.data.strip() not in ("", "[DONE]"):
                         _add(received, json.loads(event.data))
-                        if on_text:
+                        if on_text and (not self._thinks_unmarked or "</think>" in received.text):
                             on_text(received.text)
         return received
 

@@ -7,6 +7,7 @@ import string
 from dataclasses import dataclass, field
 from typing import Any
 
+from deskgraph.agents.history import DESK_MARK
 from deskgraph.agents.messages import Call
 from deskgraph.steps import Json, present
 from deskgraph.text import clean
@@ -68,7 +69,7 @@ class Received:
     def add(self, chunk: Json) -> None:
         self.usage = chunk.get("usage") or self.usage  # some servers send running totals
         for choice in (chunk.get("choices") or [])[:1]:
-            whole = "delta" not in choice
+            whole = "message" in choice and "delta" not in choice
             piece = choice.get("message" if whole else "delta") or {}
             self.finish = choice.get("finish_reason") or self.finish or ("stop" if whole else None)
             self.text += _text_of(piece.get("content")) or _text_of(piece.get("refusal"))
@@ -102,6 +103,8 @@ class Received:
         fault = None
         if has_call_as_text(text):
             text, fault = ("", None) if calls else (text, "call_as_text")
+        elif DESK_MARK in text:  # a small model repeats the desk's note in place of answering
+            text, fault = ("", None) if calls else (text, "echo")
         elif not calls:
             fault = "cut_off" if cut else None if text else "empty"
         signed = self.extra or any("extra" in call for call in calls)

@@ -55,9 +55,10 @@ def _cut(messages: list[Message], starts: Sequence[int], chars: int) -> list[Mes
         if (left := left - sum(map(size, messages[earlier:start]))) < 0:
             break
         start = earlier
-    if all(message.get("origin") == "digest" for message in messages[:start]):
+    if all(message.get("origin") in ("digest", "notes") for message in messages[:start]):
         return messages
-    return [_digest(messages[:start]), *messages[start:]]
+    notes = [message for message in messages[:start] if message.get("origin") == "notes"]
+    return [*notes, _digest(messages[:start]), *messages[start:]]
 
 
 def _digest(older: Sequence[Message]) -> Message:

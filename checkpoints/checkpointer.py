@@ -4,6 +4,7 @@ The checkpoint is a cache of the journal, so only a thread's latest one is kept,
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -44,8 +45,10 @@ class TurnCheckpointer(BaseCheckpointSaver[int]):
         """Replace the stored checkpoint with the one that the graph ended on."""
         saver = tx.saver()
         saver.delete_thread(self.config["configurable"]["thread_id"])
-        if self._latest:
-            checkpoint, metadata = self._latest
+        if not self._latest:
+            return
+        checkpoint, metadata = self._latest
+        with suppress(TypeError):  # a number of over 64 bits, which the saver cannot hold and the journal can
             config = saver.put(self.config, checkpoint, metadata, checkpoint["channel_versions"])
             for checkpoint_id, writes, task_id, task_path in self._writes:
                 if checkpoint_id == checkpoint["id"]:

@@ -120,9 +120,9 @@ def save(tx: Tx, old: Thread, new: Thread) -> Thread:
     return new
 
 
-def delete(tx: Tx, thread_id: str) -> None:
-    """With its forks, its checkpoint, and every row that names it."""
-    for (fork,) in tx.rows("SELECT id FROM threads WHERE parent = ?", thread_id):
-        delete(tx, fork)
+def delete(tx: Tx, thread_id: str, *, with_forks: bool = True) -> None:
+    """With its checkpoint, and every row that names it."""
     tx.run("DELETE FROM threads WHERE id = ?", thread_id)
     tx.saver().delete_thread(thread_id)
+    for (fork,) in tx.rows("SELECT id FROM threads WHERE parent = ?", thread_id) if with_forks else []:
+        delete(tx, fork)

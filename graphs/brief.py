@@ -3,6 +3,7 @@
 import re
 
 from deskgraph.agents.messages import Message, is_customers
+from deskgraph.desk.model import SEARCH_HELP
 from deskgraph.graphs.state import State
 from deskgraph.steps import Json, written_call
 from deskgraph.text import shorten
@@ -27,7 +28,7 @@ def brief(state: State, reason: str, detail: str = "") -> str:
     asked = [shorten(message["content"], 300) for message in messages if is_customers(message)]
     lines = [f"Who: {_who(state)}", f"Wants: {asked[-1] if asked else 'has not written yet'}"]
     lines += [f"Earlier: {text}" for text in asked[-3:-1]]
-    lines += [f"Tried: {line}" for line in _tried(messages)[-8:] or ["nothing yet"]]
+    lines += [f"Tried: {line}" for line in _tried(messages)[-6:] or ["nothing yet"]]
     lines += [f"Note, {key}: {note['text']} ({note['author']})" for key, note in state["notes"].items()]
     started = [_call(write["tool"], write["args"]) for write in state["writes"].values()]
     for call, write in zip(started, state["writes"].values(), strict=True):
@@ -55,10 +56,12 @@ def _tried(messages: list[Message]) -> list[str]:
     for message in messages:
         name = message.get("name")
         if message["type"] == "ai" and message["content"] and "grounds" not in message:
-            lines.append(f'{name} said "{shorten(message["content"], 160)}"')
+            lines.append(f'{name} said "{shorten(message["content"].replace("**", ""), 120)}"')
         for call in message.get("tool_calls", []):
             if call["name"].startswith(TRANSFER):
                 lines.append(f"{name} passed it to {call['name'].removeprefix(TRANSFER)}")
+            elif call["name"] == SEARCH_HELP:
+                lines.append(f"{name} searched the help centre")
             elif call["id"] in results:
                 lines.append(f"{name} ran {_call(call['name'], call['args'])}: {shorten(results[call['id']], 120)}")
     return lines

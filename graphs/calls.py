@@ -57,7 +57,12 @@ async def run_calls(
     for writes, group in groupby(ordinary, lambda checked: checked.tool.writes):
         if writes:
             for checked in group:
-                await (_ask_approval if checked.tool.approval else write)(context, checked)
+                if checked.tool.approval:
+                    await _ask_approval(context, checked)
+                elif context.state["pending"] or unsettled(context):  # such as the e-mail that confirms a refund
+                    context.record("tool", checked.fields | failed("Not run, as a write before it is not settled yet."))
+                else:
+                    await write(context, checked)
         else:
             await _read_all(context, list(group), own_tools)
 
@@ -65,6 +70,12 @@ async def run_calls(
         return None
     to, reason = transfer.tool.name.removeprefix(TRANSFER), transfer.args["reason"]
     return Escalate("requested", reason, transfer.id) if to == HUMAN else Transfer(to, reason, transfer.id)
+
+
+def unsettled(context: Context) -> Escalate | None:
+    """Nobody may go on past a write that may or may not have happened."""
+    unknown = any(write["outcome"].get("unknown") for write in context.state["writes"].values())
+    return Escalate("uncertain_write") if unknown else None
 
 
 def _check(call: Call, agent: Agent, tools: Mapping[str, Tool], customer_id: str | None) -> Checked:

@@ -10,7 +10,7 @@ from deskgraph.agents.models import BUILTIN
 from deskgraph.desk.model import Agent
 from deskgraph.graphs import colleagues
 from deskgraph.graphs.asking import ask_model
-from deskgraph.graphs.calls import run_calls
+from deskgraph.graphs.calls import run_calls, unsettled
 from deskgraph.graphs.review import review
 from deskgraph.graphs.turn import AwaitApproval, Context, Draft, Escalate, Outcome, Replied
 from deskgraph.steps import Json, Step, message
@@ -68,12 +68,6 @@ def _out_of_tries(refusal: Json, times: int) -> Escalate | None:
     if times < MAX_DRAFTS:
         return None
     return Escalate("no_answer", f"{times} drafts were refused. {refusal.get('said') or refusal['why']}")
-
-
-def unsettled(context: Context) -> Escalate | None:
-    """Nobody may go on past a write that may or may not have happened."""
-    unknown = any(write["outcome"].get("unknown") for write in context.state["writes"].values())
-    return Escalate("uncertain_write") if unknown else None
 
 
 async def _ask(context: Context, agent: Agent, tools: Mapping[str, Tool], grounds: Grounds) -> Step:

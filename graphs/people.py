@@ -14,13 +14,12 @@ from langgraph.types import Command, interrupt
 
 from deskgraph.desk.model import HUMAN
 from deskgraph.graphs.brief import brief
-from deskgraph.graphs.calls import Checked, write
-from deskgraph.graphs.loop import unsettled
+from deskgraph.graphs.calls import Checked, unsettled, write
 from deskgraph.graphs.state import State
 from deskgraph.graphs.turn import Context, Escalate, Team, Turn
 from deskgraph.steps import Json, Step, message, notice, present
 from deskgraph.tools.running import failed
-from deskgraph.tools.tool import CUSTOMER
+from deskgraph.tools.tool import CUSTOMER, Tool, ToolError
 
 INTAKE = "intake"
 APPROVAL = "approval"
@@ -77,6 +76,8 @@ async def approval(team: Team, state: State) -> Command[str]:
     if context.state["pending"]:
         context.record("pause", {"owner": context.state["active"]})
         return Command(goto=APPROVAL, update=context.update())
+    if context.state["wants_person"]:  # asked for during the wait
+        return escalate(context, Escalate("requested"))
     return Command(goto=context.state["active"], update=context.update())
 
 
@@ -86,12 +87,19 @@ async def _settle(context: Context, call: Json, decision: Mapping[str, Any]) -> 
         refusal = "An operator declined this, so it was not done. Tell the customer so."
     elif not (tool and tool.run):
         refusal = "It was approved, but the desk no longer has this tool, so it was not done."
-    elif tool.takes_customer and customer_id not in (None, str(call["args"].get(CUSTOMER))):
+    elif not _is_for(customer_id, tool, call["args"]):
         refusal = "It was asked for another customer than the one who has since signed in, so it was not done."
     else:
         await write(context, Checked(call["id"], call["agent"], tool, call["args"]))
         return
     context.record("tool", call | failed(refusal) | {"writes": True, "declined": True})
+
+
+def _is_for(customer_id: str | None, tool: Tool, args: Json) -> bool:
+    try:
+        return not tool.takes_customer or tool.arguments(args, customer_id).get(CUSTOMER) == args.get(CUSTOMER)
+    except ToolError:
+        return False
 
 
 def _is_news(resumed: Any) -> bool:

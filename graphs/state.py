@@ -24,7 +24,8 @@ def add_messages(old: list[Message], new: Any) -> list[Message]:
 
 def _as_message(given: Any) -> Message:
     """Studio and the LangGraph SDK send messages in any of LangChain's spellings."""
-    if isinstance(given, dict) and given.get("type") in ("human", "ai", "tool") and type(given.get("content")) is str:
+    is_ours = isinstance(given, dict) and given.get("type") in ("human", "ai", "tool")
+    if is_ours and isinstance(given.get("content"), str):
         return cast(Message, given)
     converted = convert_to_messages([given])[0]
     return {"type": "ai" if converted.type == "ai" else "human", "content": str(converted.text)}
@@ -99,6 +100,8 @@ class Fold:
                 return {"customer_id": step["customer_id"]}
             case "message" if step.from_customer and not state["pending"]:
                 return {**NEW_TURN, "wants_person": step.get("human", False)}
+            case "message" if step.get("human"):
+                return {"wants_person": True}
             case "model" if step.path == self.path or "role" not in step.data:
                 return {"calls": state["calls"] + 1}
             case "outage" if step.path == self.path:

@@ -7,11 +7,13 @@ import threading
 import typing
 from collections.abc import Callable
 from concurrent.futures import Future
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
 
 from deskgraph.errors import BadInput
 from deskgraph.steps import Json
@@ -84,7 +86,20 @@ def _validate(model: type[BaseModel], args: Json) -> BaseModel:
 
 
 def _check(model: type[BaseModel], args: Json) -> Json:
-    return _validate(model, args).model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    checked: Json = to_jsonable_python(
+        _one_spelling(_validate(model, args).model_dump(by_alias=True, exclude_defaults=True))
+    )
+    return checked
+
+
+def _one_spelling(value: Any) -> Any:
+    """A refund of 10.00 is the same refund as one of 10."""
+    if isinstance(value, Decimal) and abs(value.adjusted()) < 100:
+        digits = f"{value:f}"
+        return digits.rstrip("0").rstrip(".") if "." in digits else digits
+    if isinstance(value, dict):
+        return {key: _one_spelling(item) for key, item in value.items()}
+    return [_one_spelling(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _untitled(schema: Any) -> Any:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import re
 import time
 from typing import Any
 
@@ -16,6 +17,9 @@ from deskgraph.tools.tool import IDEMPOTENCY_KEY, OutcomeUnknown, Output, Tool, 
 
 MAX_RESULT_CHARS = 12_000
 WRITE_ATTEMPTS = 3
+_LOST_ANSWER = re.compile(
+    "Timeout|Connection|ReadError|WriteError|IncompleteRead|ChunkedEncoding|RemoteProtocol|Disconnected|Cancelled"
+)
 log = logging.getLogger("deskgraph")
 
 
@@ -83,8 +87,12 @@ def _explain(error: BaseException, seconds: float) -> str:
 
 
 def _is_unanswered(error: BaseException) -> bool:
-    """Each HTTP client has its own errors for a time-out or a dropped connection, so they are known by name."""
-    names = " ".join(kind.__name__ for kind in type(error).__mro__)
-    signs = ("Timeout", "Connection", "ReadError", "RemoteProtocol", "Disconnected", "Cancelled")
-    sent = not isinstance(error, ConnectionRefusedError)
-    return isinstance(error, OutcomeUnknown) or (sent and any(sign in names for sign in signs))
+    """Each HTTP client has its own errors for a lost answer, and SDKs wrap them, so they are known by name."""
+    causes = [error]
+    for cause in causes:
+        behind = [cause.__cause__ or cause.__context__, *getattr(cause, "exceptions", ())]
+        causes += [other for other in behind if isinstance(other, BaseException) and other not in causes]
+    if isinstance(error, ToolError):  # ours say which they are
+        return isinstance(error, OutcomeUnknown)
+    names = " ".join(kind.__name__ for cause in causes for kind in type(cause).__mro__)
+    return not isinstance(error, ConnectionRefusedError) and bool(_LOST_ANSWER.search(names))

@@ -60,6 +60,8 @@ class Tool:
 
     def _without(self, *hidden: str) -> Json:
         properties = {name: kind for name, kind in self.parameters.get("properties", {}).items() if name not in hidden}
+        if isinstance(properties.get(CUSTOMER), dict):  # small models pass the e-mail address
+            properties[CUSTOMER] = {"description": "The account's id. Not an e-mail address."} | properties[CUSTOMER]
         required = [name for name in self.parameters.get("required", []) if name not in hidden]
         parameters = self.parameters | {"type": "object", "properties": properties, "required": required}
         function = {"name": self.name, "description": self.description, "parameters": parameters}

@@ -16,7 +16,7 @@ from deskgraph.errors import BadInput, suggest
 from deskgraph.replay.rerun import turns
 from deskgraph.steps import Json, Reason, Step, present
 
-Words = Annotated[tuple[str, ...], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
+Words = Annotated[tuple[str, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])]
 
 
 class CaseTurn(Section):
@@ -79,8 +79,8 @@ def case_of(thread_id: str, steps: Sequence[Step], desk: Desk) -> str:
         if first.from_customer or first.kind == "decision":
             happens = {"say": first["text"]} if first.from_customer else {"approve": first["approve"]}
             listed.append(happens | (_expectations(thread, turn.rest, tools) if turn.is_whole else {}))
-        elif first.kind == "release":
-            listed.append({"operator": _last_words(steps, first), "owner": first["to"]})
+        elif first.kind in ("release", "close"):
+            listed.append({"operator": _last_words(steps, first), "owner": thread.owner})
     if not listed:
         raise BadInput(f'The thread "{thread_id}" has no message to make a case of.')
     case = {"name": thread.subject or thread_id, **present({"customer": thread.customer_id}), "turns": listed}
@@ -99,5 +99,6 @@ def _expectations(thread: Thread, steps: Sequence[Step], tools: set[str]) -> Jso
 
 
 def _last_words(steps: Sequence[Step], release: Step) -> str:
-    claim = max((step.seq for step in steps if step.kind == "escalation" and step.seq < release.seq), default=0)
+    earlier = [step for step in steps if step.kind in ("escalation", "release", "close") and step.seq < release.seq]
+    claim = max((step.seq for step in earlier), default=0)
     return "\n\n".join(s["text"] for s in steps if claim < s.seq < release.seq and s.get("role") == "operator")

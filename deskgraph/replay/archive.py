@@ -141,7 +141,7 @@ def load(tx: Tx, path: Path, name: str, desk: Desk, overwrite: bool) -> int:
             if not overwrite:
                 exists = f'the thread "{incoming.thread_id}" exists already. Add --replace to write over it.'
                 raise Conflict(f"{name}, line {incoming.line}: {exists} Nothing was imported.")
-            threads.delete(tx, incoming.thread_id)
+            threads.delete(tx, incoming.thread_id, with_forks=False)
         _store(tx, incoming, desk)
         count += 1
     return count

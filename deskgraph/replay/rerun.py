@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from deskgraph.errors import Unavailable
 from deskgraph.graphs.recorder import SIMULATED, Diverged, Recorder, Work, outline
 from deskgraph.graphs.state import fingerprint
 from deskgraph.replay.rehearsal import Rehearsal, Stage
@@ -140,6 +141,10 @@ async def ask_again(stage: Stage, thread_id: str, steps: Sequence[Step], run_rea
         if turn.is_whole:
             report.turns += 1
             now = await rehearsal.run(_Live(results, run_reads))
+            if outage := next((step for step in now if step.kind == "outage"), None):
+                raise Unavailable(
+                    f"The model could not be asked ({', '.join(outage['failures'])}), so the replay stops."
+                )
             for what, view in (("route", _route), ("tools", _calls), ("reply", _replies)):
                 if view(turn.rest) != view(now):
                     report.differences.append(

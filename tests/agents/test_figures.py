@@ -45,6 +45,7 @@ def test_a_true_reply_passes(reply):
         ("That is USD 12k.", "12k"),
         ("The total is 77.70.", "77.70"),
         ("That is $26.", "26"),
+        ("You paid $58.50, so you get $409.50.", "409.50"),
         ("That is $2026.", "2026"),
         ("See INV-2026-012.", "INV-2026-012"),
         ("发票INV-2026-0999已退。", "INV-2026-0999"),

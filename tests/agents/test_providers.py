@@ -32,6 +32,7 @@ async def streamed(service, text="Hello", thread="t"):
         says("Half of it", finish="content_filter"),
         says("Half of it", finish="length"),
         says(""),
+        says("[Desk] The thread is now yours."),
         says('<tool_call>{"name": "list_prices"}</tool_call>'),
         says('{"name": "list_prices", "arguments": {}}'),
     ],
@@ -111,6 +112,9 @@ async def test_in_an_outage_the_built_in_engine_takes_the_turn_and_the_model_the
     async with Service() as service:
         assert "vinegar" in (await service.chat("t", "My kettle shows the error E_SCALE_42")).text
         assert (await service.chat("t", "Thanks")).text == "Is there more?"
+        model.script(calls("transfer_to_human"))
+        await service.chat("t", "A person")
+        assert "None said" not in (await service.thread("t")).escalation.brief
 
 
 async def test_an_endpoint_that_fails_many_threads_is_rested(service, model):
@@ -163,6 +167,11 @@ async def test_a_stream_that_breaks_off_is_taken_back(service, model):
         if len(model.seen) == 2 or isinstance(event, Reset):
             shown.set()
     assert screen == "Second."
+
+
+async def test_an_annotation_does_not_make_a_broken_stream_whole(service, model):
+    model.script(Line(body=[chunk(content="Your refund is not"), {"choices": [{"content_filter_results": {}}]}]))
+    assert (await streamed(service))[-1].text == "Is there more?"
 
 
 async def test_an_invented_amount_is_not_streamed_though_the_sentences_before_it_may_be(service, model):

@@ -2,6 +2,8 @@ import asyncio
 
 import pytest
 
+from deskgraph.service.customers import Incoming
+
 from support.model import Line, calls, says
 from support.running import until
 
@@ -108,6 +110,28 @@ async def test_several_approvals_are_shown_one_at_a_time_and_each_gets_its_own_a
     second = (await service.thread("t")).approval
     assert (await service.decide("t", second.id, "ana", True)).text == "One refunded."
     assert [call["order_id"] for call in desk.ran("refund")] == [second.args["order_id"]] == ["ORD-1002"]
+
+
+async def test_a_write_behind_an_approval_does_not_run_ahead_of_it(service, model, desk):
+    model.script(Line(calls=(*REFUND.calls, ("add_credit", {"amount": 5}))))
+    await service.chat("t", "Refund it, then credit me", customer_id="K1")
+    await service.decide("t", (await service.thread("t")).approval.id, "ana", False)
+    assert not desk.ran("add_credit") and "not settled" in model.seen[-1].last
+
+
+async def test_a_person_who_is_asked_for_during_an_approval_is_called_after_it(service, model, desk):
+    model.script(REFUND)
+    await service.chat("t", "Refund it", customer_id="K1")
+    await service.accept(Incoming("t", "A person, please", human=True))
+    answer = await service.decide("t", (await service.thread("t")).approval.id, "ana", True)
+    assert answer.status == "waiting" and "Done: refund" in (await service.thread("t")).escalation.brief
+
+
+async def test_a_number_too_long_for_the_checkpoint_jams_nothing(service, model):
+    model.script(calls("search_help_center", {"query": 10**25}), says("Not found."))
+    assert (await service.chat("t", "Track it")).text == "Not found."
+    await service.chat("t", "Oh")
+    assert str(10**25) in model.seen[-1].text
 
 
 async def test_an_approval_does_not_pass_to_a_customer_who_signs_in_afterwards(start, desk, model):

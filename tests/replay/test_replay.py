@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support.model import calls, says
+from support.model import calls, fails, says
 
 
 @pytest.fixture
@@ -57,6 +57,8 @@ def test_asking_again_forgives_wording_but_not_another_call_and_never_writes(sto
     model.script(calls("list_prices"))
     cli("replay", "t", "--live", "--run-reads")
     assert desk.ran("list_prices") and not desk.ran("add_credit")
+    model.script(fails(401))
+    assert "could not be asked (HTTP 401)" in cli("replay", "t", "--live").err
     assert writes(desk) == 2 and cli("export", "t").out == before
 
 
@@ -69,6 +71,8 @@ def test_a_fork_has_only_the_past_and_simulates_its_writes(story, cli, desk, mod
     cli("chat", "--thread", fork, "File another")
     assert "Filed." in model.seen[-1].text and "Refund it" not in model.seen[-1].text and writes(desk) == 2
     assert cli("fork", "t", "--before", 1).code == 2
+    Path("all.jsonl").write_text(cli("export", "--all").out)
+    assert cli("import", "all.jsonl", "--replace").code == cli("replay", fork).code == 0
     cli("delete", "t")
     assert cli("replay", fork).code == 2
 

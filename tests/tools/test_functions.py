@@ -26,7 +26,9 @@ async def test_a_function_gets_real_types_and_may_return_them():
         day: datetime.date
         amount: Decimal
 
-    async def charge(day: datetime.date, json: Annotated[Decimal, Field(description="How much")] = Decimal(2)) -> Charge:
+    async def charge(
+        day: datetime.date, json: Annotated[Decimal, Field(description="How much")] = Decimal(2)
+    ) -> Charge:
         """Make one."""
         return Charge(day + datetime.timedelta(1), json)
 
@@ -70,6 +72,23 @@ async def test_a_write_whose_connection_drops_has_an_unknown_outcome(error, unkn
         raise error
 
     assert (await run_write(as_tool("pay", pay), {}, "t", SETTINGS, "key")).get("unknown") is unknown
+
+
+async def test_a_time_out_that_a_library_has_wrapped_is_still_unknown():
+    def pay() -> str:
+        """Pay."""
+        raise RuntimeError("payment failed") from TimeoutError("read")
+
+    assert (await run_write(as_tool("pay", pay), {}, "t", SETTINGS, "key"))["unknown"]
+
+
+def test_an_amount_has_one_spelling():
+    def pay(amount: Decimal) -> None:
+        """Pay."""
+
+    assert {as_tool("pay", pay).check({"amount": given})["amount"] for given in (100, "100.00", 100.0, "1e2")} == {
+        "100"
+    }
 
 
 def test_a_function_that_cannot_be_described_is_named():

@@ -1,0 +1,77 @@
+"""Model calls and tokens for a two-part question on the sample desk, in each topology.
+
+A script plays a model that makes no wasted call, so these are the least that each shape can cost. Tokens are those of
+the real requests and replies, as JSON, counted with SmolLM2's tokenizer.
+
+python benchmarks/shapes.py
+"""
+
+import asyncio
+import json
+from dataclasses import replace
+
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
+
+from deskgraph import env
+from deskgraph.agents.history import shape
+from deskgraph.agents.models import Models, Request
+from deskgraph.agents.replies import new_call_id
+from deskgraph.desk.load import load_desk
+from deskgraph.evaluation.cases import Case, CaseTurn
+from deskgraph.evaluation.runs import run_case
+from deskgraph.graphs.turn import Team
+from deskgraph.replay.rehearsal import Stage
+from deskgraph.service.records import usage
+from deskgraph.steps import Json
+
+CHARGE, EXPORT = "Was I charged twice in October?", "Exporting the annual report fails with ERR_EXPORT_TIMEOUT"
+INVOICES, SEARCH = ("list_invoices", {"month": 10}), ("search_help_center", {"query": "ERR_EXPORT_TIMEOUT"})
+TWICE = "Yes: INV-2026-0026 and INV-2026-0123 were both paid on 8 October, 2392.00 USD each. I can refund the second."
+QUARTERS = "A direct export stops after 60 seconds. Export one quarter at a time, or export in the background."
+BOTH = f"{TWICE} {QUARTERS}"
+
+Script = dict[str, list[tuple[str, list[tuple[str, Json]]]]]  # by agent: each reply's text and calls
+SCRIPTS: dict[str, Script] = {
+    "single": {"assistant": [("", [INVOICES, SEARCH]), (BOTH, [])]},
+    "handoff": {
+        "billing": [("", [INVOICES]), (TWICE, [("transfer_to_tech", {"reason": "An export error"})])],
+        "tech": [("", [SEARCH]), (QUARTERS, [])],
+    },
+    "supervisor": {
+        "lead": [("", [("ask_billing_agent", {"task": CHARGE}), ("ask_tech_agent", {"task": EXPORT})]), (BOTH, [])],
+        "billing": [("", [INVOICES]), (TWICE, [])],
+        "tech": [("", [SEARCH]), (QUARTERS, [])],
+    },
+}
+
+
+class Scripted(Models):
+    def __init__(self, script: Script, tokenizer: Tokenizer) -> None:
+        self.script, self.encoder = script, tokenizer.compile()
+
+    async def ask(self, request: Request) -> Json:
+        text, calls = self.script[request.agent].pop(0)
+        sides = {"input": [shape(request.system, request.messages, ""), request.specs], "output": [text, calls]}
+        tokens = {side: len(self.encoder.encode(json.dumps(value)).ids) for side, value in sides.items()}
+        made = [{"id": new_call_id(), "name": name, "args": args} for name, args in calls]
+        return {"model": "script", "text": text, "calls": made, "usage": tokens}
+
+
+async def main() -> None:
+    desk = load_desk(env.SAMPLE)
+    tokenizer = Tokenizer.from_file(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json"))
+    turn = CaseTurn(say=f"{CHARGE} Also: {EXPORT}", says=("INV-2026-0123", "quarter"), escalation=False)
+    for topology, script in SCRIPTS.items():
+        team = Team(replace(desk, settings=desk.settings.model_copy(update={"topology": topology})), ())
+        team.models = Scripted(script, tokenizer)
+        run = await run_case(Stage(team), Case(name="two parts", customer="C007", turns=(turn,)), topology)
+        assert not run.failures, run.failures
+        by_agent = usage(run.steps, {})
+        tokens = {agent: used.input_tokens + used.output_tokens for agent, used in by_agent.items()}
+        calls = sum(used.calls for used in by_agent.values())
+        print(f"{topology:<12}{calls} calls {sum(tokens.values()):>6,} tokens {tokens}")
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,25 @@
+"""What earlier formats stored, and what a real model said. These files are never rewritten."""
+
+import gzip
+import json
+import os
+from pathlib import Path
+
+RECORDINGS = Path(__file__).parent.parent / "recordings"
+
+
+def test_a_real_models_threads_import_whole_and_verify(cli):
+    recorded = RECORDINGS / "smollm2.format-1.jsonl"
+    assert cli("import", recorded).code == 0
+    assert cli("replay", "--all", "--verify").out == "5 threads, 5 turns: no difference.\n"
+    assert sorted(cli("export", "--all").out.splitlines()) == sorted(recorded.read_text().splitlines())
+
+
+def test_a_database_of_format_1_goes_on_from_where_each_thread_stood(desk, model, cli):
+    Path(os.environ["DESKGRAPH_DB"]).write_bytes(gzip.decompress((RECORDINGS / "threads.format-1.db.gz").read_bytes()))
+    assert json.loads(cli("chat", "--json", "--thread", "open", "And then?").out)["owner"] == "tech"
+    assert "Try descaling." in model.seen[-1].text
+
+    approval, waiting = json.loads(cli("inbox", "--json").out)["threads"]
+    assert cli("approve", "approval", approval["approval"]["id"]).code == 0 and len(desk.ran("refund")) == 1
+    assert waiting["escalation"]["reason"] == "requested" and cli("replay", "--all", "--verify").code == 0
