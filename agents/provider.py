@@ -15,6 +15,7 @@ import httpx2
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_openai import ChatOpenAI
+from langsmith.utils import tracing_is_enabled
 from pydantic import SecretStr
 
 from deskgraph.agents.connections import Connections
@@ -59,16 +60,22 @@ class Provider(ChatOpenAI):
 
     async def complete(self, body: Json, on_text: Callable[[str], None] | None) -> Json:
         """The fields of a `model` step. Raises `Fault`."""
-        reply = await self.ainvoke([], body=body, on_text=on_text)
-        fields: Json = reply.response_metadata["step"]
+        if not tracing_is_enabled():  # LangChain's callbacks are a tenth of a turn, and only LangSmith listens
+            return await self._complete(body, on_text)
+        fields: Json = (await self.ainvoke([], body=body, on_text=on_text)).response_metadata["step"]
         return fields
 
     async def _agenerate(
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
+        step = await self._complete(kwargs["body"], kwargs["on_text"])
+        message = AIMessage(step.get("text", ""), response_metadata={"step": step})
+        return ChatResult(generations=[ChatGeneration(message=message)])
+
+    async def _complete(self, body: Json, on_text: Callable[[str], None] | None) -> Json:
         try:
-            received = await self._receive(kwargs["body"] | dict(self.extra_body or {}), kwargs["on_text"])
-            step = received.reply(self.origin(kwargs["body"]["model"]))
+            received = await self._receive(body | dict(self.extra_body or {}), on_text)
+            step = received.reply(self.origin(body["model"]))
         except (httpx2.HTTPError, OSError):
             raise Fault("connection failed") from None
         except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
@@ -78,8 +85,7 @@ class Provider(ChatOpenAI):
             raise Fault("the reply broke off")
         if received.finish == "content_filter":
             raise Fault("content filter", endpoints_fault=False)
-        message = AIMessage(step.get("text", ""), response_metadata={"step": step})
-        return ChatResult(generations=[ChatGeneration(message=message)])
+        return step
 
     async def _receive(self, body: Json, on_text: Callable[[str], None] | None) -> Received:
         if on_text:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from deskgraph.checkpoints import threads
@@ -18,7 +17,7 @@ def append(tx: Tx, thread: Thread, steps: Sequence[Step]) -> Thread:
     after, rows = thread, []
     for step in steps:
         seq = step.seq or after.seq + 1
-        step = replace(step, seq=seq, turn=step.turn or seq, at=step.at or tx.now)
+        step = Step(step.kind, step.data, step.path, step.turn or seq, seq, step.at or tx.now)
         rows.append((thread.id, seq, step.turn, step.path, step.kind, step.at, _encode(step.data)))
         after = after.after(step)
         if step.from_customer and step.get("message_id"):

@@ -180,6 +180,12 @@ async def test_an_invented_amount_is_not_streamed_though_the_sentences_before_it
     assert "88" not in "".join(getattr(event, "text", "") for event in events) and events[-1].text == "I need to check."
 
 
+async def test_with_tracing_on_a_call_goes_through_langchain_to_the_same_end(service, model, monkeypatch):
+    monkeypatch.setattr("deskgraph.agents.provider.tracing_is_enabled", lambda: True)
+    model.script(fails(503), calls("list_prices"), says("Two kettles."))
+    assert (await streamed(service))[-1].text == "Two kettles."
+
+
 async def test_an_output_cap_is_sent_only_when_the_desk_sets_one(start, desk, model):
     await (await start()).chat("t", "Hello")
     desk.set("max_output_tokens = 300")
