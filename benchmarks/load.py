@@ -72,7 +72,7 @@ def main() -> int:
         os.environ["DESKGRAPH_DB"] = f"{name}/threads.db"
         command = [sys.executable, "-m", "deskgraph", "serve", "--desk", str(desk), "--port", str(port)]
         with listening(command, port, stderr=subprocess.DEVNULL) as server:
-            return bool(asyncio.run(measure(port, psutil.Process(server.pid), int((sys.argv[1:] or [1000])[0]))))
+            return bool(asyncio.run(measure(port, psutil.Process(server.pid), int((sys.argv[1:] or ["1000"])[0]))))
 
 
 if __name__ == "__main__":
