@@ -42,7 +42,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_toml(path: Path, model: type[Model]) -> Model:
-    text = read_text(path)
+    text = _with_plain_spaces(read_text(path))
     try:
         return check(tomllib.loads(text), model, path, text)
     except tomllib.TOMLDecodeError as error:
@@ -51,11 +51,16 @@ def read_toml(path: Path, model: type[Model]) -> Model:
 
 def parse_yaml(path: Path, text: str) -> Any:
     try:
-        return yaml.safe_load(text)
+        return yaml.safe_load(_with_plain_spaces(text))
     except (yaml.YAMLError, RecursionError, ValueError) as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", str(error).split("\n")[0])
         where = f"{path}, line {mark.line + 1}" if mark else path
         raise BadInput(f"{where}: not valid YAML ({problem}). Put quotes around text that holds a colon.") from None
+
+
+def _with_plain_spaces(text: str) -> str:
+    """Settings that were pasted from a web page have no-break ones, which neither parser takes for spaces."""
+    return text.replace("\u00a0", " ")
 
 
 def check(given: Any, model: type[Model], path: Path, text: str) -> Model:

@@ -49,13 +49,13 @@ def test_answers_and_refusals_are_never_cached_or_sniffed(http):
 
 def test_the_widget_with_all_that_it_loads_is_under_30_kb_gzipped(http):
     wanted = ["/widget.js", "/static/chat/launcher.js"]
-    wanted += [f"/static/{name}.css" for name in ("shared/theme", "chat/chat", "chat/launcher")]
+    wanted += [f"/static/{name}.css" for name in ("common/theme", "chat/chat", "chat/launcher")]
     size = 0
     for path in wanted:
         file = http.get(path).raise_for_status()
         size += len(gzip.compress(file.content))
         wanted += {urljoin(path, name) for name in re.findall(r'from "(.+?)"', file.text)} - set(wanted)
-    assert "/static/shared/markdown.js" in wanted
+    assert "/static/common/markdown.js" in wanted
     assert size < 30_000
 
 

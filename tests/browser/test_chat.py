@@ -220,7 +220,7 @@ def test_markdown_makes_only_harmless_elements_and_links(pages):
     pages.serve()
     page = pages.open("/")
     render = """async (texts) => {
-        const { markdown } = await import("./static/shared/markdown.js");
+        const { markdown } = await import("./static/common/markdown.js");
         return texts.map((text) => markdown(text)).map((prose) => ({
             html: prose.innerHTML.replace(/ (title|target|rel|class|tabindex)="[^"]*"/g, ""),
             tags: [...prose.querySelectorAll("*")].map((element) => element.localName),

@@ -51,6 +51,13 @@ def test_a_desk_reads_the_same_however_its_files_were_saved(desk, encoding, word
     assert (saved.agents, saved.examples, saved.version) == (clean.agents, clean.examples, clean.version)
 
 
+def test_settings_pasted_from_a_web_page_read_the_same(desk):
+    clean = load_desk(desk.path)
+    desk.edit("desk.toml", " = ", "\u00a0=\u00a0")
+    desk.edit("agents/tech.md", ": ", ":\u00a0")
+    assert (load_desk(desk.path).settings, load_desk(desk.path).agents) == (clean.settings, clean.agents)
+
+
 def test_examples_read_as_a_spreadsheet_saves_them(desk):
     desk.write("Examples.CSV", 'Past messages;;\n;;\nTeam;Note; TEXT\nTech;;"It leaks; badly"\n;;\nHUMAN;;Lawyer\n')
     assert [(e.text, e.team) for e in load_desk(desk.path).examples] == [

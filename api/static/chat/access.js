@@ -1,7 +1,7 @@
 // Where a chat gets its thread and token: from the company's back end, or as an anonymous visitor.
 // Each way has `saved()`, `obtain()` for when there is none, and `forget()`.
-import { Failure, json } from "../shared/http.js";
-import { stored } from "../shared/storage.js";
+import { Failure, json } from "../common/http.js";
+import { stored } from "../common/storage.js";
 
 const RENEW_AFTER_MS = 600_000;
 

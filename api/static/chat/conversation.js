@@ -2,8 +2,8 @@
 //
 // A message waits in the outbox, under an id of its own, until the desk has it: sending it again is safe.
 // The events stream is the record, and resumes where it broke off. A turn's own stream only runs ahead of it.
-import { call, events, json, pause } from "../shared/http.js";
-import { stored } from "../shared/storage.js";
+import { call, events, json, pause } from "../common/http.js";
+import { stored } from "../common/storage.js";
 
 const backOff = (failures) => pause(Math.min(15_000, 500 * 2 ** failures) * (0.5 + Math.random() / 2));
 const isGone = (failure) => failure.status === 401 || failure.status === 404;

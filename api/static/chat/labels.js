@@ -1,5 +1,5 @@
 // Every word that the chat shows. `[widget.labels]` in desk.toml replaces any of them, and so does `data-labels`.
-import { titled } from "../shared/dom.js";
+import { titled } from "../common/dom.js";
 
 const ENGLISH = {
   open: "Open the chat",

@@ -1,8 +1,8 @@
 // The widget: a button in the corner of another site's page, which opens the chat. Both live in a shadow root.
-import { fill, h } from "../shared/dom.js";
-import { DESK, call } from "../shared/http.js";
-import { icon } from "../shared/icons.js";
-import { stored } from "../shared/storage.js";
+import { fill, h } from "../common/dom.js";
+import { DESK, call } from "../common/http.js";
+import { icon } from "../common/icons.js";
+import { stored } from "../common/storage.js";
 import { chatPanel } from "./panel.js";
 
 /** A sheet that a script builds needs no `style-src` in the host page's Content-Security-Policy. */
@@ -11,7 +11,7 @@ async function sheet(name) {
 }
 
 export async function launch(options) {
-  const styles = Promise.all(["shared/theme", "chat/chat", "chat/launcher"].map(sheet));
+  const styles = Promise.all(["common/theme", "chat/chat", "chat/launcher"].map(sheet));
   const chat = await chatPanel(options, () => show(false)).catch((failure) => {
     const hint = failure.status === 0 ? ` Is ${location.origin} among the origins under [widget] in desk.toml?` : "";
     throw new Error(`deskgraph at ${DESK}: ${failure.message}${hint}`);

@@ -1,7 +1,7 @@
 // The chat on a page of its own. A back end can send a customer here with `#thread=ID&token=TOKEN`.
-import { fill, h } from "../shared/dom.js";
-import { icon } from "../shared/icons.js";
-import { stored } from "../shared/storage.js";
+import { fill, h } from "../common/dom.js";
+import { icon } from "../common/icons.js";
+import { stored } from "../common/storage.js";
 import { chatPanel } from "./panel.js";
 
 const given = stored("sessionStorage", "given");

@@ -1,7 +1,7 @@
 // The chat itself, on its own page and in the widget: a header, the transcript, and a box to write in.
-import { h, redraw, sendsOnEnter, stayAtEnd } from "../shared/dom.js";
-import { json, pause } from "../shared/http.js";
-import { icon, iconButton } from "../shared/icons.js";
+import { h, redraw, sendsOnEnter, stayAtEnd } from "../common/dom.js";
+import { json, pause } from "../common/http.js";
+import { icon, iconButton } from "../common/icons.js";
 import { accessFor } from "./access.js";
 import { Conversation } from "./conversation.js";
 import { labels } from "./labels.js";

@@ -1,8 +1,8 @@
 // Draws a conversation: its messages, who took over from whom, and the reply that is being written.
-import { avatar, fill, h, redraw } from "../shared/dom.js";
-import { icon, iconButton } from "../shared/icons.js";
-import { markdown } from "../shared/markdown.js";
-import { sourceList } from "../shared/sources.js";
+import { avatar, fill, h, redraw } from "../common/dom.js";
+import { icon, iconButton } from "../common/icons.js";
+import { markdown } from "../common/markdown.js";
+import { sourceList } from "../common/sources.js";
 
 export function transcript(conversation, desk, say) {
   const log = h(".log", { role: "log", "aria-label": say("conversation") });

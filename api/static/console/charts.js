@@ -1,5 +1,5 @@
 // Two kinds of chart, made of plain elements, so that they fit any width and read as lists to a screen reader.
-import { h } from "../shared/dom.js";
+import { h } from "../common/dom.js";
 import { count } from "./words.js";
 
 const share = (part, whole) => ({ "--share": `${whole ? (100 * part) / whole : 0}%` });

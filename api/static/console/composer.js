@@ -1,6 +1,6 @@
 // Under the conversation: what the thread needs from an operator now, and the box for replies and private notes.
-import { fill, h, redraw, sendsOnEnter } from "../shared/dom.js";
-import { icon } from "../shared/icons.js";
+import { fill, h, redraw, sendsOnEnter } from "../common/dom.js";
+import { icon } from "../common/icons.js";
 import { action, ask, button, toast } from "./parts.js";
 import { me, post } from "./session.js";
 import { pretty, reason, team } from "./words.js";

@@ -1,6 +1,6 @@
 // Beside the conversation: the brief, case notes, the wrap-up, and what the thread has cost.
-import { h, redraw, titled } from "../shared/dom.js";
-import { iconButton } from "../shared/icons.js";
+import { h, redraw, titled } from "../common/dom.js";
+import { iconButton } from "../common/icons.js";
 import { ask, facts, field } from "./parts.js";
 import { get } from "./session.js";
 import { count, money, plural, team, tokens, when } from "./words.js";

@@ -1,6 +1,6 @@
 // How the desk has done over a period.
-import { h, redraw, titled } from "../shared/dom.js";
-import { icon } from "../shared/icons.js";
+import { h, redraw, titled } from "../common/dom.js";
+import { icon } from "../common/icons.js";
 import { bars, columns } from "./charts.js";
 import { button, empty, field, option } from "./parts.js";
 import { download, get, now, poll } from "./session.js";

@@ -1,5 +1,5 @@
 // Draws the desk's graph from left to right, and lights the path that a thread has taken up to a step.
-import { svg } from "../shared/dom.js";
+import { svg } from "../common/dom.js";
 import { APPROVAL, END, HUMAN, INTAKE, START } from "./path.js";
 
 const ROW = 52;

@@ -1,6 +1,6 @@
 // The two lists of threads: the inbox, and the search over all of them.
-import { avatar, fill, h, redraw } from "../shared/dom.js";
-import { icon } from "../shared/icons.js";
+import { avatar, fill, h, redraw } from "../common/dom.js";
+import { icon } from "../common/icons.js";
 import { empty, field, option, statusChip } from "./parts.js";
 import { get, me, now, poll } from "./session.js";
 import { REASONS, STATUSES, customer, duration, reason, team } from "./words.js";

@@ -1,6 +1,6 @@
 // The console's frame, and which screen an address shows: #/inbox/ID, #/threads/ID/replay, #/figures.
-import { avatar, fill, h } from "../shared/dom.js";
-import { icon } from "../shared/icons.js";
+import { avatar, fill, h } from "../common/dom.js";
+import { icon } from "../common/icons.js";
 import { figuresScreen } from "./figures.js";
 import { inboxList, searchList } from "./lists.js";
 import { empty, toasts } from "./parts.js";

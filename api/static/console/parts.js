@@ -1,6 +1,6 @@
 // The small parts that the console's screens share.
-import { fill, h } from "../shared/dom.js";
-import { icon } from "../shared/icons.js";
+import { fill, h } from "../common/dom.js";
+import { icon } from "../common/icons.js";
 import { me, news } from "./session.js";
 import { STATUSES } from "./words.js";
 

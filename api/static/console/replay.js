@@ -1,6 +1,6 @@
 // A thread step by step: its path on the graph, a slider, and each step's input, output, time and tokens.
-import { fill, h, redraw } from "../shared/dom.js";
-import { icon, iconButton } from "../shared/icons.js";
+import { fill, h, redraw } from "../common/dom.js";
+import { icon, iconButton } from "../common/icons.js";
 import { drafts } from "./composer.js";
 import { graphPicture } from "./graph.js";
 import { button, empty } from "./parts.js";

@@ -1,7 +1,7 @@
 // Who is signed in, and calls to the desk in their name. The key lasts as long as the tab.
-import { h } from "../shared/dom.js";
-import { call, json, pause } from "../shared/http.js";
-import { stored } from "../shared/storage.js";
+import { h } from "../common/dom.js";
+import { call, json, pause } from "../common/http.js";
+import { stored } from "../common/storage.js";
 
 export const savedKey = stored("sessionStorage", "console key");
 export const savedName = stored("localStorage", "console name"); // the API key names nobody

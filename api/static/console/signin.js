@@ -1,6 +1,6 @@
 // Signing in, which a server with no key does not ask for, and the account dialog.
-import { fill, h } from "../shared/dom.js";
-import { icon } from "../shared/icons.js";
+import { fill, h } from "../common/dom.js";
+import { icon } from "../common/icons.js";
 import { ask, empty, field } from "./parts.js";
 import { identify, me, savedKey, savedName, signOut } from "./session.js";
 

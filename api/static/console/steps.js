@@ -1,5 +1,5 @@
 // Puts a journal's step into words: one line, and what went in and came out.
-import { h, titled } from "../shared/dom.js";
+import { h, titled } from "../common/dom.js";
 import { pretty, reason, team } from "./words.js";
 
 const EVERY_STEPS_FIELDS = ["seq", "turn", "kind", "at", "path"];

@@ -1,6 +1,6 @@
 // One thread, kept live: its header and actions, over either the conversation or its replay.
-import { fill, h, redraw, stayAtEnd } from "../shared/dom.js";
-import { icon, iconButton } from "../shared/icons.js";
+import { fill, h, redraw, stayAtEnd } from "../common/dom.js";
+import { icon, iconButton } from "../common/icons.js";
 import { composer } from "./composer.js";
 import { details } from "./details.js";
 import { ask, button, empty, field, option, statusChip } from "./parts.js";

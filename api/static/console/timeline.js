@@ -1,8 +1,8 @@
 // The conversation as operators see it: messages and private notes, with what the desk did between them.
-import { avatar, h, redraw } from "../shared/dom.js";
-import { icon } from "../shared/icons.js";
-import { markdown } from "../shared/markdown.js";
-import { sourceList } from "../shared/sources.js";
+import { avatar, h, redraw } from "../common/dom.js";
+import { icon } from "../common/icons.js";
+import { markdown } from "../common/markdown.js";
+import { sourceList } from "../common/sources.js";
 import { ask, field, option, toast } from "./parts.js";
 import { me, savedKey } from "./session.js";
 import { headline, inputAndOutput, pictureOf } from "./steps.js";

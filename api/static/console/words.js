@@ -1,6 +1,6 @@
 // How the console words statuses, reasons, times and amounts.
-import { titled } from "../shared/dom.js";
-import { parse } from "../shared/http.js";
+import { titled } from "../common/dom.js";
+import { parse } from "../common/http.js";
 
 export const STATUSES = {
   open: "With an agent",
