@@ -107,10 +107,12 @@ def chart(result: Result, path: Path) -> None:
 
     rcParams["svg.fonttype"] = "none"
     axes = (figure := Figure(figsize=(7, 3.6), layout="constrained")).subplots()
-    for name, series in result.series.items():
+    height = float("inf")
+    for name, series in sorted(result.series.items(), key=lambda item: -median(item[1][-10:])):
         points = [median(series[start : start + 10]) for start in range(0, TURNS, 10)]
         (line,) = axes.plot(range(5, TURNS, 10), points, linewidth=3 if name == OURS else 1.3)
-        axes.annotate(f" {name}", (TURNS - 4, points[-1]), color=line.get_color(), va="center")
+        height = min(points[-1], height / 1.3)  # so that two labels never overlap
+        axes.annotate(f" {name}", (TURNS - 4, height), color=line.get_color(), va="center")
     axes.set(xlabel="turn of one conversation", ylabel="CPU per turn (ms)", yscale="log", xlim=(0, TURNS * 1.22))
     axes.set(xticks=range(0, TURNS + 1, 50), yticks=[3, 10, 30, 100, 300], yticklabels=["3", "10", "30", "100", "300"])
     axes.spines[["top", "right"]].set_visible(False)
