@@ -19,7 +19,7 @@ from endpoint import REPLY, endpoint, free_port, listening, question
 from order_desk import write_desk
 
 MODEL_SECONDS = 2  # a turn is a tool call and a reply
-TURNS = 3
+TURNS = 2
 
 
 async def turn(port: int, thread: str, number: int) -> float | None:
@@ -52,7 +52,7 @@ async def crowd(port: int, name: str, size: int, spread: float) -> list[float | 
 async def measure(port: int, server: psutil.Process, size: int) -> int:
     peak, errors = 0, 0
     await crowd(port, "warm", 1, 0)
-    for name, people, spread in (("alone", 1, 2.1), ("at-one-instant", size, 0), ("every-30-seconds", size, 30)):
+    for name, people, spread in (("alone", 1, 2.1), ("at-one-instant", size, 0), ("once-a-minute", size, 60)):
         run = asyncio.create_task(crowd(port, name, people, spread))
         while not (await asyncio.wait([run], timeout=0.1))[0]:
             peak = max(peak, server.memory_info().rss)

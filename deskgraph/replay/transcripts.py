@@ -42,10 +42,12 @@ def _masked(value: Any, desk: Desk) -> Any:
 
 
 def _steps(given: Json, unanswered: list[tuple[Any, Call]]) -> list[Step]:
-    role, text = given["role"].lower(), _text(given.get("content") or given.get("refusal"))
+    role, text = given["role"].strip().lower(), _text(given.get("content") or given.get("refusal"))
     if role in ("system", "developer"):
         return [Step("prompt", {"text": text})]
     if role == "user":
+        if "content" not in given:  # its words may be under another name, and would be lost
+            raise BadInput('it has no "content".')
         return [message("customer", "customer", text)] if text.strip() else []
     if role == "assistant":
         asked = given.get("tool_calls") or [{"function": old} for old in [given.get("function_call")] if old]

@@ -98,6 +98,7 @@ def test_a_damaged_import_names_its_line_and_stores_nothing(story, cli):
         (["{oops"], "line 2: not valid JSON"),
         ([good], 'line 2: the thread "good" is on line 1 too'),
         (['{"thread_id": "x", "messages": [{"role": "robot"}]}'], "line 2: message 1: the role"),
+        (['{"thread_id": "x", "messages": [{"role": "user", "text": "Hi"}]}'], "line 2: message 1: it has no"),
         (['{"thread_id": "t", "messages": []}'], 'line 2: the thread "t" exists'),
     ]:
         Path("bad.jsonl").write_text("\n".join([good, *lines]))
