@@ -96,6 +96,16 @@ Staff = Annotated[Caller, Depends(_staff)]
 Admin = Annotated[Caller, Depends(_admin)]
 
 
+async def admit_message(request: Request, caller: Caller, thread_id: str, customer_id: str | None) -> None:
+    """What every route that takes a customer's message checks first."""
+    service = await _service(request)
+    if customer_id is not None and caller.kind != "admin":
+        raise Forbidden("Only the API key may say who the customer is.")
+    if caller.kind == "operator" and not (await service.summary(thread_id)).parent:
+        raise Forbidden("An operator writes as the customer only in a fork.")
+    await limit_rate(request, caller)
+
+
 async def limit_rate(request: Request, caller: Caller) -> None:
     """A token is counted by its thread, so that a new token brings no new allowance."""
     if not caller.is_staff:

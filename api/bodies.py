@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
 
-from deskgraph.service.answers import Message, Status
+from deskgraph.service.answers import Message
 from deskgraph.service.records import Summary
-from deskgraph.steps import Json
+from deskgraph.steps import Json, Status
 from deskgraph.text import clean
 
 MAX_SEQ = 2**31 - 1

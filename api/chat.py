@@ -8,7 +8,17 @@ from fastapi import APIRouter, Header, Query, Request
 from starlette.responses import Response
 
 from deskgraph.api import bodies, streams
-from deskgraph.api.access import Anyone, Caller, Customer, Desk, ThreadId, is_still_valid, known, limit_rate
+from deskgraph.api.access import (
+    Anyone,
+    Caller,
+    Customer,
+    Desk,
+    ThreadId,
+    admit_message,
+    is_still_valid,
+    known,
+    limit_rate,
+)
 from deskgraph.api.guards import is_own_origin
 from deskgraph.errors import Forbidden
 from deskgraph.service.answers import Answer, Delta, Event, Handoff, Message, Reset
@@ -28,11 +38,7 @@ async def chat(thread_id: ThreadId, body: bodies.Chat, request: Request, caller:
 
     With `Accept: text/event-stream`, the events are `delta`, `reset`, `handoff`, `reply`, and last `done`.
     """
-    if body.customer_id is not None and caller.kind != "admin":
-        raise Forbidden("Only the API key may say who the customer is.")
-    if caller.kind == "operator" and not (await service.summary(thread_id)).parent:
-        raise Forbidden("An operator writes as the customer only in a fork.")
-    await limit_rate(request, caller)
+    await admit_message(request, caller, thread_id, body.customer_id)
     stream = "text/event-stream" in request.headers.get("accept", "")
     accepted = await service.accept(Incoming(thread_id, **dict(body), stream=stream, create=caller.kind == "admin"))
     if not stream:

@@ -9,8 +9,8 @@ from deskgraph.api.access import Admin, Desk, Staff, ThreadId
 from deskgraph.api.chat import After
 from deskgraph.checkpoints.search import Filter
 from deskgraph.evaluation.cases import case_of
-from deskgraph.service.answers import Status
 from deskgraph.service.records import Details
+from deskgraph.steps import Status
 
 router = APIRouter(prefix="/v1/threads", tags=["Threads"])
 Word = Annotated[bodies.Text | None, Query(max_length=500)]

@@ -79,7 +79,7 @@ def _endpoint(prefix: str, default_url: str, default_key: str) -> Endpoint | Non
     url, key = url or default_url or OPENAI, key or default_key
     if url == OPENAI and not key:
         raise BadInput(f"{prefix}MODEL is set, but neither {prefix}API_KEY nor {prefix}BASE_URL is. Set one or both.")
-    if not _is_web_address(url):
+    if not is_web_address(url):
         raise BadInput(f"{prefix}BASE_URL must be an address such as http://localhost:11434/v1.")
     if not (key.isascii() and key.isprintable()):
         raise BadInput(f"{prefix}API_KEY holds a character that no key has. Paste it again, without curly quotes.")
@@ -92,7 +92,7 @@ def _endpoint(prefix: str, default_url: str, default_key: str) -> Endpoint | Non
     return Endpoint(model, url.rstrip("/").removesuffix("/chat/completions"), key, body)
 
 
-def _is_web_address(url: str) -> bool:
+def is_web_address(url: str) -> bool:
     try:
         parts = urlsplit(url)
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0

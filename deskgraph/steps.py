@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 Json = dict[str, Any]
+Status = Literal["open", "waiting", "claimed", "approval", "closed"]
 Reason = Literal[  # for an escalation
     "handoff_limit",
     "step_limit",

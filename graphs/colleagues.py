@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from deskgraph import telemetry
 from deskgraph.agents.messages import Call, Message
+from deskgraph.agents.models import BUILTIN
 from deskgraph.desk.model import DELEGATE, WRITE_NOTE, Agent
 from deskgraph.errors import DeskgraphError
 from deskgraph.graphs import notes
@@ -73,7 +74,7 @@ class Colleagues:
                 text = f"{reason}: {detail}" if detail else reason
         text = text if len(text) <= REPORT_CHARS else text[: REPORT_CHARS - 1] + "…"
         last = next((step for step in reversed(branch.turn.recorder.steps) if step.path == branch.path), None)
-        sources = last.get("sources", []) if last and last.get("model") == "builtin" else branch.sources
+        sources = last.get("sources", []) if last and last.get("model") == BUILTIN else branch.sources
         return {
             "result": json.dumps({"status": status, "result": text}, ensure_ascii=False),
             "grounds": branch.grounds(agent).founded(text),

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.responses import JSONResponse, Response
 
 from deskgraph.api import bodies, streams
-from deskgraph.api.access import Anyone, Caller, Desk, known, limit_rate
+from deskgraph.api.access import Anyone, Caller, Desk, admit_message, known
 from deskgraph.errors import BadInput, DeskgraphError, Forbidden, Unfinished
 from deskgraph.service import exchanges
 from deskgraph.service.answers import Answer, Message
@@ -118,11 +118,7 @@ async def complete(
 ) -> Response:
     """One turn, in OpenAI's format. A stream holds only finished replies, as the protocol cannot take text back."""
     thread_id = _thread_id(body, naming, known(caller))
-    if naming.x_customer_id is not None and caller.kind != "admin":
-        raise Forbidden("Only the API key may say who the customer is.")
-    if caller.kind == "operator" and not (await service.summary(thread_id)).parent:
-        raise Forbidden("An operator writes as the customer only in a fork.")
-    await limit_rate(request, caller)
+    await admit_message(request, caller, thread_id, naming.x_customer_id)
     text, message_id = body.new_text(), await _message_id(service, thread_id, body, naming)
     incoming = Incoming(thread_id, text, message_id, naming.x_customer_id, create=caller.kind == "admin")
     turn = _Turn(service, await service.accept(incoming), caller)

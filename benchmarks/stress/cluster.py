@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from stress.servers import free_port
+from endpoint import free_port
 
 
 class Cluster:

@@ -8,7 +8,6 @@ import asyncio
 import multiprocessing
 import os
 import signal
-import socket
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -17,6 +16,7 @@ from pathlib import Path
 
 import httpx2
 import psutil
+from endpoint import free_port
 
 DESK = Path(__file__).parent / "desk"
 _FORKS = multiprocessing.get_context("forkserver")
@@ -26,11 +26,6 @@ _FORKS.set_forkserver_preload(
         *("langgraph.checkpoint.sqlite", "langchain_core.tracers.context", "openai.resources.chat", "httpcore2"),
     ]
 )
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
 
 
 def environment(database: str, model_url: str, desk: Path = DESK) -> dict[str, str]:

@@ -7,9 +7,11 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import get_args
 
 from deskgraph import env, logs
 from deskgraph.errors import DeskgraphError
+from deskgraph.steps import Status
 
 Parser = argparse.ArgumentParser
 Command = Callable[[str, str, str], Parser]
@@ -160,7 +162,7 @@ def _filters(command: Parser) -> None:
     filters.add_argument("--text", metavar="WORDS", help="holds all of these words")
     filters.add_argument("--customer", metavar="ID")
     filters.add_argument("--owner", metavar="AGENT")
-    filters.add_argument("--status", type=str.lower, choices=["open", "waiting", "claimed", "approval", "closed"])
+    filters.add_argument("--status", type=str.lower, choices=get_args(Status))
     filters.add_argument("--reason", type=str.lower, help="of its latest escalation")
     filters.add_argument("--since", metavar="DATE", help="begun on or after this day (2026-10-08) or time")
     filters.add_argument("--until", metavar="DATE", help="begun on or before it")

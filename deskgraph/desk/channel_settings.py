@@ -2,11 +2,11 @@
 
 import re
 from typing import Annotated, Any, Literal, Self, get_args
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from deskgraph.desk.schema import Section
+from deskgraph.env import is_web_address
 from deskgraph.errors import suggest
 
 EventType = Literal["thread.escalated", "approval.requested", "reply.sent", "thread.closed"]
@@ -15,12 +15,7 @@ REFERENCE = re.compile(r"\$\{(\w+)\}")
 
 
 def is_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        whole = url.isprintable() and " " not in url
-        return whole and parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
+    return url.isprintable() and " " not in url and is_web_address(url)
 
 
 def _address(url: str) -> str:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from typing_extensions import TypedDict
 
 from deskgraph.errors import BadInput, suggest
-from deskgraph.steps import Json, Step
+from deskgraph.steps import Json, Status, Step
 
 # Those that must be there. A field is text unless `_TYPES` says otherwise.
 KINDS = {
@@ -72,7 +72,7 @@ _TYPES: dict[str, Any] = {
     "note": _Note,
     "output": str | int | list[str],
     "sources": list[_Source],
-    "status": Literal["open", "waiting", "claimed", "approval", "closed"],
+    "status": Status,
     "usage": dict[str, int],
 }
 _BY_KIND = {("message", "role"): Literal["customer", "agent", "operator", "notice"], ("note", "version"): int}

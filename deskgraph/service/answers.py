@@ -6,9 +6,8 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from deskgraph.desk.model import HUMAN
-from deskgraph.steps import Step
+from deskgraph.steps import Status, Step
 
-Status = Literal["open", "waiting", "claimed", "approval", "closed"]
 ANSWER_KINDS = ("message", "handoff", "escalation", "pause", "held")
 
 

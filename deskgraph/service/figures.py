@@ -11,7 +11,7 @@ from deskgraph.checkpoints.database import Database, Tx
 from deskgraph.checkpoints.tallies import Tally
 from deskgraph.desk.settings import Price
 from deskgraph.errors import BadInput
-from deskgraph.service.records import Usage, cost
+from deskgraph.service.records import Usage
 from deskgraph.text import shorten
 
 MAX_DAYS = 400
@@ -122,12 +122,7 @@ def _usage(
         by_agent[agent].calls += int(amount)
     for agent, model in dict.fromkeys(key[:2] for key in tokens):
         spent = {kind: int(tokens.get((agent, model, kind), 0)) for kind in ("input", "output", "cached")}
-        used = by_agent[agent]
-        used.input_tokens += spent["input"]
-        used.output_tokens += spent["output"]
-        used.cached_tokens += spent["cached"]
-        if (bill := cost(spent, prices.get(model))) is not None:
-            used.cost = round((used.cost or 0) + bill, 9)
+        by_agent[agent].add(spent, prices.get(model))
     return dict(by_agent)
 
 

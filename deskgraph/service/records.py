@@ -15,8 +15,7 @@ from deskgraph.desk.model import Example
 from deskgraph.desk.settings import Price
 from deskgraph.errors import BadInput
 from deskgraph.graphs.state import Fold
-from deskgraph.service.answers import Status
-from deskgraph.steps import Json, Step
+from deskgraph.steps import Json, Status, Step
 
 
 class Usage(BaseModel):
@@ -25,6 +24,13 @@ class Usage(BaseModel):
     output_tokens: int = 0
     cached_tokens: int = 0
     cost: float | None = None  # given `[prices]`
+
+    def add(self, tokens: Mapping[str, int], price: Price | None) -> None:
+        self.input_tokens += tokens.get("input", 0)
+        self.output_tokens += tokens.get("output", 0)
+        self.cached_tokens += tokens.get("cached", 0)
+        if (amount := cost(tokens, price)) is not None:
+            self.cost = round((self.cost or 0) + amount, 9)
 
 
 class Escalation(BaseModel):
@@ -87,13 +93,9 @@ def usage(steps: Iterable[Step], prices: Mapping[str, Price]) -> dict[str, Usage
     by_agent: dict[str, Usage] = defaultdict(Usage)
     for step in steps:
         if step.kind == "model":
-            used, tokens = by_agent[step["agent"]], step.get("usage", {})
+            used = by_agent[step["agent"]]
             used.calls += 1
-            used.input_tokens += tokens.get("input", 0)
-            used.output_tokens += tokens.get("output", 0)
-            used.cached_tokens += tokens.get("cached", 0)
-            if (amount := cost(tokens, prices.get(step["model"]))) is not None:
-                used.cost = round((used.cost or 0) + amount, 9)
+            used.add(step.get("usage", {}), prices.get(step["model"]))
     return dict(by_agent)
 
 

@@ -14,7 +14,7 @@ from deskgraph.checkpoints import indexer, keys, search, threads
 from deskgraph.checkpoints.database import Database, P, Tx, connect
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.desk.load import load_desk
-from deskgraph.desk.model import Example
+from deskgraph.desk.model import HUMAN, Example
 from deskgraph.errors import Unavailable
 from deskgraph.graphs import notes
 from deskgraph.graphs.turn import Team
@@ -285,7 +285,7 @@ class Service:
             self._watch.changed(thread_id)
 
     async def _learn(self) -> None:
-        teams = {*self.desk.agents, "human"}
+        teams = {*self.desk.agents, HUMAN}
         corrections = [example for example in await self.db.read(records.corrections) if example.team in teams]
         if corrections != self._corrections:
             self._corrections = corrections
