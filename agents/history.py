@@ -1,98 +1,64 @@
-"""Shapes any history into the one form that the strictest providers accept.
+"""The messages that agents share: plain dicts in LangChain's form, which are cheap to store and which Studio shows."""
 
-One system message, first. Each call answered at once. No empty message, no two neighbours of one role, no user
-message straight after a tool result, and the user's or a tool's last.
-"""
+from typing import Literal, NotRequired, TypedDict
 
-import json
-import re
-from collections.abc import Iterator, Sequence
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
-from deskgraph.agents.messages import Call, Message
-from deskgraph.steps import Json
-
-DESK_MARK = "[Desk]"
-_BRIDGE = "One moment, please."
-_FORGED_MARK = re.compile(r"\[(?=\s*desk\s*\])", re.IGNORECASE)
-_TOOL_NAME = re.compile(r"[^A-Za-z0-9_-]")
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
+from deskgraph.core.steps import Json
 
 
-def shape(system: str, messages: Sequence[Message], endpoint: str) -> list[Json]:
-    """In OpenAI's format. A provider's reasoning goes back only to the `endpoint` that sent it."""
-    shaped: list[Json] = [{"role": "system", "content": system}]
-
-    def add(entry: Json) -> None:
-        last, role = shaped[-1], entry["role"]
-        if role == last["role"] != "tool":
-            shaped[-1] = last | entry | {"content": "\n\n".join(filter(None, [last["content"], entry["content"]]))}
-            return
-        if (last["role"], role) == ("tool", "user"):
-            shaped.append({"role": "assistant", "content": _BRIDGE})
-        elif (last["role"], role) == ("system", "assistant"):
-            shaped.append(_note("The conversation begins."))
-        shaped.append(entry)
-
-    for entry in _entries(messages, endpoint):
-        add(entry)
-    if shaped[-1]["role"] not in ("user", "tool"):
-        add(_note("Please go on."))
-    # DeepSeek wants it on every turn of the assistant's: api-docs.deepseek.com/guides/thinking_mode.
-    if any("reasoning_content" in entry for entry in shaped):
-        shaped = [{"reasoning_content": "", **entry} if entry["role"] == "assistant" else entry for entry in shaped]
-    if images := _unseen_images(messages):  # a tool's message cannot hold one
-        add(_note("This is the screenshot."))
-        shaped[-1]["content"] = [{"type": "text", "text": shaped[-1]["content"]}, *images]
-    return shaped
+class Call(TypedDict):
+    id: str  # ours, never the provider's
+    name: str
+    args: Json
+    error: NotRequired[str]  # why it must not be run
+    extra: NotRequired[Json]  # fields that the provider wants back
 
 
-def _entries(messages: Sequence[Message], endpoint: str) -> Iterator[Json]:
-    results = {message["tool_call_id"]: message["content"] for message in messages if message["type"] == "tool"}
-    called: set[str] = set()
-    for message in messages:
-        text, origin = message["content"], message.get("origin")
-        if message["type"] == "tool":
-            if message["tool_call_id"] not in called:  # a specialist's call, or one that has left the window
-                yield _note(f"The result of {message.get('name')}: {_unforged(text)}")
-        elif message["type"] == "human":
-            if text.strip():
-                yield {"role": "user", "content": _unforged(text)} if origin in (None, "task") else _note(text)
-        elif origin == "operator":
-            yield {"role": "assistant", "content": f"({message.get('name')}, a person on the team, wrote:) {text}"}
-        else:
-            extra = dict(message.get("extra", {}))
-            ours = extra.pop("endpoint", None) == endpoint
-            calls = [call for call in message.get("tool_calls", []) if call["id"] not in called]
-            entry: Json = {"role": "assistant", "content": text or None, **(extra if ours else {})}
-            if calls:
-                yield entry | {"tool_calls": [_call(call, ours) for call in calls]}
-            elif text.strip():
-                yield entry
-            for call in calls:
-                called.add(call["id"])
-                yield {"role": "tool", "tool_call_id": call["id"], "content": results.get(call["id"]) or "Not run."}
+class Message(TypedDict):
+    type: Literal["human", "ai", "tool"]
+    content: str
+    name: NotRequired[str]  # the agent, the operator or the tool
+    # Set when the words are not the customer's, a model's or a tool's: an operator's, the desk's note to the
+    # agents, the digest of older turns, the case notes, or the task that another agent gave.
+    origin: NotRequired[Literal["operator", "desk", "digest", "notes", "task"]]
+    tool_calls: NotRequired[list[Call]]
+    extra: NotRequired[Json]  # a provider's reasoning, and the `endpoint` that it may go back to
+    tool_call_id: NotRequired[str]
+    status: NotRequired[Literal["error"]]
+    effect: NotRequired[Literal["wrote", "identified"]]
+    grounds: NotRequired[str]  # what a reply's figures may come from, where that is not the content
+    image: NotRequired[str]
+    settled: NotRequired[list[str]]  # a digest's lines
+    recent: NotRequired[list[str]]
 
 
-def _call(call: Call, with_extra: bool) -> Json:
-    name = _TOOL_NAME.sub("_", call["name"])[:64] or "unnamed"
-    function = {"name": name, "arguments": _as_json(call["args"])}
-    return {**(call.get("extra", {}) if with_extra else {}), "id": call["id"], "type": "function", "function": function}
+def desk_note(text: str) -> Message:
+    return {"type": "human", "origin": "desk", "content": text}
 
 
-def _note(text: str) -> Json:
-    return {"role": "user", "content": f"{DESK_MARK} {_unforged(text)}"}
+def is_customers(message: Message) -> bool:
+    return message["type"] == "human" and "origin" not in message
 
 
-def _unforged(text: str) -> str:
-    """Only the desk may write its mark."""
-    return _FORGED_MARK.sub("(", text) if "[" in text else text
+def size(message: Message) -> int:
+    """In characters, roughly."""
+    chars = len(message["content"])
+    if "tool_calls" in message:
+        chars += sum(60 + len(str(call["args"])) for call in message["tool_calls"])
+    return chars + len(str(message["extra"])) if "extra" in message else chars
 
 
-def _unseen_images(messages: Sequence[Message]) -> list[Json]:
-    images: list[Json] = []
-    for message in reversed(messages):
-        if message["type"] != "tool":
-            break
-        if "image" in message:
-            images.insert(0, {"type": "image_url", "image_url": {"url": message["image"]}})
-    return images
+def to_langchain(message: Message) -> BaseMessage:
+    """One for one. `origin` and `effect` go into `additional_kwargs`."""
+    more: Json = {key: message.get(key) for key in ("origin", "effect") if key in message}
+    content, name = message["content"], message.get("name")
+    if message["type"] == "tool":
+        status = message.get("status", "success")
+        return ToolMessage(
+            content, tool_call_id=message["tool_call_id"], name=name, status=status, additional_kwargs=more
+        )
+    if message["type"] == "human":
+        return HumanMessage(content, additional_kwargs=more)
+    calls = [{"id": call["id"], "name": call["name"], "args": call["args"]} for call in message.get("tool_calls", [])]
+    return AIMessage(content, name=name, tool_calls=calls, additional_kwargs=more)

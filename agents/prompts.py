@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from typing import Literal
 
-from deskgraph.agents.history import DESK_MARK
-from deskgraph.desk.model import HUMAN, Agent, Desk
+from deskgraph.agents.models.shaping import DESK_MARK
+from deskgraph.desk.definition import HUMAN, Agent, Desk
 
 Audience = Literal["customer", "colleague"]
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from deskgraph.agents.messages import Message
-from deskgraph.text import shorten
+from deskgraph.agents.history import Message
+from deskgraph.core.text import shorten
 
 
 def transcript(messages: Sequence[Message]) -> str:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from deskgraph.agents import figures
-from deskgraph.agents.messages import Message, is_customers, size
-from deskgraph.text import shorten
+from deskgraph.agents.grounding import figures
+from deskgraph.agents.history import Message, is_customers, size
+from deskgraph.core.text import shorten
 
 _FIRST_LINES, _LAST_LINES, _RECENT_LINES = 4, 16, 6
 _FIGURES = 200

@@ -10,8 +10,8 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from deskgraph.api.guards import is_own_origin
 from deskgraph.checkpoints import keys
 from deskgraph.checkpoints.database import Tx
+from deskgraph.core.errors import BadInput, Forbidden, Unauthorized
 from deskgraph.desk.settings import Limits
-from deskgraph.errors import BadInput, Forbidden, Unauthorized
 from deskgraph.service.service import Service
 
 _bearer = HTTPBearer(auto_error=False, description="The API key, an operator's key, or a thread's token.")

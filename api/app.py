@@ -14,14 +14,15 @@ from fastapi.exceptions import RequestValidationError
 from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse
 
-from deskgraph import env
-from deskgraph.api import bodies, chat, console, metrics, operators, pages, threads
+from deskgraph.api import bodies
 from deskgraph.api.access import Desk
-from deskgraph.api.channels import chatwoot, completions
 from deskgraph.api.guards import Guards
-from deskgraph.errors import DeskgraphError, Unavailable
+from deskgraph.api.protocols import completions
+from deskgraph.api.routes import channels, chat, console, metrics, operators, pages, threads
+from deskgraph.core import env
+from deskgraph.core.errors import DeskgraphError, Unavailable
+from deskgraph.core.text import clean
 from deskgraph.service.service import Service
-from deskgraph.text import clean
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "30"}, 503: {"Retry-After": "2"}}
 
@@ -51,7 +52,7 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
     )
     app.state.service = service
     app.state.api_key = env.variable("DESKGRAPH_API_KEY") if api_key is None else api_key
-    for module in (chat, operators, threads, completions, chatwoot, metrics, console):
+    for module in (chat, operators, threads, completions, channels, metrics, console):
         app.include_router(module.router)
     app.get("/healthz", tags=["Operations"])(healthz)
     app.exception_handler(DeskgraphError)(_refusal)

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
 
+from deskgraph.core.steps import Json, Status
+from deskgraph.core.text import clean
 from deskgraph.service.answers import Message
 from deskgraph.service.records import Summary
-from deskgraph.steps import Json, Status
-from deskgraph.text import clean
 
 MAX_SEQ = 2**31 - 1
 Seq = Annotated[int, Field(ge=0, le=MAX_SEQ, strict=True)]

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 from starlette.responses import StreamingResponse
 
-from deskgraph.errors import DeskgraphError
+from deskgraph.core.errors import DeskgraphError
 
 KEEP_ALIVE = ": \n\n"
 AS_EVENTS: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}}

@@ -9,12 +9,12 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from deskgraph import env
-from deskgraph.agents.figures import Grounds, sources
+from deskgraph.agents.grounding.figures import Grounds, sources
+from deskgraph.core import env
+from deskgraph.core.text import shorten
 from deskgraph.desk.load import load_desk
 from deskgraph.graphs.state import Fold
 from deskgraph.replay import archive
-from deskgraph.text import shorten
 
 
 def altered(text: str, chance: random.Random) -> str | None:

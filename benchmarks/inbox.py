@@ -20,10 +20,11 @@ from pathlib import Path
 
 import httpx2
 
-from deskgraph import Service, create_app, env
+from deskgraph import Service, create_app
 from deskgraph.checkpoints import indexer, journal, threads
 from deskgraph.checkpoints.database import Tx
-from deskgraph.steps import Step, message
+from deskgraph.core import env
+from deskgraph.core.steps import Step, message
 
 SMALL = 1000
 LIMIT = 3

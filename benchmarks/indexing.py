@@ -10,10 +10,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from deskgraph.desk.model import Desk
+from deskgraph.desk.definition import Desk
 from deskgraph.desk.settings import Settings
-from deskgraph.tools.help.centre import HelpCentre
-from deskgraph.tools.help.embeddings import load_embedder
+from deskgraph.search.centre import HelpCentre
+from deskgraph.search.embeddings import load_embedder
 
 SETTINGS = Settings(name="Benchmark", default_agent="none")
 VERBS = ["export", "rename", "archive", "share", "restore", "approve", "print", "merge"]

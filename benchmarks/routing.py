@@ -14,12 +14,12 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from deskgraph.agents.router import Router
-from deskgraph.desk.files import read_csv
-from deskgraph.desk.model import Agent, Desk, Example
+from deskgraph.agents.routing.router import Router
+from deskgraph.core.files import read_csv
+from deskgraph.desk.definition import Agent, Desk, Example
 from deskgraph.desk.settings import Settings
-from deskgraph.tools.help.centre import HelpCentre
-from deskgraph.tools.help.embeddings import Vectors, load_embedder, unit
+from deskgraph.search.centre import HelpCentre
+from deskgraph.search.embeddings import Vectors, load_embedder, unit
 
 SETTINGS = Settings(name="Benchmark", default_agent="none")
 OFF_TOPIC = {"no_nodes_detected", "oos"}

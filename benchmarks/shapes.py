@@ -13,17 +13,17 @@ from dataclasses import replace
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-from deskgraph import env
-from deskgraph.agents.history import shape
-from deskgraph.agents.models import Models, Request
-from deskgraph.agents.replies import new_call_id
+from deskgraph.agents.models.asking import Models, Request
+from deskgraph.agents.models.replies import new_call_id
+from deskgraph.agents.models.shaping import shape
+from deskgraph.core import env
+from deskgraph.core.steps import Json
 from deskgraph.desk.load import load_desk
 from deskgraph.evaluation.cases import Case, CaseTurn
 from deskgraph.evaluation.runs import run_case
 from deskgraph.graphs.turn import Team
-from deskgraph.replay.rehearsal import Stage
+from deskgraph.runtime.rehearsal import Stage
 from deskgraph.service.records import usage
-from deskgraph.steps import Json
 
 CHARGE, EXPORT = "Was I charged twice in October?", "Exporting the annual report fails with ERR_EXPORT_TIMEOUT"
 INVOICES, SEARCH = ("list_invoices", {"month": 10}), ("search_help_center", {"query": "ERR_EXPORT_TIMEOUT"})

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from deskgraph.checkpoints.database import Row, Tx, marks
-from deskgraph.errors import Conflict
+from deskgraph.core.errors import Conflict
 
 # Each table with its key. Leases and rate counts are of the moment, so they stay behind too.
 TABLES = {

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from deskgraph.errors import BadInput
+from deskgraph.core.errors import BadInput
 
 if TYPE_CHECKING:
     from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -74,13 +74,13 @@ def connect(url: str) -> Database:
     """Open a SQLite file or a PostgreSQL database, and bring its tables up to date."""
     if is_postgres(url):
         try:
-            from deskgraph.checkpoints.postgres import Postgres
+            from deskgraph.checkpoints.backends.postgres import Postgres
         except ImportError:
             raise BadInput('PostgreSQL needs an extra. In the checkout, run: pip install ".[postgres]"') from None
         return Postgres(url)
     if "://" in url:
         raise BadInput(f"DESKGRAPH_DB must be a file's path or a postgresql:// URL, not {url.split(':')[0]}://.")
-    from deskgraph.checkpoints.sqlite import Sqlite
+    from deskgraph.checkpoints.backends.sqlite import Sqlite
 
     return Sqlite(url)
 

@@ -7,7 +7,7 @@ from typing import Any
 from deskgraph.checkpoints import threads
 from deskgraph.checkpoints.database import Tx, marks
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.steps import Step
+from deskgraph.core.steps import Step
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 

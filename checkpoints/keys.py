@@ -4,7 +4,7 @@ import hashlib
 import secrets
 
 from deskgraph.checkpoints.database import Tx
-from deskgraph.errors import Conflict, NotFound, TooMany, suggest
+from deskgraph.core.errors import Conflict, NotFound, TooMany, suggest
 
 TOKEN_PREFIX = "dgt_"
 OPERATOR_PREFIX = "dgo_"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from deskgraph.checkpoints import journal
 from deskgraph.checkpoints.database import Tx, marks
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.steps import Step
+from deskgraph.core.steps import Step
 
 LIFETIME = 10.0  # seconds; a dead holder's turns wait this long
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.steps import Step
+from deskgraph.core.steps import Step
 
 MODEL_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)  # the buckets' upper ends
 REPLY_SECONDS = (60, 300, 900, 3600, 14_400, 86_400)

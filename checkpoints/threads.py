@@ -5,10 +5,10 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from deskgraph.checkpoints.database import Row, Tx
-from deskgraph.desk.model import HUMAN
-from deskgraph.errors import NotFound
-from deskgraph.steps import Json, Step
-from deskgraph.text import shorten
+from deskgraph.core.errors import NotFound
+from deskgraph.core.steps import Json, Step
+from deskgraph.core.text import shorten
+from deskgraph.desk.definition import HUMAN
 
 
 @dataclass(frozen=True, slots=True)

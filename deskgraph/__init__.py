@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from deskgraph.api.app import create_app
-    from deskgraph.errors import DeskgraphError
+    from deskgraph.core.errors import DeskgraphError
     from deskgraph.service.answers import Answer, Handoff, Message, Source
     from deskgraph.service.service import Service
 
 __all__ = ["Answer", "DeskgraphError", "Handoff", "Message", "Service", "Source", "create_app"]
 
-_HOMES = {"create_app": "api.app", "DeskgraphError": "errors", "Service": "service.service"}
+_HOMES = {"create_app": "api.app", "DeskgraphError": "core.errors", "Service": "service.service"}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,11 +2,11 @@
 
 import re
 
-from deskgraph.agents.messages import Message, is_customers
-from deskgraph.desk.model import SEARCH_HELP
+from deskgraph.agents.history import Message, is_customers
+from deskgraph.core.steps import Json, written_call
+from deskgraph.core.text import shorten
+from deskgraph.desk.definition import SEARCH_HELP
 from deskgraph.graphs.state import State
-from deskgraph.steps import Json, written_call
-from deskgraph.text import shorten
 from deskgraph.tools.transfers import TRANSFER
 
 _CUSTOMER_ID = re.compile(r'"customer_id": "?([^",}]{1,256})')

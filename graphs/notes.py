@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from deskgraph.core.errors import BadInput, Conflict
+from deskgraph.core.steps import Json
+from deskgraph.core.text import mask
 from deskgraph.desk.settings import Settings
-from deskgraph.errors import BadInput, Conflict
-from deskgraph.steps import Json
-from deskgraph.text import mask
 
 # They go into every prompt.
 MAX_NOTES, MAX_KEY_CHARS, MAX_TEXT_CHARS = 30, 60, 500

@@ -12,12 +12,12 @@ from langgraph.constants import END
 from langgraph.runtime import get_runtime
 from langgraph.types import Command, interrupt
 
-from deskgraph.desk.model import HUMAN
+from deskgraph.core.steps import Json, Step, message, notice, present
+from deskgraph.desk.definition import HUMAN
 from deskgraph.graphs.brief import brief
-from deskgraph.graphs.calls import Checked, unsettled, write
+from deskgraph.graphs.loop.calls import Checked, unsettled, write
 from deskgraph.graphs.state import State
 from deskgraph.graphs.turn import Context, Escalate, Team, Turn
-from deskgraph.steps import Json, Step, message, notice, present
 from deskgraph.tools.running import failed
 from deskgraph.tools.tool import CUSTOMER, Tool, ToolError
 

@@ -8,8 +8,8 @@ import asyncio
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable
 
+from deskgraph.core.steps import Json, Step, written_call
 from deskgraph.graphs.state import fingerprint
-from deskgraph.steps import Json, Step, written_call
 from deskgraph.tools.tool import Tool
 
 Work = Callable[[], Awaitable[Json]]

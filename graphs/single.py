@@ -1,6 +1,6 @@
 """The single topology: one agent, with every agent's prompt and tools."""
 
-from deskgraph.desk.model import ASSISTANT, Agent, Desk
+from deskgraph.desk.definition import ASSISTANT, Agent, Desk
 
 
 def assistant(desk: Desk) -> Agent:

@@ -10,9 +10,9 @@ from typing import Annotated, Any, TypedDict, cast
 from langchain_core.messages import convert_to_messages
 
 from deskgraph.agents import prompts
-from deskgraph.agents.messages import Message, desk_note
-from deskgraph.desk.model import HUMAN
-from deskgraph.steps import Json, Step, present
+from deskgraph.agents.history import Message, desk_note
+from deskgraph.core.steps import Json, Step, present
+from deskgraph.desk.definition import HUMAN
 
 
 def add_messages(old: list[Message], new: Any) -> list[Message]:

@@ -1,7 +1,7 @@
 """The supervisor topology: a lead faces the customer, and asks the desk's agents as specialists."""
 
 from deskgraph.agents import prompts
-from deskgraph.desk.model import LEAD, Agent, Desk
+from deskgraph.desk.definition import LEAD, Agent, Desk
 from deskgraph.tools.transfers import ask_name
 
 

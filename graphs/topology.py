@@ -5,11 +5,11 @@ from typing import Any
 
 from langgraph.types import Command
 
-from deskgraph.desk.model import Agent, Desk
-from deskgraph.graphs import handoff, single, supervisor
+from deskgraph.core.steps import Step, in_turn_order
+from deskgraph.desk.definition import Agent, Desk
+from deskgraph.graphs import builder, single, supervisor
 from deskgraph.graphs.state import Fold
 from deskgraph.graphs.turn import Team, as_update
-from deskgraph.steps import Step, in_turn_order
 
 
 def owners(desk: Desk) -> dict[str, Agent]:
@@ -22,8 +22,8 @@ def owners(desk: Desk) -> dict[str, Agent]:
     return dict(desk.agents)
 
 
-def build(team: Team) -> handoff.Graph:
-    return handoff.build(team, list(owners(team.desk).values()))
+def build(team: Team) -> builder.Graph:
+    return builder.build(team, list(owners(team.desk).values()))
 
 
 def entry(desk: Desk, state: Mapping[str, Any], news: Iterable[Step], turn: int, is_paused: bool) -> Any:

@@ -5,17 +5,18 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from deskgraph.agents import figures, prompts, window
+from deskgraph.agents import prompts, window
 from deskgraph.agents.builtin.engine import BuiltinEngine
-from deskgraph.agents.messages import Message
-from deskgraph.agents.models import Models
-from deskgraph.agents.router import Router
-from deskgraph.desk.model import Agent, Desk
-from deskgraph.env import Endpoint
+from deskgraph.agents.grounding import figures
+from deskgraph.agents.history import Message
+from deskgraph.agents.models.asking import Models
+from deskgraph.agents.routing.router import Router
+from deskgraph.core.env import Endpoint
+from deskgraph.core.steps import Json, Step
+from deskgraph.desk.definition import Agent, Desk
 from deskgraph.graphs.recorder import Recorder
 from deskgraph.graphs.state import Fold, State
-from deskgraph.steps import Json, Step
-from deskgraph.tools.help.centre import HelpCentre
+from deskgraph.search.centre import HelpCentre
 from deskgraph.tools.toolbox import Toolbox
 
 

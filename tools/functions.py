@@ -15,8 +15,8 @@ from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, Validation
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from deskgraph.errors import BadInput
-from deskgraph.steps import Json
+from deskgraph.core.errors import BadInput
+from deskgraph.core.steps import Json
 from deskgraph.tools.tool import CUSTOMER, IDEMPOTENCY_KEY, Tool, ToolError
 
 _STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from deskgraph.desk.model import SEARCH_HELP
+from deskgraph.desk.definition import SEARCH_HELP
+from deskgraph.search.centre import HelpCentre
 from deskgraph.tools.functions import as_tool
-from deskgraph.tools.help.centre import HelpCentre
 from deskgraph.tools.tool import Output, Tool
 
 PASSAGES = 3

@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from deskgraph import telemetry
+from deskgraph.core import telemetry
+from deskgraph.core.steps import Json, present
+from deskgraph.core.text import clean, mask
 from deskgraph.desk.settings import Settings
-from deskgraph.steps import Json, present
-from deskgraph.text import clean, mask
 from deskgraph.tools.tool import IDEMPOTENCY_KEY, OutcomeUnknown, Output, Tool, ToolError
 
 MAX_RESULT_CHARS = 12_000

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from deskgraph.steps import Json
+from deskgraph.core.steps import Json
 
 CUSTOMER = "customer_id"
 IDEMPOTENCY_KEY = "idempotency_key"

@@ -5,17 +5,17 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from deskgraph.desk.model import Agent, Desk
-from deskgraph.errors import BadInput
+from deskgraph.core.errors import BadInput
+from deskgraph.desk.definition import Agent, Desk
+from deskgraph.search.centre import HelpCentre
 from deskgraph.tools import transfers
 from deskgraph.tools.functions import as_tool
-from deskgraph.tools.help.centre import HelpCentre
 from deskgraph.tools.help_search import help_search
 from deskgraph.tools.tool import Tool
 
 if TYPE_CHECKING:
     from deskgraph.tools.browser.tabs import Tabs
-    from deskgraph.tools.mcp_servers import McpServers
+    from deskgraph.tools.mcp.servers import McpServers
 
 
 class Toolbox:
@@ -49,7 +49,7 @@ class Toolbox:
 
     def _add_servers(self) -> "McpServers":
         try:
-            from deskgraph.tools.mcp_servers import McpServers
+            from deskgraph.tools.mcp.servers import McpServers
         except ImportError:
             raise BadInput('MCP servers need an extra. In the checkout, run: pip install ".[mcp]"') from None
         return McpServers(self.desk, set(self.tools), self._add)

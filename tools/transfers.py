@@ -1,7 +1,7 @@
 """The tools with which agents work together. The agent's loop carries them out; here is how they are described."""
 
-from deskgraph.desk.model import DELEGATE, HUMAN, WRITE_NOTE, Agent
-from deskgraph.steps import Json
+from deskgraph.core.steps import Json
+from deskgraph.desk.definition import DELEGATE, HUMAN, WRITE_NOTE, Agent
 from deskgraph.tools.tool import Tool, ToolError, text_parameters
 
 TRANSFER = "transfer_to_"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from deskgraph.steps import Json
+from deskgraph.core.steps import Json
 
 
 class Outcome(Enum):

@@ -10,8 +10,8 @@ from deskgraph.agents.builtin import cues, mentions
 from deskgraph.agents.builtin.conversation import Result
 from deskgraph.agents.builtin.markdown import spaced
 from deskgraph.agents.builtin.matching import subject
-from deskgraph.steps import Json
-from deskgraph.tools.help.words import words
+from deskgraph.core.steps import Json
+from deskgraph.search.words import words
 from deskgraph.tools.tool import IDEMPOTENCY_KEY, Tool
 
 Kind = Literal["choice", "flag", "email", "date", "month", "year", "id", "number", "query", "name"]

@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from pydantic_core import from_json
 
-from deskgraph.steps import Json
+from deskgraph.core.steps import Json
 from deskgraph.tools.transfers import TRANSFER
 
 MAX_CALLS_OF_A_TOOL = 6  # in one turn

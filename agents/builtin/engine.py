@@ -19,12 +19,12 @@ from deskgraph.agents.builtin.markdown import escape
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.responder import Reply, Responder, writes_chinese
 from deskgraph.agents.builtin.skills import Skills
-from deskgraph.agents.replies import new_call_id
-from deskgraph.agents.router import Router
-from deskgraph.desk.model import BROWSER_TOOLS, DELEGATE, SEARCH_HELP, WRITE_NOTE, Desk
-from deskgraph.steps import Json, present
+from deskgraph.agents.models.replies import new_call_id
+from deskgraph.agents.routing.router import Router
+from deskgraph.core.steps import Json, present
+from deskgraph.desk.definition import BROWSER_TOOLS, DELEGATE, SEARCH_HELP, WRITE_NOTE, Desk
+from deskgraph.search.centre import HelpCentre
 from deskgraph.tools.functions import as_tool
-from deskgraph.tools.help.centre import HelpCentre
 from deskgraph.tools.tool import Tool
 from deskgraph.tools.transfers import TRANSFER, ask_name
 

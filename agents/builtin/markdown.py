@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from deskgraph.agents.builtin.phrases import Phrases
-from deskgraph.text import shorten
+from deskgraph.core.text import shorten
 
 MAX_ROWS = 15
 MAX_COLUMNS = 8

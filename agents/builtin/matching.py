@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from deskgraph.agents.builtin import cues, mentions
 from deskgraph.agents.builtin.markdown import spaced
-from deskgraph.tools.help.embeddings import Embedder, Vectors
-from deskgraph.tools.help.words import words
+from deskgraph.search.embeddings import Embedder, Vectors
+from deskgraph.search.words import words
 from deskgraph.tools.tool import Tool
 
 WEAK = 0.15  # enough when the wording asks for records

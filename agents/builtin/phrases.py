@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from deskgraph.errors import suggest
+from deskgraph.core.errors import suggest
 
 CHINESE = "zh"
 _SLOT = re.compile(r"\{(\w+)\}")

@@ -9,8 +9,8 @@ from deskgraph.agents.builtin import cues, mentions
 from deskgraph.agents.builtin.conversation import Conversation, Turn
 from deskgraph.agents.builtin.matching import subject
 from deskgraph.agents.builtin.phrases import Phrases
-from deskgraph.agents.router import parts
-from deskgraph.tools.help.words import words
+from deskgraph.agents.routing.router import parts
+from deskgraph.search.words import words
 
 MAX_CHARS = 2000  # of a message that are read: its start and its end
 MAX_PARTS = 4

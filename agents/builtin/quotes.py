@@ -9,9 +9,9 @@ from deskgraph.agents.builtin.conversation import Call, Turn
 from deskgraph.agents.builtin.markdown import escape
 from deskgraph.agents.builtin.matching import cover
 from deskgraph.agents.builtin.phrases import Phrases
-from deskgraph.desk.model import SEARCH_HELP
-from deskgraph.tools.help.ranking import Passage
-from deskgraph.tools.help.words import words
+from deskgraph.desk.definition import SEARCH_HELP
+from deskgraph.search.ranking import Passage
+from deskgraph.search.words import words
 
 _RELATED = 0.3  # the share of a question's words that a passage must have
 

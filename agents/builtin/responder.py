@@ -10,10 +10,10 @@ from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.questions import Question, clipped, questions
 from deskgraph.agents.builtin.skills import Skills
 from deskgraph.agents.builtin.teams import team_for
-from deskgraph.agents.router import Router
-from deskgraph.desk.model import HUMAN, Desk
-from deskgraph.steps import Json
-from deskgraph.text import shorten
+from deskgraph.agents.routing.router import Router
+from deskgraph.core.steps import Json
+from deskgraph.core.text import shorten
+from deskgraph.desk.definition import HUMAN, Desk
 from deskgraph.tools.transfers import TRANSFER
 
 Share = tuple[str, Question]  # with the team that it is for

@@ -12,9 +12,9 @@ from deskgraph.agents.builtin.markdown import spaced
 from deskgraph.agents.builtin.matching import STRONG, WEAK, Fit, cover, fits, subject
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.questions import Question
-from deskgraph.tools.help.centre import HelpCentre
-from deskgraph.tools.help.ranking import Passage
-from deskgraph.tools.help.words import words
+from deskgraph.search.centre import HelpCentre
+from deskgraph.search.ranking import Passage
+from deskgraph.search.words import words
 from deskgraph.tools.help_search import PASSAGES
 from deskgraph.tools.tool import CUSTOMER, Tool
 

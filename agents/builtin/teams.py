@@ -6,8 +6,8 @@ from deskgraph.agents.builtin import cues
 from deskgraph.agents.builtin.matching import STRONG
 from deskgraph.agents.builtin.questions import Question
 from deskgraph.agents.builtin.skills import Skills
-from deskgraph.agents.router import Router, is_follow_up
-from deskgraph.desk.model import HUMAN
+from deskgraph.agents.routing.router import Router, is_follow_up
+from deskgraph.desk.definition import HUMAN
 
 _LIKELY = 0.2  # the least chance for which a thread is moved
 _SURE_OF_HUMAN = 0.7  # a wrong call for a person costs more than a wrong team

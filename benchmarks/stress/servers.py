@@ -22,7 +22,12 @@ DESK = Path(__file__).parent / "desk"
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
-        *("deskgraph.cli.main", "deskgraph.cli.serve", "deskgraph.agents.provider", "deskgraph.checkpoints.postgres"),
+        *(
+            "deskgraph.cli.main",
+            "deskgraph.cli.serve",
+            "deskgraph.agents.models.provider",
+            "deskgraph.checkpoints.backends.postgres",
+        ),
         *("langgraph.checkpoint.sqlite", "langchain_core.tracers.context", "openai.resources.chat", "httpcore2"),
     ]
 )

@@ -10,7 +10,7 @@ from rich.padding import Padding
 
 from deskgraph.cli.storage import check_desk
 from deskgraph.cli.terminal import err, out, print_json, safe
-from deskgraph.errors import BadInput, NotFound
+from deskgraph.core.errors import BadInput, NotFound
 from deskgraph.service.answers import Answer, Handoff, Message
 from deskgraph.service.customers import Incoming
 from deskgraph.service.service import Service

@@ -4,10 +4,10 @@ import argparse
 import asyncio
 from pathlib import Path
 
-from deskgraph import env
 from deskgraph.cli.terminal import err, out, plural, print_table
+from deskgraph.core import env
+from deskgraph.core.errors import BadInput
 from deskgraph.desk.load import load_desk
-from deskgraph.errors import BadInput
 from deskgraph.tools.tool import Tool
 
 STARTER = Path(__file__).parent.parent / "starter"

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from rich.progress import Progress
 
-from deskgraph import env
 from deskgraph.cli.storage import existing_service
 from deskgraph.cli.terminal import err, out, print_json, print_table, safe
+from deskgraph.core import env
+from deskgraph.core.errors import BadInput
+from deskgraph.desk.definition import Desk
 from deskgraph.desk.load import load_desk
-from deskgraph.desk.model import Desk
-from deskgraph.errors import BadInput
 from deskgraph.evaluation.cases import Case, case_of, read_cases
 from deskgraph.evaluation.runs import Run, run_cases
 from deskgraph.evaluation.scores import Score, junit, score
 from deskgraph.graphs.turn import Team
-from deskgraph.replay.rehearsal import Stage
+from deskgraph.runtime.rehearsal import Stage
 
 TOPOLOGIES = ("handoff", "supervisor", "single")
 

@@ -4,10 +4,10 @@ import argparse
 import json
 from pathlib import Path
 
-from deskgraph.agents.router import Router
-from deskgraph.desk.files import read_csv
+from deskgraph.agents.routing.router import Router
+from deskgraph.core.files import read_csv
 from deskgraph.desk.load import load_desk
-from deskgraph.tools.help.centre import HelpCentre
+from deskgraph.search.centre import HelpCentre
 
 
 def route(args: argparse.Namespace) -> int:

@@ -9,9 +9,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import get_args
 
-from deskgraph import env, logs
-from deskgraph.errors import DeskgraphError
-from deskgraph.steps import Status
+from deskgraph.core import env, logs
+from deskgraph.core.errors import DeskgraphError
+from deskgraph.core.steps import Status
 
 Parser = argparse.ArgumentParser
 Command = Callable[[str, str, str], Parser]

@@ -8,13 +8,13 @@ from deskgraph.checkpoints import keys
 from deskgraph.cli.chat import show
 from deskgraph.cli.storage import check_desk, existing_service
 from deskgraph.cli.terminal import err, moment, out, print_json, print_table, safe
-from deskgraph.errors import BadInput
+from deskgraph.core.errors import BadInput
+from deskgraph.core.steps import written_call
 from deskgraph.service import wrap_up
 from deskgraph.service.answers import Answer
 from deskgraph.service.customers import checked_name
 from deskgraph.service.records import Summary
 from deskgraph.service.service import Service
-from deskgraph.steps import written_call
 
 
 async def inbox(args: argparse.Namespace) -> None:

@@ -11,14 +11,14 @@ from rich.text import Text
 from deskgraph.cli.storage import check_desk, existing_service
 from deskgraph.cli.terminal import err, moment, out, plural, print_json, print_table, safe
 from deskgraph.cli.threads import chosen
-from deskgraph.errors import BadInput
+from deskgraph.core.errors import BadInput
+from deskgraph.core.steps import Step
+from deskgraph.core.text import shorten
 from deskgraph.replay import rerun
-from deskgraph.replay.rehearsal import Stage
 from deskgraph.replay.timeline import timeline
+from deskgraph.runtime.rehearsal import Stage
 from deskgraph.service.records import Details
 from deskgraph.service.service import Service
-from deskgraph.steps import Step
-from deskgraph.text import shorten
 
 _COLOURS = {"customer": "bold", "agent": "cyan", "operator": "green", "notice": "yellow"}
 

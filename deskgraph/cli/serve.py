@@ -13,10 +13,10 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 
-from deskgraph import env, logs
 from deskgraph.api.app import create_app
 from deskgraph.api.guards import is_loopback
-from deskgraph.errors import BadInput
+from deskgraph.core import env, logs
+from deskgraph.core.errors import BadInput
 from deskgraph.service.announcer import destinations
 from deskgraph.service.service import DRAIN_SECONDS, Service
 

@@ -5,11 +5,11 @@ import asyncio
 from contextlib import closing
 from pathlib import Path
 
-from deskgraph import env
 from deskgraph.checkpoints import copying, journal
 from deskgraph.checkpoints.database import Tx, connect, is_postgres
 from deskgraph.cli.terminal import err, plural
-from deskgraph.errors import BadInput, DeskgraphError
+from deskgraph.core import env
+from deskgraph.core.errors import BadInput, DeskgraphError
 from deskgraph.service.customers import checked_id
 from deskgraph.service.service import Service
 

@@ -17,11 +17,11 @@ from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from deskgraph.cli.serve import free_port
 from deskgraph.cli.storage import check_desk, existing_database
 from deskgraph.cli.terminal import err
+from deskgraph.core.errors import BadInput
 from deskgraph.desk.load import load_desk
-from deskgraph.errors import BadInput
 from deskgraph.replay import studio_app
-from deskgraph.replay.rehearsal import Stage
 from deskgraph.replay.studio_history import GRAPH_ID, rebuild, studio_id
+from deskgraph.runtime.rehearsal import Stage
 from deskgraph.service.service import Service
 
 STUDIO = "https://smith.langchain.com/studio"

@@ -11,11 +11,11 @@ from pathlib import Path
 from deskgraph.checkpoints.search import Filter
 from deskgraph.cli.storage import existing_service
 from deskgraph.cli.terminal import err, moment, out, plural, print_json, print_table
-from deskgraph.errors import BadInput
+from deskgraph.core.errors import BadInput
+from deskgraph.core.text import clean, shorten
 from deskgraph.replay import archive
 from deskgraph.service.customers import checked_id
 from deskgraph.service.service import Service
-from deskgraph.text import clean, shorten
 
 
 def wanted(args: argparse.Namespace) -> Filter:

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
+from deskgraph.core.env import is_web_address
+from deskgraph.core.errors import suggest
 from deskgraph.desk.schema import Section
-from deskgraph.env import is_web_address
-from deskgraph.errors import suggest
 
 EventType = Literal["thread.escalated", "approval.requested", "reply.sent", "thread.closed"]
 EVENT_TYPES: tuple[EventType, ...] = get_args(EventType)

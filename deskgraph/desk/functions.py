@@ -8,8 +8,8 @@ import uuid
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from deskgraph.desk.files import read_text
-from deskgraph.errors import BadInput
+from deskgraph.core.errors import BadInput
+from deskgraph.core.files import read_text
 
 
 def read_functions(path: Path) -> dict[str, object]:

@@ -8,12 +8,22 @@ from typing import Any
 
 from pydantic import field_validator
 
-from deskgraph.desk.files import find, read_csv, read_text
+from deskgraph.core.errors import BadInput, suggest
+from deskgraph.core.files import find, read_csv, read_text
+from deskgraph.desk.definition import (
+    BROWSER_TOOLS,
+    DELEGATE,
+    HUMAN,
+    LEAD,
+    SEARCH_HELP,
+    WRITE_NOTE,
+    Agent,
+    Desk,
+    Example,
+)
 from deskgraph.desk.functions import read_functions
-from deskgraph.desk.model import BROWSER_TOOLS, DELEGATE, HUMAN, LEAD, SEARCH_HELP, WRITE_NOTE, Agent, Desk, Example
 from deskgraph.desk.schema import Section, check, parse_yaml, place, read_toml
 from deskgraph.desk.settings import Settings, Text
-from deskgraph.errors import BadInput, suggest
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,51}")  # `transfer_to_NAME` must fit providers' 64 characters
 _RESERVED = {HUMAN, "approval", "intake"}  # the graph's other nodes

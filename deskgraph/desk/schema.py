@@ -8,8 +8,8 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from deskgraph.desk.files import read_text
-from deskgraph.errors import BadInput, suggest
+from deskgraph.core.errors import BadInput, suggest
+from deskgraph.core.files import read_text
 
 
 class Section(BaseModel):

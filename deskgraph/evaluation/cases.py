@@ -7,14 +7,14 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import BeforeValidator, Field, RootModel, model_validator
 
-from deskgraph.agents.figures import record_ids
+from deskgraph.agents.grounding.figures import record_ids
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.desk.files import read_text
-from deskgraph.desk.model import HUMAN, Desk
+from deskgraph.core.errors import BadInput, suggest
+from deskgraph.core.files import read_text
+from deskgraph.core.steps import Json, Reason, Step, present
+from deskgraph.desk.definition import HUMAN, Desk
 from deskgraph.desk.schema import Section, check, parse_yaml, place
-from deskgraph.errors import BadInput, suggest
 from deskgraph.replay.rerun import turns
-from deskgraph.steps import Json, Reason, Step, present
 
 Words = Annotated[tuple[str, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])]
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.desk.model import HUMAN, Desk
+from deskgraph.core.steps import Json, Step, message
+from deskgraph.core.text import mask
+from deskgraph.desk.definition import HUMAN, Desk
 from deskgraph.evaluation.cases import Case, CaseTurn
 from deskgraph.graphs.recorder import Recorder, Work
-from deskgraph.replay.rehearsal import Rehearsal, Stage
-from deskgraph.steps import Json, Step, message
-from deskgraph.text import mask
+from deskgraph.runtime.rehearsal import Rehearsal, Stage
 from deskgraph.tools.running import failed
 from deskgraph.tools.tool import Tool
 from deskgraph.tools.transfers import ask_name

@@ -6,20 +6,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from deskgraph.agents.replies import depth
+from deskgraph.agents.models.replies import depth
 from deskgraph.checkpoints import journal, leases, threads
 from deskgraph.checkpoints.database import Tx
-from deskgraph.desk.files import MAX_FILE_BYTES, encoding_of
-from deskgraph.desk.model import Desk
-from deskgraph.errors import BadInput, Conflict
+from deskgraph.core.errors import BadInput, Conflict
+from deskgraph.core.files import MAX_FILE_BYTES, encoding_of
+from deskgraph.core.steps import Json, Step, notice, present
+from deskgraph.core.text import clean
+from deskgraph.desk.definition import Desk
 from deskgraph.graphs.people import escalation
 from deskgraph.graphs.turn import Escalate
 from deskgraph.replay.step_format import read_step
 from deskgraph.replay.transcripts import read_transcript
-from deskgraph.service import jobs
+from deskgraph.runtime import jobs
 from deskgraph.service.customers import checked_id, checked_name
-from deskgraph.steps import Json, Step, notice, present
-from deskgraph.text import clean
 
 VERSION = 1
 _MAX_DEPTH = 64

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from deskgraph.errors import Unavailable
+from deskgraph.core.errors import Unavailable
+from deskgraph.core.steps import Json, Step, in_turn_order, written_call
 from deskgraph.graphs.recorder import SIMULATED, Diverged, Recorder, Work, outline
 from deskgraph.graphs.state import fingerprint
-from deskgraph.replay.rehearsal import Rehearsal, Stage
-from deskgraph.steps import Json, Step, in_turn_order, written_call
+from deskgraph.runtime.rehearsal import Rehearsal, Stage
 from deskgraph.tools.running import failed
 from deskgraph.tools.tool import Tool
 

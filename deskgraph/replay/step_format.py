@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from typing_extensions import TypedDict
 
-from deskgraph.errors import BadInput, suggest
-from deskgraph.steps import Json, Status, Step
+from deskgraph.core.errors import BadInput, suggest
+from deskgraph.core.steps import Json, Status, Step
 
 # Those that must be there. A field is text unless `_TYPES` says otherwise.
 KINDS = {

@@ -13,10 +13,10 @@ from typing import Any
 
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
-from deskgraph import env
+from deskgraph.core import env
 from deskgraph.desk.load import load_desk
 from deskgraph.graphs.turn import Team
-from deskgraph.replay.rehearsal import Stage
+from deskgraph.runtime.rehearsal import Stage
 
 SCRATCH_VARIABLE = "DESKGRAPH_STUDIO_DB"
 _stages: list[Stage] = []

@@ -8,14 +8,14 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.types import Command
 
-from deskgraph.desk.model import HUMAN
+from deskgraph.core.steps import Step
+from deskgraph.desk.definition import HUMAN
 from deskgraph.graphs import topology
 from deskgraph.graphs.people import APPROVAL, INTAKE
 from deskgraph.graphs.state import Fold
 from deskgraph.graphs.turn import Turn, as_update
-from deskgraph.replay.rehearsal import Rehearsal, Stage
 from deskgraph.replay.rerun import Verifier, turns, verify_turn
-from deskgraph.steps import Step
+from deskgraph.runtime.rehearsal import Rehearsal, Stage
 
 GRAPH_ID = "desk"
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from deskgraph.steps import Step, in_turn_order, written_call
-from deskgraph.text import shorten
+from deskgraph.core.steps import Step, in_turn_order, written_call
+from deskgraph.core.text import shorten
 
 SHORT = 160
 

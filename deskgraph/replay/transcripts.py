@@ -4,13 +4,13 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from deskgraph.agents.messages import Call
-from deskgraph.agents.replies import as_call, new_call_id, visible
-from deskgraph.desk.model import ASSISTANT, Desk
-from deskgraph.errors import BadInput
+from deskgraph.agents.history import Call
+from deskgraph.agents.models.replies import as_call, new_call_id, visible
+from deskgraph.core.errors import BadInput
+from deskgraph.core.steps import Json, Step, message, present
+from deskgraph.core.text import clean, mask
+from deskgraph.desk.definition import ASSISTANT, Desk
 from deskgraph.replay.rerun import FOREIGN
-from deskgraph.steps import Json, Step, message, present
-from deskgraph.text import clean, mask
 
 
 def read_transcript(messages: Any, customer_id: str | None, desk: Desk) -> list[Step]:

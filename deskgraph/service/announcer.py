@@ -4,12 +4,12 @@ import json
 import logging
 from collections.abc import Sequence
 
+from deskgraph.channels.chatwoot import Chatwoot
+from deskgraph.channels.webhooks import Webhook
 from deskgraph.checkpoints import journal, outbox, threads
 from deskgraph.checkpoints.database import Database, Tx, marks
 from deskgraph.desk.settings import Settings
-from deskgraph.service.chatwoot import Chatwoot
-from deskgraph.service.destination import Destination
-from deskgraph.service.webhooks import Webhook
+from deskgraph.service.channel import Destination
 
 BATCH = 100
 _KINDS = ("message", "escalation", "pause", "release", "close")

@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from deskgraph.desk.model import HUMAN
-from deskgraph.steps import Status, Step
+from deskgraph.core.steps import Status, Step
+from deskgraph.desk.definition import HUMAN
 
 ANSWER_KINDS = ("message", "handoff", "escalation", "pause", "held")
 

@@ -8,12 +8,12 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from deskgraph import logs
 from deskgraph.checkpoints import outbox
 from deskgraph.checkpoints.database import Database
 from deskgraph.checkpoints.outbox import Parcel
-from deskgraph.errors import Unavailable
-from deskgraph.service.destination import Destination
+from deskgraph.core import logs
+from deskgraph.core.errors import Unavailable
+from deskgraph.service.channel import Destination
 
 if TYPE_CHECKING:
     import httpx2

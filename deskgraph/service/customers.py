@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from deskgraph.checkpoints import journal, keys, leases, threads
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.desk.model import Desk
-from deskgraph.errors import BadInput, Conflict, Forbidden, NotFound, TooMany
-from deskgraph.service import jobs
-from deskgraph.steps import Step, message, present
-from deskgraph.text import clean, mask
+from deskgraph.core.errors import BadInput, Conflict, Forbidden, NotFound, TooMany
+from deskgraph.core.steps import Step, message, present
+from deskgraph.core.text import clean, mask
+from deskgraph.desk.definition import Desk
+from deskgraph.runtime import jobs
 
 MAX_TEXT_CHARS = 32_000
 MAX_NAME_CHARS = 256

@@ -2,8 +2,8 @@
 
 from deskgraph.checkpoints import journal
 from deskgraph.checkpoints.database import Tx
+from deskgraph.core.steps import Step
 from deskgraph.service.customers import Accepted
-from deskgraph.steps import Step
 
 RETRY_SECONDS = 900  # OpenAI's clients wait 600 for an answer before they send again
 _LAST_WITH_ID = "SELECT max(seq) FROM message_ids WHERE thread_id = ? AND seq < ?"

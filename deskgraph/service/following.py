@@ -5,12 +5,12 @@ from collections.abc import AsyncGenerator, Callable, Iterator
 from deskgraph.checkpoints import journal, leases, threads
 from deskgraph.checkpoints.database import Database, Tx
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.errors import Unavailable, Unfinished
+from deskgraph.core.errors import Unavailable, Unfinished
+from deskgraph.core.steps import Step
 from deskgraph.graphs.turn import Draft
+from deskgraph.runtime.watch import Watch, Watcher
 from deskgraph.service.answers import ANSWER_KINDS, Answer, Delta, Event, Handoff, Message, Reset
 from deskgraph.service.customers import Accepted
-from deskgraph.service.watch import Watch, Watcher
-from deskgraph.steps import Step
 
 QUIET_SECONDS = 15.0  # a stream says something this often, or proxies cut it
 _UNFINISHED = "The message is stored and will be answered. Read the thread's messages, or resend its message_id."

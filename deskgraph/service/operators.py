@@ -5,14 +5,15 @@ from dataclasses import replace
 from deskgraph.checkpoints import journal, leases, threads
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.desk.model import HUMAN, Desk
-from deskgraph.errors import BadInput, Conflict, NotFound, suggest
+from deskgraph.core.errors import BadInput, Conflict, NotFound, suggest
+from deskgraph.core.steps import Json, Step, message
+from deskgraph.desk.definition import HUMAN, Desk
 from deskgraph.graphs import notes
 from deskgraph.graphs.people import escalation
 from deskgraph.graphs.state import Fold
 from deskgraph.graphs.turn import Escalate
-from deskgraph.service import customers, jobs
-from deskgraph.steps import Json, Step, message
+from deskgraph.runtime import jobs
+from deskgraph.service import customers
 
 
 def claim(tx: Tx, thread_id: str, operator: str) -> Thread:

@@ -11,11 +11,11 @@ from pydantic import BaseModel
 from deskgraph.checkpoints import journal, threads
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.desk.model import Example
+from deskgraph.core.errors import BadInput
+from deskgraph.core.steps import Json, Status, Step
+from deskgraph.desk.definition import Example
 from deskgraph.desk.settings import Price
-from deskgraph.errors import BadInput
 from deskgraph.graphs.state import Fold
-from deskgraph.steps import Json, Status, Step
 
 
 class Usage(BaseModel):

@@ -9,24 +9,26 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import Concatenate, Self
 
-from deskgraph import env, telemetry
+from deskgraph.channels import chatwoot
 from deskgraph.checkpoints import indexer, keys, search, threads
 from deskgraph.checkpoints.database import Database, P, Tx, connect
 from deskgraph.checkpoints.threads import Thread
+from deskgraph.core import env, telemetry
+from deskgraph.core.errors import Unavailable
+from deskgraph.core.steps import Step
+from deskgraph.desk.definition import HUMAN, Example
 from deskgraph.desk.load import load_desk
-from deskgraph.desk.model import HUMAN, Example
-from deskgraph.errors import Unavailable
 from deskgraph.graphs import notes
 from deskgraph.graphs.turn import Team
-from deskgraph.service import announcer, chatwoot, customers, following, jobs, operators, records, upkeep, wrap_up
+from deskgraph.runtime import jobs
+from deskgraph.runtime.runner import Runner
+from deskgraph.runtime.watch import POLL_SECONDS, Watch
+from deskgraph.service import announcer, customers, following, operators, records, upkeep, wrap_up
 from deskgraph.service.answers import Answer, Event, Message
 from deskgraph.service.courier import Courier
 from deskgraph.service.customers import Accepted, Incoming, checked_id, checked_name, checked_text
 from deskgraph.service.records import Details, Summary
-from deskgraph.service.runner import Runner
 from deskgraph.service.suggestions import suggest_reply
-from deskgraph.service.watch import POLL_SECONDS, Watch
-from deskgraph.steps import Step
 
 DRAIN_SECONDS = 25.0  # inside the 30 that Kubernetes gives
 log = logging.getLogger("deskgraph")

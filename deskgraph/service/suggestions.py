@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from deskgraph.agents.messages import Message, is_customers
+from deskgraph.agents.history import Message, is_customers
 from deskgraph.agents.window import bound
 from deskgraph.graphs import topology
-from deskgraph.graphs.loop import run_agent
+from deskgraph.graphs.loop.agent import run_agent
 from deskgraph.graphs.state import NEW_TURN, State
 from deskgraph.graphs.turn import Context, Team, Transfer, Turn
 

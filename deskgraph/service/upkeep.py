@@ -2,8 +2,8 @@
 
 from deskgraph.checkpoints import indexer, journal, threads
 from deskgraph.checkpoints.database import Database, Tx
+from deskgraph.core.steps import Step, message
 from deskgraph.desk.settings import Settings
-from deskgraph.steps import Step, message
 
 _WAITED = "waiting_since IS NOT NULL AND reminded = 0 AND waiting_since < ?"
 _IDLE = "status = 'claimed' AND operator_at < ? AND operator != 'chatwoot'"  # which has an inbox of its own

@@ -4,18 +4,18 @@ import re
 import time
 from dataclasses import replace
 
-from deskgraph.agents.faults import Outage
-from deskgraph.agents.messages import Message, desk_note, is_customers
-from deskgraph.agents.models import Request
+from deskgraph.agents.history import Message, desk_note, is_customers
+from deskgraph.agents.models.asking import Request
+from deskgraph.agents.models.faults import Outage
 from deskgraph.agents.transcript import transcript
 from deskgraph.agents.window import fit
 from deskgraph.checkpoints import journal, search, threads
 from deskgraph.checkpoints.database import Database, Tx
+from deskgraph.core.steps import Step
+from deskgraph.core.text import shorten
 from deskgraph.desk.settings import Stage
 from deskgraph.graphs.turn import Team
-from deskgraph.service.jobs import state_of
-from deskgraph.steps import Step
-from deskgraph.text import shorten
+from deskgraph.runtime.jobs import state_of
 
 Output = str | int | list[str]
 MAX_TEXT_CHARS = 2000

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from deskgraph.desk.files import read_csv
+from deskgraph.core.errors import BadInput
+from deskgraph.core.files import read_csv
 from deskgraph.desk.load import load_desk
-from deskgraph.errors import BadInput
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from contextlib import suppress
 import pytest
 
 from deskgraph.checkpoints import leases
-from deskgraph.errors import Conflict
+from deskgraph.core.errors import Conflict
 from deskgraph.replay import rerun
-from deskgraph.replay.rehearsal import Stage
+from deskgraph.runtime.rehearsal import Stage
 from deskgraph.service import customers, operators
 from deskgraph.service.customers import Incoming
 

@@ -7,7 +7,7 @@ import pytest
 
 from deskgraph import Service
 from deskgraph.checkpoints.search import Filter
-from deskgraph.errors import BadInput, Conflict, NotFound
+from deskgraph.core.errors import BadInput, Conflict, NotFound
 from deskgraph.service import upkeep
 from deskgraph.service.customers import Incoming
 

@@ -7,8 +7,8 @@ import pytest
 from langchain_core.tools import InjectedToolArg, tool
 from pydantic import Field
 
+from deskgraph.core.errors import BadInput
 from deskgraph.desk.settings import Settings
-from deskgraph.errors import BadInput
 from deskgraph.tools.functions import as_tool
 from deskgraph.tools.running import run_read, run_write
 

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from playwright.async_api import Browser, CDPSession, Error, async_playwright
 
-from deskgraph.desk.model import Desk
-from deskgraph.errors import BadInput
-from deskgraph.steps import Json
+from deskgraph.core.errors import BadInput
+from deskgraph.core.steps import Json
+from deskgraph.desk.definition import Desk
 from deskgraph.tools.browser.hosts import Hosts
 from deskgraph.tools.browser.requests import Paused
 from deskgraph.tools.tool import ToolError

@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 
 from playwright.async_api import Error, StorageState
 
-from deskgraph.desk.files import read_text
-from deskgraph.desk.model import Desk
-from deskgraph.errors import BadInput
-from deskgraph.text import shorten
+from deskgraph.core.errors import BadInput
+from deskgraph.core.files import read_text
+from deskgraph.core.text import shorten
+from deskgraph.desk.definition import Desk
 from deskgraph.tools.browser import chromium
 from deskgraph.tools.browser.chromium import Chromium
 from deskgraph.tools.browser.hosts import Hosts

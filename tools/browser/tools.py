@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from deskgraph.steps import Json
+from deskgraph.core.steps import Json
 from deskgraph.tools.browser.submission import is_true_copy
 from deskgraph.tools.browser.tab import MAX_PARTS
 from deskgraph.tools.browser.tabs import NoPage, Tabs

@@ -1,0 +1,1 @@
+"""The HTTP service: keys and guards, the routes, other products' protocols, and the pages."""

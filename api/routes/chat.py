@@ -1,0 +1,132 @@
+"""The routes that a customer's client uses."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Query, Request
+from starlette.responses import Response
+
+from deskgraph.api import bodies, streams
+from deskgraph.api.access import (
+    Anyone,
+    Caller,
+    Customer,
+    Desk,
+    ThreadId,
+    admit_message,
+    is_still_valid,
+    known,
+    limit_rate,
+)
+from deskgraph.api.guards import is_own_origin
+from deskgraph.core.errors import Forbidden
+from deskgraph.service.answers import Answer, Delta, Event, Handoff, Message, Reset
+from deskgraph.service.customers import Incoming
+
+router = APIRouter(prefix="/v1/threads", tags=["Chat"])
+_EVENT_NAMES = {Delta: "delta", Reset: "reset", Handoff: "handoff", Message: "reply", Answer: "done"}
+_UNFINISHED: dict[int | str, dict[str, Any]] = {
+    202: {"model": bodies.Problem, "description": "Stored, not yet answered"}
+}
+After = Annotated[int, Query(ge=0, le=bodies.MAX_SEQ, description="Only what has a higher `seq`.")]
+
+
+@router.post("/{thread_id}/chat", response_model=Answer, responses=streams.AS_EVENTS | _UNFINISHED)
+async def chat(thread_id: ThreadId, body: bodies.Chat, request: Request, caller: Customer, service: Desk) -> Response:
+    """Send a message, and get the turn's replies. A thread that does not exist is created.
+
+    With `Accept: text/event-stream`, the events are `delta`, `reset`, `handoff`, `reply`, and last `done`.
+    """
+    await admit_message(request, caller, thread_id, body.customer_id)
+    stream = "text/event-stream" in request.headers.get("accept", "")
+    accepted = await service.accept(Incoming(thread_id, **dict(body), stream=stream, create=caller.kind == "admin"))
+    if not stream:
+        answer = _as_seen_by(caller, await service.answer(accepted))
+        return Response(answer.model_dump_json(), media_type="application/json")
+
+    async def lines() -> AsyncGenerator[str]:
+        async with aclosing(service.follow(accepted)) as events:
+            async for event in events:
+                yield (
+                    streams.event(_EVENT_NAMES[type(event)], _as_seen_by(caller, event))
+                    if event
+                    else streams.KEEP_ALIVE
+                )
+
+    return streams.respond(lines())
+
+
+def _as_seen_by(caller: Caller, event: Event) -> Event:
+    """Why one agent passed a customer to another is not for the customer."""
+    if isinstance(event, Handoff) and not caller.is_staff:
+        return event.model_copy(update={"reason": ""})
+    if isinstance(event, Answer) and not caller.is_staff:
+        return event.model_copy(update={"handoffs": tuple(_as_seen_by(caller, move) for move in event.handoffs)})
+    return event
+
+
+@router.post("", status_code=201)
+async def open_thread(
+    request: Request, caller: Anyone, service: Desk, body: bodies.NewThread | None = None
+) -> bodies.Token:
+    """Start a thread, and get a token for its customer's browser. On a public desk, a visitor needs no key."""
+    customer_id, widget = body.customer_id if body else None, service.desk.settings.widget
+    if caller.kind == "visitor" and widget.public:
+        if not is_own_origin(request.headers) and request.headers["origin"].lower() not in widget.origins:
+            raise Forbidden("This site is not among the origins under [widget] in desk.toml.")
+        if customer_id is not None:
+            raise Forbidden("Only the API key may say who the customer is.")
+    elif known(caller).kind != "admin":
+        raise Forbidden("Only the API key may start a thread.")
+    await limit_rate(request, caller)
+    thread_id, token = await service.open_thread(customer_id)
+    return bodies.Token(thread_id=thread_id, token=token)
+
+
+@router.post("/{thread_id}/token")
+async def new_token(thread_id: ThreadId, request: Request, caller: Customer, service: Desk) -> bodies.Token:
+    """A new token, for the API key. On an anonymous thread, a token that is still valid may ask too."""
+    if caller.kind == "operator":
+        raise Forbidden("An operator's key cannot make tokens.")
+    await limit_rate(request, caller)
+    token = await service.new_token(thread_id, only_if_anonymous=caller.kind == "token")
+    return bodies.Token(thread_id=thread_id, token=token)
+
+
+@router.get("/{thread_id}/messages")
+async def messages(
+    thread_id: ThreadId, _: Customer, service: Desk, after: After = 0, limit: Annotated[int, Query(ge=1)] = 1000
+) -> bodies.Messages:
+    """What the customer wrote and saw, oldest first, up to 1,000 a page."""
+    page = await service.messages(thread_id, after=after, limit=min(limit, 1000))
+    thread = await service.summary(thread_id)
+    return bodies.Messages(messages=page, owner=thread.owner, status=thread.status)
+
+
+@router.get("/{thread_id}/events", response_class=Response, responses=streams.AS_EVENTS)
+async def events(
+    thread_id: ThreadId,
+    caller: Customer,
+    service: Desk,
+    after: After = 0,
+    last_event_id: Annotated[int, Header(ge=0, le=bodies.MAX_SEQ)] = 0,
+) -> Response:
+    """The same messages, and new ones as they arrive: `message` events, each with its `seq` as the id."""
+    arriving = await service.live_messages(thread_id, max(after, last_event_id))
+
+    async def lines() -> AsyncGenerator[str]:
+        async with aclosing(arriving):
+            async for message in arriving:
+                if not await is_still_valid(service, caller):
+                    return
+                yield streams.event("message", message, message.seq) if message else streams.KEEP_ALIVE
+
+    return streams.respond(lines())
+
+
+@router.post("/{thread_id}/ratings", status_code=204)
+async def rate(thread_id: ThreadId, body: bodies.Rating, request: Request, caller: Customer, service: Desk) -> None:
+    """Thumbs up or down for a reply. A later rating replaces an earlier one."""
+    await limit_rate(request, caller)
+    await service.rate(thread_id, body.seq, body.rating)

@@ -1,0 +1,70 @@
+"""Serves the chat page, the console, the widget and the API's reference, and puts security headers on every answer."""
+
+import mimetypes
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from fastapi import FastAPI
+from starlette.datastructures import MutableHeaders
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.responses import FileResponse
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+STATIC = Path(__file__).parent.parent / "static"
+
+_OWN_FILES_ONLY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+_EVERY_ANSWER = {
+    # With trusted types required and none allowed, the browser itself refuses to turn a string into markup.
+    "Content-Security-Policy": (
+        f"{_OWN_FILES_ONLY}; img-src 'self'; require-trusted-types-for 'script'; trusted-types 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+# Files are checked at each use, so that an upgrade never mixes modules. Another site can import one only under CORS.
+_PUBLIC_FILE = {"Cache-Control": "no-cache", "Access-Control-Allow-Origin": "*"}
+_SWAGGER = {"Content-Security-Policy": f"{_OWN_FILES_ONLY}; img-src 'self' data:"}
+
+
+def add_to(app: FastAPI) -> None:
+    """Call it last, so that the other middleware's refusals get the headers too."""
+    mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, and no browser runs that as a module
+    for path, name, headers in (
+        ("/", "chat/index.html", {}),
+        ("/console", "console/index.html", {}),
+        ("/docs", "reference/index.html", _SWAGGER),
+        ("/widget.js", "widget.js", _PUBLIC_FILE),
+    ):
+        app.add_api_route(path, _file(name, headers), methods=["GET", "HEAD"], include_in_schema=False)
+    files = StaticFiles(directory=STATIC, packages=[("fastapi_swagger", "resources")])
+    app.mount("/static", DefaultHeaders(GZipMiddleware(files, compresslevel=6), _PUBLIC_FILE))
+    app.add_middleware(DefaultHeaders, headers=_EVERY_ANSWER)
+
+
+def _file(name: str, headers: dict[str, str]) -> Callable[[], Awaitable[FileResponse]]:
+    async def send() -> FileResponse:
+        return FileResponse(STATIC / name, headers=headers)
+
+    return send
+
+
+class DefaultHeaders:
+    """Adds those that an answer has not set for itself."""
+
+    def __init__(self, app: ASGIApp, headers: dict[str, str]) -> None:
+        self.app, self.headers = app, headers
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                sent = MutableHeaders(scope=message)
+                for name, value in self.headers.items():
+                    sent.setdefault(name, value)
+            await send(message)
+
+        await self.app(scope, receive, with_headers)

@@ -1,0 +1,66 @@
+"""The routes that find, read, fork and delete stored threads."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from deskgraph.api import bodies
+from deskgraph.api.access import Admin, Desk, Staff, ThreadId
+from deskgraph.api.routes.chat import After
+from deskgraph.checkpoints.search import Filter
+from deskgraph.core.steps import Status
+from deskgraph.evaluation.cases import case_of
+from deskgraph.service.records import Details
+
+router = APIRouter(prefix="/v1/threads", tags=["Threads"])
+Word = Annotated[bodies.Text | None, Query(max_length=500)]
+Time = Annotated[float | None, Query(allow_inf_nan=False, description="Of the thread's start, in seconds since 1970.")]
+
+
+@router.get("")
+async def search(
+    _: Staff,
+    service: Desk,
+    text: Word = None,
+    customer_id: Word = None,
+    owner: Word = None,
+    status: Status | None = None,
+    reason: Word = None,
+    since: Time = None,
+    until: Time = None,
+    before: Annotated[int | None, Query(ge=1, le=2**53, description="The last `number` of the page before.")] = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+) -> bodies.Threads:
+    """Newest first. `text` finds the threads that hold all of its words."""
+    wanted = Filter(text, customer_id, owner, status, reason, since, until)
+    return bodies.Threads(threads=await service.search(wanted, limit, before))
+
+
+@router.get("/{thread_id}")
+async def thread(thread_id: ThreadId, _: Staff, service: Desk) -> Details:
+    """Who has the thread, why, and what it has cost."""
+    return await service.thread(thread_id)
+
+
+@router.get("/{thread_id}/steps")
+async def steps(thread_id: ThreadId, _: Staff, service: Desk, after: After = 0) -> bodies.Steps:
+    """The thread's journal."""
+    return bodies.Steps(steps=[step.as_json() for step in await service.steps(thread_id, after)])
+
+
+@router.get("/{thread_id}/case", response_class=Response, responses={200: {"content": {"text/yaml": {}}}})
+async def case(thread_id: ThreadId, _: Staff, service: Desk) -> Response:
+    """The thread as a test case for `deskgraph eval`."""
+    return Response(case_of(thread_id, await service.steps(thread_id), service.desk), media_type="text/yaml")
+
+
+@router.post("/{thread_id}/fork", status_code=201)
+async def fork(thread_id: ThreadId, body: bodies.Fork, _: Staff, service: Desk) -> bodies.Created:
+    """A sandbox copy, as things stood before a customer's message. Its writes are simulated."""
+    return bodies.Created(thread_id=await service.fork(thread_id, body.before))
+
+
+@router.delete("/{thread_id}", status_code=204)
+async def delete(thread_id: ThreadId, _: Admin, service: Desk) -> None:
+    """Remove the thread, with its steps, checkpoint, tokens and forks."""
+    await service.delete(thread_id)

@@ -1,0 +1,1 @@
+"""What the desk remembers. All of its SQL is in this folder."""

@@ -1,0 +1,1 @@
+"""The two databases, SQLite and PostgreSQL, and the migrations that create their tables."""

@@ -1,0 +1,94 @@
+"""The tables, as numbered migrations. One that has been released is never edited: add the next."""
+
+from deskgraph.checkpoints.database import Tx
+from deskgraph.core.errors import BadInput
+
+_THREAD = "TEXT NOT NULL REFERENCES threads (id) ON DELETE CASCADE"
+_TIME = "DOUBLE PRECISION"
+
+MIGRATIONS = {
+    1: f"""
+    CREATE TABLE threads (
+        number {{serial}}, id TEXT NOT NULL UNIQUE, created_at {_TIME} NOT NULL, updated_at {_TIME} NOT NULL,
+        seq INTEGER NOT NULL DEFAULT 0, owner TEXT NOT NULL DEFAULT '', status TEXT NOT NULL DEFAULT 'open',
+        customer_id TEXT, operator TEXT, operator_at {_TIME}, escalation TEXT, reason TEXT, approvals TEXT,
+        waiting_since {_TIME}, reminded INTEGER NOT NULL DEFAULT 0, subject TEXT NOT NULL DEFAULT '', desk TEXT,
+        parent TEXT, imported INTEGER NOT NULL DEFAULT 0, wrap_up_due {_TIME},
+        indexed INTEGER NOT NULL DEFAULT 0, announced INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX threads_by_status ON threads (status, number);
+    CREATE INDEX threads_by_owner ON threads (owner, number);
+    CREATE INDEX threads_by_creation ON threads (created_at);
+    CREATE INDEX threads_by_customer ON threads (customer_id, number) WHERE customer_id IS NOT NULL;
+    CREATE INDEX threads_by_reason ON threads (reason, number) WHERE reason IS NOT NULL;
+    CREATE INDEX threads_by_parent ON threads (parent) WHERE parent IS NOT NULL;
+    CREATE INDEX threads_by_wait ON threads (waiting_since) WHERE waiting_since IS NOT NULL;
+    CREATE INDEX threads_to_remind ON threads (waiting_since) WHERE waiting_since IS NOT NULL AND reminded = 0;
+    CREATE INDEX threads_to_wrap_up ON threads (wrap_up_due) WHERE wrap_up_due IS NOT NULL;
+    CREATE INDEX threads_to_index ON threads (number) WHERE indexed < seq;
+    CREATE INDEX threads_to_announce ON threads (number) WHERE announced < seq;
+
+    CREATE TABLE steps (
+        thread_id {_THREAD}, seq INTEGER NOT NULL, turn INTEGER NOT NULL, path TEXT NOT NULL, kind TEXT NOT NULL,
+        at {_TIME} NOT NULL, data TEXT NOT NULL, PRIMARY KEY (thread_id, seq)
+    );
+    CREATE TABLE message_ids (
+        thread_id {_THREAD}, message_id TEXT NOT NULL, seq INTEGER NOT NULL, PRIMARY KEY (thread_id, message_id)
+    );
+    CREATE TABLE queue (
+        thread_id {_THREAD}, turn INTEGER NOT NULL, attempts INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (thread_id, turn)
+    );
+    CREATE TABLE leases (thread_id {_THREAD} PRIMARY KEY, token TEXT NOT NULL, expires_at {_TIME} NOT NULL);
+
+    CREATE TABLE tokens (hash TEXT PRIMARY KEY, thread_id {_THREAD}, expires_at {_TIME} NOT NULL);
+    CREATE INDEX tokens_by_thread ON tokens (thread_id);
+    CREATE TABLE operators (name TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, created_at {_TIME} NOT NULL);
+    CREATE TABLE rates (who TEXT NOT NULL, minute BIGINT NOT NULL, used INTEGER NOT NULL, PRIMARY KEY (who, minute));
+
+    CREATE TABLE words (
+        word TEXT NOT NULL, thread BIGINT NOT NULL REFERENCES threads (number) ON DELETE CASCADE,
+        PRIMARY KEY (word, thread)
+    );
+    CREATE INDEX words_by_thread ON words (thread);
+    CREATE TABLE tallies (
+        hour BIGINT NOT NULL, name TEXT NOT NULL, label TEXT NOT NULL, amount {_TIME} NOT NULL,
+        PRIMARY KEY (hour, name, label)
+    );
+    CREATE TABLE gaps (
+        thread_id {_THREAD}, seq INTEGER NOT NULL, at {_TIME} NOT NULL, question TEXT NOT NULL,
+        PRIMARY KEY (thread_id, seq)
+    );
+    CREATE INDEX gaps_by_time ON gaps (at);
+    CREATE TABLE corrections (
+        thread_id {_THREAD}, seq INTEGER NOT NULL, text TEXT NOT NULL, team TEXT NOT NULL, PRIMARY KEY (thread_id, seq)
+    );
+    CREATE TABLE outbox (
+        number {{serial}}, thread_id {_THREAD}, destination TEXT NOT NULL, payload TEXT NOT NULL,
+        at {_TIME} NOT NULL, attempts INTEGER NOT NULL DEFAULT 0, due_at {_TIME} NOT NULL
+    );
+    CREATE INDEX outbox_by_thread ON outbox (thread_id, destination, number);
+    CREATE INDEX outbox_by_time ON outbox (destination, due_at)
+    """,
+}
+VERSION = max(MIGRATIONS)
+
+
+def migrate(tx: Tx) -> None:
+    """Apply those that this database lacks. The caller holds a lock on the whole of it."""
+    tx.run("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
+    for version in range(_version(tx) + 1, VERSION + 1):
+        for statement in MIGRATIONS[version].format(serial=tx.serial).split(";"):
+            tx.run(statement)
+        tx.run("INSERT INTO migrations VALUES (?)", version)
+
+
+def is_current(tx: Tx) -> bool:
+    """Whether a SQLite file needs no migration, found without taking its write lock."""
+    return bool(tx.value("SELECT 1 FROM sqlite_master WHERE name = 'migrations'")) and _version(tx) == VERSION
+
+
+def _version(tx: Tx) -> int:
+    version: int = tx.value("SELECT max(version) FROM migrations") or 0
+    if version > VERSION:
+        raise BadInput(f"The database has format {version}, and this deskgraph reads up to {VERSION}. Upgrade it.")
+    return version

@@ -1,0 +1,1 @@
+"""What every layer shares: steps, statuses, errors, the environment, files and logs."""

@@ -1,0 +1,1 @@
+"""The desk as a LangGraph state machine. Start reading at builder.py."""
