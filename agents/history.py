@@ -1,64 +1,85 @@
-"""The messages that agents share: plain dicts in LangChain's form, which are cheap to store and which Studio shows."""
+"""The history that agents share. Its entries are plain dicts in LangChain's form, so Studio shows them as messages."""
 
 from typing import Literal, NotRequired, TypedDict
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
-from deskgraph.core.steps import Json
+from deskgraph.core.step_parts import ToolCall
+from deskgraph.core.vocabulary import Json
 
 
-class Call(TypedDict):
-    id: str  # ours, never the provider's
-    name: str
-    args: Json
-    error: NotRequired[str]  # why it must not be run
-    extra: NotRequired[Json]  # fields that the provider wants back
+class Entry(TypedDict):
+    """One item of the history: something that was said, a model's calls, or a tool's result."""
 
-
-class Message(TypedDict):
     type: Literal["human", "ai", "tool"]
     content: str
-    name: NotRequired[str]  # the agent, the operator or the tool
-    # Set when the words are not the customer's, a model's or a tool's: an operator's, the desk's note to the
-    # agents, the digest of older turns, the case notes, or the task that another agent gave.
+    name: NotRequired[str]  # The agent, the operator or the tool.
+    # This is set when the words are not the customer's, a model's or a tool's. They are then an operator's, the
+    # desk's note to the agents, the digest of older turns, the case notes, or the task that another agent gave.
     origin: NotRequired[Literal["operator", "desk", "digest", "notes", "task"]]
-    tool_calls: NotRequired[list[Call]]
-    extra: NotRequired[Json]  # a provider's reasoning, and the `endpoint` that it may go back to
+    # The text that a reply's figures may come from, where that is not the content. It is empty on a refused draft.
+    grounds: NotRequired[str]
+
+    # On a model's reply:
+    tool_calls: NotRequired[list[ToolCall]]
+    extra: NotRequired[Json]  # A provider's reasoning, and the `endpoint` that it may go back to.
+
+    # On a tool's result:
     tool_call_id: NotRequired[str]
     status: NotRequired[Literal["error"]]
     effect: NotRequired[Literal["wrote", "identified"]]
-    grounds: NotRequired[str]  # what a reply's figures may come from, where that is not the content
+    declined: NotRequired[bool]  # An operator said no to the call.
+    cut_at: NotRequired[int]  # Where a long result was cut.
     image: NotRequired[str]
-    settled: NotRequired[list[str]]  # a digest's lines
+
+    # On the desk's note that the router has handed the thread over:
+    routed: NotRequired[bool]
+
+    # On a digest, its lines:
+    settled: NotRequired[list[str]]
     recent: NotRequired[list[str]]
 
 
-def desk_note(text: str) -> Message:
+# The facts that the built-in engine finds in a LangChain message's `additional_kwargs`.
+_FACTS = ("origin", "effect", "declined", "cut_at", "routed")
+
+
+def desk_note(text: str) -> Entry:
+    """Make an entry in which the desk tells the agents something."""
     return {"type": "human", "origin": "desk", "content": text}
 
 
-def is_customers(message: Message) -> bool:
-    return message["type"] == "human" and "origin" not in message
+def task_entry(text: str) -> Entry:
+    """Make an entry that gives an agent a task, in place of a customer's message."""
+    return {"type": "human", "origin": "task", "content": text}
 
 
-def size(message: Message) -> int:
-    """In characters, roughly."""
-    chars = len(message["content"])
-    if "tool_calls" in message:
-        chars += sum(60 + len(str(call["args"])) for call in message["tool_calls"])
-    return chars + len(str(message["extra"])) if "extra" in message else chars
+def is_customers(entry: Entry) -> bool:
+    """Say whether the customer wrote this entry."""
+    return entry["type"] == "human" and "origin" not in entry
 
 
-def to_langchain(message: Message) -> BaseMessage:
-    """One for one. `origin` and `effect` go into `additional_kwargs`."""
-    more: Json = {key: message.get(key) for key in ("origin", "effect") if key in message}
-    content, name = message["content"], message.get("name")
-    if message["type"] == "tool":
-        status = message.get("status", "success")
+def size(entry: Entry) -> int:
+    """Estimate how many characters the entry adds to a request."""
+    chars = len(entry["content"])
+    if "tool_calls" in entry:
+        chars += sum(60 + len(str(call["args"])) for call in entry["tool_calls"])
+    if "extra" in entry:
+        chars += len(str(entry["extra"]))
+    return chars
+
+
+def to_langchain(entry: Entry) -> BaseMessage:
+    """Convert an entry to a LangChain message."""
+    facts: Json = {key: entry.get(key) for key in _FACTS if key in entry}
+    content = entry["content"]
+    name = entry.get("name")
+    if entry["type"] == "human":
+        return HumanMessage(content, additional_kwargs=facts)
+    if entry["type"] == "tool":
+        status = entry.get("status", "success")
         return ToolMessage(
-            content, tool_call_id=message["tool_call_id"], name=name, status=status, additional_kwargs=more
+            content, tool_call_id=entry["tool_call_id"], name=name, status=status, additional_kwargs=facts
         )
-    if message["type"] == "human":
-        return HumanMessage(content, additional_kwargs=more)
-    calls = [{"id": call["id"], "name": call["name"], "args": call["args"]} for call in message.get("tool_calls", [])]
-    return AIMessage(content, name=name, tool_calls=calls, additional_kwargs=more)
+    calls = [{"id": call["id"], "name": call["name"], "args": call["args"]} for call in entry.get("tool_calls", [])]
+    return AIMessage(content, name=name, tool_calls=calls, additional_kwargs=facts)

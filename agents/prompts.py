@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from deskgraph.agents.models.shaping import DESK_MARK
-from deskgraph.desk.definition import HUMAN, Agent, Desk
+from deskgraph.desk.definition import Agent, Desk
 
 Audience = Literal["customer", "colleague"]
 
@@ -29,6 +29,10 @@ LEAD = (
     "and give each every fact that its task needs. Then answer the customer yourself."
 )
 
+PERSON_TOOK_OVER = "A person on the team has taken over."
+CLOSED = "An operator closed the conversation here."
+DRAFT_WANTED = "An operator has this thread and wants a draft of the next reply. Write it. Do not transfer to human."
+
 FAULTS = {
     "empty": "Your reply was empty. Answer, or call a tool.",
     "echo": "You repeated the desk's note, which the customer must not see. Answer the customer's message.",
@@ -45,8 +49,6 @@ def system(desk: Desk, agent: Agent, audience: Audience, customer_id: str | None
 
 def handed_over(by: str, to: str, reason: str) -> str:
     """Without the last sentence, the new owner tends to answer only that the customer has been transferred."""
-    if to == HUMAN:
-        return "A person on the team has taken over."
     why = f" The reason: {reason.rstrip('.')}." if reason else ""
     return f"Transferred from {by} to {to}.{why} The thread is now yours, {to}: answer the customer yourself."
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from deskgraph.agents.history import Message
+from deskgraph.agents.history import Entry
 from deskgraph.core.text import shorten
 
 
-def transcript(messages: Sequence[Message]) -> str:
+def transcript(messages: Sequence[Entry]) -> str:
     """One line for each message, so that nobody's words can pass for another speaker's."""
     lines = []
     for message in messages:

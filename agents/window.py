@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from deskgraph.agents.grounding import figures
-from deskgraph.agents.history import Message, is_customers, size
+from deskgraph.agents.history import Entry, is_customers, size
 from deskgraph.core.text import shorten
 
 _FIRST_LINES, _LAST_LINES, _RECENT_LINES = 4, 16, 6
@@ -12,7 +12,7 @@ _FIGURES = 200
 _NAMES_SOMEONE = re.compile(r"\w@\w|\b(?:my name|call me|I am|I'm) (?-i:(?:is )?[A-Z])|我是|我叫", re.IGNORECASE)
 
 
-def bound(messages: list[Message], turns: int, chars: int) -> list[Message]:
+def bound(messages: list[Entry], turns: int, chars: int) -> list[Entry]:
     """At least `turns` turns, if they fit in `chars`.
 
     It lets the window grow by half and then cuts it back. One that slid with every turn would change the start of
@@ -24,7 +24,7 @@ def bound(messages: list[Message], turns: int, chars: int) -> list[Message]:
     return _cut(messages, starts[-turns:], chars * 3 // 4)
 
 
-def fit(messages: list[Message], chars: int) -> list[Message]:
+def fit(messages: list[Entry], chars: int) -> list[Entry]:
     """For one request: fewer turns, and if the last alone is too long, its longest texts cut short."""
     if sum(map(size, messages)) <= chars:
         return messages
@@ -36,17 +36,17 @@ def fit(messages: list[Message], chars: int) -> list[Message]:
     return messages
 
 
-def _shortened(message: Message, limit: int) -> Message:
+def _shortened(message: Entry, limit: int) -> Entry:
     if len(text := message["content"]) <= limit:
         return message
     return {**message, "content": f"{text[: limit * 3 // 4]} […] {text[-limit // 5 :]}"}
 
 
-def _turn_starts(messages: Sequence[Message]) -> list[int]:
+def _turn_starts(messages: Sequence[Entry]) -> list[int]:
     return [position for position, message in enumerate(messages) if is_customers(message)]
 
 
-def _cut(messages: list[Message], starts: Sequence[int], chars: int) -> list[Message]:
+def _cut(messages: list[Entry], starts: Sequence[int], chars: int) -> list[Entry]:
     """From the first of `starts` at which the rest fits, or else from the last."""
     if not starts:
         return messages
@@ -61,7 +61,7 @@ def _cut(messages: list[Message], starts: Sequence[int], chars: int) -> list[Mes
     return [*notes, _digest(messages[:start]), *messages[start:]]
 
 
-def _digest(older: Sequence[Message]) -> Message:
+def _digest(older: Sequence[Entry]) -> Entry:
     settled: list[str] = []
     recent: list[str] = []
     for message in older:

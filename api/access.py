@@ -8,10 +8,7 @@ from fastapi import Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from deskgraph.api.guards import is_own_origin
-from deskgraph.checkpoints import keys
-from deskgraph.checkpoints.database import Tx
 from deskgraph.core.errors import BadInput, Forbidden, Unauthorized
-from deskgraph.desk.settings import Limits
 from deskgraph.service.service import Service
 
 _bearer = HTTPBearer(auto_error=False, description="The API key, an operator's key, or a thread's token.")
@@ -45,17 +42,15 @@ async def _service(request: Request) -> Service:
 
 
 async def _anyone(request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]) -> Caller:
-    service, api_key, secret = await _service(request), request.app.state.api_key, given.credentials if given else ""
+    """Work out who is calling, from the bearer key that they sent."""
+    api_key = request.app.state.api_key
+    secret = given.credentials if given else ""
     if api_key and hmac.compare_digest(secret.encode("latin-1"), api_key.encode()):
         return Caller("admin")
-    if secret.startswith(keys.TOKEN_PREFIX):
-        if thread_id := await service.db.read(keys.thread_of, secret):
-            return Caller("token", thread_id, secret)
-        raise Unauthorized("The token has expired, or its thread is gone. Get a new one.")
-    if secret.startswith(keys.OPERATOR_PREFIX):
-        if name := await service.db.read(keys.operator_of, secret):
-            return Caller("operator", name, secret)
-        raise Unauthorized("This operator's key is unknown, or has been revoked.")
+    service = await _service(request)
+    holder = await service.access.holder_of(secret)
+    if holder:
+        return Caller(holder.kind, holder.name, secret)
     if not api_key and is_own_origin(request.headers):  # the guards have seen to it that this is loopback
         return Caller("admin")
     if secret:
@@ -63,7 +58,7 @@ async def _anyone(request: Request, given: Annotated[HTTPAuthorizationCredential
     return Caller("visitor")
 
 
-Desk = Annotated[Service, Depends(_service)]
+OurService = Annotated[Service, Depends(_service)]
 Anyone = Annotated[Caller, Depends(_anyone)]
 
 
@@ -107,19 +102,15 @@ async def admit_message(request: Request, caller: Caller, thread_id: str, custom
 
 
 async def limit_rate(request: Request, caller: Caller) -> None:
-    """A token is counted by its thread, so that a new token brings no new allowance."""
+    """Count a customer's request. A token is counted by its thread, so that a new token brings no new allowance."""
     if not caller.is_staff:
-        service, address = await _service(request), request.client.host if request.client else ""
-        await service.db.write(_spend, address, caller.name, service.desk.settings.limits)
-
-
-def _spend(tx: Tx, address: str, thread_id: str, limits: Limits) -> None:
-    keys.spend(tx, "address", address, limits.address_per_minute)
-    if thread_id:
-        keys.spend(tx, "thread", thread_id, limits.token_per_minute)
+        service = await _service(request)
+        await service.access.count_request(request.client.host if request.client else "", caller.name)
 
 
 async def is_still_valid(service: Service, caller: Caller) -> bool:
-    """For a stream, which may outlive the key that opened it."""
-    lookup = keys.thread_of if caller.kind == "token" else keys.operator_of
-    return caller.kind == "admin" or await service.db.read(lookup, caller.secret) == caller.name
+    """Check a caller's key again, for a stream that may outlive it."""
+    try:
+        return caller.kind == "admin" or await service.access.holder_of(caller.secret) is not None
+    except Unauthorized:
+        return False

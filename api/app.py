@@ -15,12 +15,11 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse
 
 from deskgraph.api import bodies
-from deskgraph.api.access import Desk
 from deskgraph.api.guards import Guards
 from deskgraph.api.protocols import completions
-from deskgraph.api.routes import channels, chat, console, metrics, operators, pages, threads
+from deskgraph.api.routes import channels, chat, console, monitoring, operators, pages, threads
 from deskgraph.core import env
-from deskgraph.core.errors import DeskgraphError, Unavailable
+from deskgraph.core.errors import DeskgraphError
 from deskgraph.core.text import clean
 from deskgraph.service.service import Service
 
@@ -52,9 +51,9 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
     )
     app.state.service = service
     app.state.api_key = env.variable("DESKGRAPH_API_KEY") if api_key is None else api_key
-    for module in (chat, operators, threads, completions, channels, metrics, console):
+    for module in (chat, operators, threads, completions, monitoring, console):
         app.include_router(module.router)
-    app.get("/healthz", tags=["Operations"])(healthz)
+    app.include_router(channels.make_router())
     app.exception_handler(DeskgraphError)(_refusal)
     app.exception_handler(RequestValidationError)(_invalid)
 
@@ -65,14 +64,6 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
         app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=headers)
     pages.add_to(app)
     return app
-
-
-async def healthz(service: Desk) -> dict[str, str]:
-    """200 while the database answers and the service takes messages. It needs no key."""
-    if service.is_stopping:
-        raise Unavailable("The service is stopping.")
-    await service.db.read(lambda tx: tx.value("SELECT max(version) FROM migrations"))
-    return {"status": "ok"}
 
 
 async def _refusal(_: Request, error: DeskgraphError) -> JSONResponse:

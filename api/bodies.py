@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
 
-from deskgraph.core.steps import Json, Status
+from deskgraph.core.steps import TaggedStep
 from deskgraph.core.text import clean
+from deskgraph.core.vocabulary import Status
 from deskgraph.service.answers import Message
 from deskgraph.service.records import Summary
 
@@ -95,7 +96,7 @@ class Messages(BaseModel):
 
 
 class Steps(BaseModel):
-    steps: list[Json]
+    steps: list[TaggedStep]
 
 
 class Threads(BaseModel):

@@ -13,7 +13,7 @@ from deskgraph.agents.grounding.figures import Grounds, sources
 from deskgraph.core import env
 from deskgraph.core.text import shorten
 from deskgraph.desk.load import load_desk
-from deskgraph.graphs.state import Fold
+from deskgraph.graphs.fold import Fold
 from deskgraph.replay import archive
 
 

@@ -17,7 +17,7 @@ from deskgraph.agents.models.asking import Models, Request
 from deskgraph.agents.models.replies import new_call_id
 from deskgraph.agents.models.shaping import shape
 from deskgraph.core import env
-from deskgraph.core.steps import Json
+from deskgraph.core.vocabulary import Json
 from deskgraph.desk.load import load_desk
 from deskgraph.evaluation.cases import Case, CaseTurn
 from deskgraph.evaluation.runs import run_case

@@ -11,6 +11,7 @@ TABLES = {
     "steps": "thread_id, seq",
     "message_ids": "thread_id, message_id",
     "queue": "thread_id, turn",
+    "timers": "thread_id, kind",
     "tokens": "hash",
     "operators": "name",
     "words": "word, thread",
@@ -30,7 +31,7 @@ def copy(target: Tx, source: Tx) -> int:
         for rows in _pages(source, table, key):
             target.many(f"INSERT INTO {table} VALUES ({marks(rows[0])})", rows)
         if key == "number":
-            target.count_on(table)
+            target.continue_numbering(table)
     return int(target.value("SELECT count(*) FROM threads"))
 
 

@@ -1,38 +1,54 @@
-"""Brings the search index and the tallies up to date with the journal, apart from the turns, and exactly once."""
+"""Brings the search index, the tallies and the gaps up to date with the journal.
 
-from collections import defaultdict
+It runs apart from the turns. Each thread's `indexed` column says how far it has got, so no step is counted twice.
+"""
 
-from deskgraph.checkpoints import journal, search, tallies, threads
+from deskgraph.checkpoints import gaps, journal, search, tallies, threads
 from deskgraph.checkpoints.database import Database, Tx
+from deskgraph.checkpoints.tallies import Tally
+from deskgraph.checkpoints.threads import Thread
+from deskgraph.core.steps import CommentStep, MessageStep, NoteStep, ToolStep
 
 BATCH = 100
 
 
 async def catch_up(db: Database) -> None:
-    """Index what is behind now. What arrives meanwhile waits for the next call, so this ends under any load."""
+    """Index the threads that are behind now. What arrives meanwhile waits for the next call, so this always ends."""
     after = 0
     while behind := await db.read(_behind, after):
-        await db.write(index, [thread_id for _, thread_id in behind])
+        await db.write(index, list(behind.values()))
         if len(behind) < BATCH:
             return
-        after = behind[-1][0]
+        after = max(behind)
 
 
-def _behind(tx: Tx, after: int) -> list[tuple[int, str]]:
-    return tx.rows(
-        "SELECT number, id FROM threads WHERE indexed < seq AND number > ? ORDER BY number LIMIT ?", after, BATCH
-    )
+def _behind(tx: Tx, after: int) -> dict[int, str]:
+    """Return the ids of the next threads that have new steps, by their numbers."""
+    select = "SELECT number, id FROM threads WHERE indexed < seq AND number > ? ORDER BY number LIMIT ?"
+    return dict(tx.rows(select, after, BATCH))
 
 
 def index(tx: Tx, thread_ids: list[str]) -> None:
-    sums: dict[tuple[int, str, str], float] = defaultdict(float)
+    """Index the new steps of these threads."""
+    counted: list[Tally] = []
     for thread_id in thread_ids:
-        if not (thread := threads.find(tx, thread_id, lock=True)):
-            continue
-        steps = journal.read(tx, thread_id, after=tx.value("SELECT indexed FROM threads WHERE id = ?", thread_id))
-        texts = [step["text"] for step in steps if step.kind in ("message", "note", "comment")]
-        search.index(tx, thread, " ".join([thread.id, thread.customer_id or "", *texts]))
-        for key, amount in tallies.count(tx, thread, steps).items():
-            sums[key] += amount
-        tx.run("UPDATE threads SET indexed = seq WHERE id = ?", thread_id)
-    tallies.add(tx, sums)
+        thread = threads.find(tx, thread_id, lock=True)
+        if thread:
+            counted += _index_thread(tx, thread)
+    tallies.add(tx, counted)
+
+
+def _index_thread(tx: Tx, thread: Thread) -> list[Tally]:
+    indexed = tx.value("SELECT indexed FROM threads WHERE id = ?", thread.id)
+    steps = journal.read(tx, thread.id, after=indexed)
+    tx.run("UPDATE threads SET indexed = seq WHERE id = ?", thread.id)
+
+    texts = [step.text for step in steps if isinstance(step, MessageStep | NoteStep | CommentStep)]
+    search.index(tx, thread, " ".join([thread.id, thread.customer_id or "", *texts]))
+
+    # A fork's steps and imported ones can be searched, but they did not happen at this desk.
+    own_steps = [] if thread.parent else [step for step in steps if step.seq > thread.imported]
+    for step in own_steps:
+        if isinstance(step, ToolStep) and step.unanswered:
+            gaps.add(tx, thread.id, step)
+    return list(tallies.count(tx, thread, own_steps))

@@ -1,58 +1,105 @@
-"""The journal: every step of every thread, only ever added to. It is the whole record, and the authority."""
+"""The journal: every step of every thread. It is only ever added to, and all else in the database follows from it."""
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-from deskgraph.checkpoints import threads
+from deskgraph.checkpoints import corrections, threads, timers
 from deskgraph.checkpoints.database import Tx, marks
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.core.steps import Step
+from deskgraph.core.step_parts import BaseStep
+from deskgraph.core.steps import KIND_NAMES, CorrectionStep, MessageStep, Step, is_message_from, read_stored_step
+
+ALL = 1 << 30  # A limit that no thread reaches.
+OneKind = TypeVar("OneKind", bound=BaseStep)
+Kinds = Sequence[type[BaseStep]]
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-def append(tx: Tx, thread: Thread, steps: Sequence[Step]) -> Thread:
-    """Number and store the steps, and return the thread as it stands after them. The caller has locked it."""
-    after, rows = thread, []
-    for step in steps:
-        seq = step.seq or after.seq + 1
-        step = Step(step.kind, step.data, step.path, step.turn or seq, seq, step.at or tx.now)
-        rows.append((thread.id, seq, step.turn, step.path, step.kind, step.at, _encode(step.data)))
+def append(tx: Tx, thread: Thread, steps: Sequence[Step], *, turn: int = 0) -> Thread:
+    """Number and store the steps, and return the thread as it stands after them. The caller has locked the thread.
+
+    With `turn`, the steps belong to that turn. A step that has a number and a time already, as in a fork, keeps them.
+    """
+    after = thread
+    stored: list[Step] = []
+    for unplaced in steps:
+        seq = unplaced.seq or after.seq + 1
+        step = unplaced.placed(seq=seq, turn=turn or unplaced.turn or seq, at=unplaced.at or tx.now)
+        stored.append(step)
         after = after.after(step)
-        if step.from_customer and step.get("message_id"):
-            tx.run("INSERT INTO message_ids VALUES (?, ?, ?)", thread.id, step["message_id"], seq)
-        if step.kind == "correction":
-            upsert = "INSERT INTO corrections VALUES (?, ?, ?, ?) ON CONFLICT (thread_id, seq) DO UPDATE SET team = ?"
-            tx.run(upsert, thread.id, step["message"], step["text"], step["team"], step["team"])
+        if is_message_from(step, "customer") and step.message_id:
+            tx.run("INSERT INTO message_ids VALUES (?, ?, ?)", thread.id, step.message_id, seq)
+        if isinstance(step, CorrectionStep):
+            corrections.add(tx, thread.id, step)
+    rows = [
+        (thread.id, step.seq, step.turn, step.path, step.kind, step.at, _encode(step.own_fields())) for step in stored
+    ]
     tx.many("INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+    timers.follow(tx, thread, after, stored)
     return threads.save(tx, thread, after)
 
 
-def read(tx: Tx, thread_id: str, *, after: int = 0, kinds: Sequence[str] = (), limit: int = 1 << 30) -> list[Step]:
-    """Oldest first."""
+def read(tx: Tx, thread_id: str, *, after: int = 0, kinds: Kinds = (), limit: int = ALL) -> list[Step]:
+    """Read the steps that have a higher `seq` than `after`, oldest first. With `kinds`, it reads only those."""
     of_kind = f"AND kind IN ({marks(kinds)})" if kinds else ""
-    return _select(tx, thread_id, f"seq > ? {of_kind} ORDER BY seq LIMIT ?", after, *kinds, limit)
+    return _select(tx, thread_id, f"seq > ? {of_kind} ORDER BY seq LIMIT ?", after, *_names(kinds), limit)
+
+
+def read_kind(tx: Tx, thread_id: str, kind: type[OneKind], *, after: int = 0, limit: int = ALL) -> list[OneKind]:
+    """Read the steps of one kind, oldest first."""
+    steps = read(tx, thread_id, after=after, kinds=[kind], limit=limit)
+    return [step for step in steps if isinstance(step, kind)]
 
 
 def latest(tx: Tx, thread_id: str, limit: int) -> list[Step]:
+    """Read the thread's last steps, oldest first."""
     return _select(tx, thread_id, "seq > 0 ORDER BY seq DESC LIMIT ?", limit)[::-1]
 
 
-def of_turn(tx: Tx, thread_id: str, turn: int, kinds: Sequence[str]) -> list[Step]:
+def of_turn(tx: Tx, thread_id: str, turn: int, kinds: Kinds) -> list[Step]:
+    """Read the steps of these kinds in one turn, oldest first."""
     condition = f"seq >= ? AND turn = ? AND kind IN ({marks(kinds)}) ORDER BY seq"
-    return _select(tx, thread_id, condition, turn, turn, *kinds)
+    return _select(tx, thread_id, condition, turn, turn, *_names(kinds))
 
 
 def at(tx: Tx, thread_id: str, seq: int) -> Step | None:
-    return next(iter(_select(tx, thread_id, "seq = ?", seq)), None)
+    """Read the step that has this `seq`."""
+    found = _select(tx, thread_id, "seq = ?", seq)
+    return found[0] if found else None
 
 
-def with_message_id(tx: Tx, thread_id: str, message_id: str) -> Step | None:
+def has_earlier(tx: Tx, thread_id: str, seq: int, kinds: Kinds) -> bool:
+    """Say whether a step of one of these kinds comes before `seq`."""
+    select = f"SELECT 1 FROM steps WHERE thread_id = ? AND seq < ? AND kind IN ({marks(kinds)}) LIMIT 1"
+    return bool(tx.value(select, thread_id, seq, *_names(kinds)))
+
+
+def with_message_id(tx: Tx, thread_id: str, message_id: str) -> MessageStep | None:
+    """Find the customer's message that has this `message_id`."""
     seq = tx.value("SELECT seq FROM message_ids WHERE thread_id = ? AND message_id = ?", thread_id, message_id)
-    return at(tx, thread_id, seq) if seq else None
+    return _message_at(tx, thread_id, seq)
+
+
+def last_with_message_id(tx: Tx, thread_id: str, *, before: int = ALL) -> MessageStep | None:
+    """Find the customer's last message that has a `message_id` and a lower `seq` than `before`."""
+    seq = tx.value("SELECT max(seq) FROM message_ids WHERE thread_id = ? AND seq < ?", thread_id, before)
+    return _message_at(tx, thread_id, seq)
+
+
+def _message_at(tx: Tx, thread_id: str, seq: int | None) -> MessageStep | None:
+    step = at(tx, thread_id, seq) if seq else None
+    return step if isinstance(step, MessageStep) else None
+
+
+def _names(kinds: Kinds) -> list[str]:
+    return [KIND_NAMES[kind] for kind in kinds]
 
 
 def _select(tx: Tx, thread_id: str, condition: str, *values: Any) -> list[Step]:
-    select = f"SELECT kind, data, path, turn, seq, at FROM steps WHERE thread_id = ? AND {condition}"
-    return [Step(kind, json.loads(data), *rest) for kind, data, *rest in tx.rows(select, thread_id, *values)]
+    select = f"SELECT seq, turn, kind, at, path, data FROM steps WHERE thread_id = ? AND {condition}"
+    return [
+        read_stored_step(json.loads(data) | {"seq": seq, "turn": turn, "kind": kind, "at": time, "path": path})
+        for seq, turn, kind, time, path, data in tx.rows(select, thread_id, *values)
+    ]

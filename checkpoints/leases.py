@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from deskgraph.checkpoints import journal
 from deskgraph.checkpoints.database import Tx, marks
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.core.steps import Step
+from deskgraph.core.steps import HeldStep
 
 LIFETIME = 10.0  # seconds; a dead holder's turns wait this long
 
@@ -27,6 +27,11 @@ def queued(tx: Tx, thread_id: str) -> list[int]:
     return [turn for (turn,) in tx.rows("SELECT turn FROM queue WHERE thread_id = ? ORDER BY turn", thread_id)]
 
 
+def count_queued(tx: Tx) -> int:
+    """Count the unfinished turns of all threads."""
+    return int(tx.value("SELECT count(*) FROM queue"))
+
+
 def count_attempt(tx: Tx, thread_id: str, turn: int) -> int:
     update = "UPDATE queue SET attempts = attempts + 1 WHERE thread_id = ? AND turn = ? RETURNING attempts"
     return int(tx.value(update, thread_id, turn))
@@ -40,7 +45,7 @@ def hold(tx: Tx, thread: Thread) -> Thread:
     """No agent will answer what is queued: the thread is a person's now, or waits for an approval."""
     turns = queued(tx, thread.id)
     tx.run("DELETE FROM queue WHERE thread_id = ?", thread.id)
-    held = [Step("held", {"owner": thread.owner, "status": thread.status}, turn=turn) for turn in turns]
+    held = [HeldStep(owner=thread.owner, status=thread.status, turn=turn) for turn in turns]
     return journal.append(tx, thread, held)
 
 

@@ -1,12 +1,12 @@
 """The outbox: what other services are still to be told. Each thread's parcels reach each destination in order."""
 
-import json
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from deskgraph.checkpoints import tallies
-from deskgraph.checkpoints.database import Tx
+from deskgraph.checkpoints.database import Tx, marks
+from deskgraph.checkpoints.tallies import Tally
 
 LIFETIME = 3 * 86_400  # seconds after its step at which a parcel is given up
 _DUE = (
@@ -32,9 +32,30 @@ class Backlog:
     oldest_seconds: float
 
 
-def unless_locked(tx: Tx) -> str:
-    """Ends a SELECT that locks its rows, and passes over those that another process has locked."""
-    return tx.for_update and f"{tx.for_update} SKIP LOCKED"
+class Unannounced(NamedTuple):
+    """A thread with steps that no channel has been offered yet."""
+
+    number: int
+    thread_id: str
+    announced: int  # The `seq` of the last step that they have been offered.
+
+
+def unannounced(tx: Tx, after: int, limit: int, *, lock: bool = False) -> list[Unannounced]:
+    """Read the next threads that have new steps, by number. With `lock`, those that a turn has locked are left out."""
+    select = "SELECT number, id, announced FROM threads WHERE announced < seq AND number > ? ORDER BY number LIMIT ?"
+    locking = tx.skip_locked if lock else ""
+    return [Unannounced(*row) for row in tx.rows(select + locking, after, limit)]
+
+
+def mark_announced(tx: Tx, threads: Sequence[Unannounced]) -> None:
+    """Record that every step of these threads has been offered to the channels."""
+    numbers = [thread.number for thread in threads]
+    tx.run(f"UPDATE threads SET announced = seq WHERE number IN ({marks(numbers)})", *numbers)
+
+
+def last_announced(tx: Tx, thread_id: str) -> int:
+    """Return the `seq` of the thread's last step that has been offered to the channels."""
+    return int(tx.value("SELECT announced FROM threads WHERE id = ?", thread_id))
 
 
 def add(tx: Tx, thread_id: str, destination: str, payload: str, at: float) -> None:
@@ -49,7 +70,7 @@ def has_due(tx: Tx, destination: str) -> bool:
 
 def take(tx: Tx, destination: str, limit: int, seconds: float) -> list[Parcel]:
     """At most one for each thread. Should the taker die, they are due again after `seconds`."""
-    parcels = [Parcel(*row) for row in tx.rows(_DUE + unless_locked(tx), destination, tx.now, limit)]
+    parcels = [Parcel(*row) for row in tx.rows(_DUE + tx.skip_locked, destination, tx.now, limit)]
     update = "UPDATE outbox SET attempts = ?, due_at = ? WHERE number = ?"
     tx.many(update, [(parcel.attempt, tx.now + seconds, parcel.number) for parcel in parcels])
     return parcels
@@ -88,5 +109,5 @@ def backlogs(tx: Tx) -> list[Backlog]:
 
 
 def _count(tx: Tx, destinations: Sequence[str], outcome: str) -> None:
-    hour, counts = int(tx.now // 3600), Counter(destinations)
-    tallies.add(tx, {(hour, "deliveries", json.dumps([name, outcome])): count for name, count in counts.items()})
+    hour = tallies.hour_of(tx.now)
+    tallies.add(tx, [Tally(hour, "deliveries", (destination, outcome), 1) for destination in destinations])

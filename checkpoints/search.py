@@ -3,29 +3,27 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from deskgraph.checkpoints import threads
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.threads import COLUMNS, Thread
+from deskgraph.core.filters import Filter
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|[^\W_{_UNSPACED}]+")
 MAX_WORDS = 8
 _FIELDS = ("customer_id", "owner", "status", "reason")
 _SAMPLE = 200
+_IN_INBOX = "waiting_since IS NOT NULL AND coalesce(parent, '') = ''"
 
 
-@dataclass(frozen=True)
-class Filter:
-    """Every field that is set must match. Times are of a thread's start, in seconds since 1970."""
+class InboxPart(NamedTuple):
+    """The threads in the inbox that have one status."""
 
-    text: str | None = None
-    customer_id: str | None = None
-    owner: str | None = None
-    status: str | None = None
-    reason: str | None = None
-    since: float | None = None
-    until: float | None = None
+    status: str
+    threads: int
+    longest_wait: float  # Seconds.
 
 
 def words(text: str) -> set[str]:
@@ -41,9 +39,15 @@ def index(tx: Tx, thread: Thread, text: str) -> None:
 
 
 def inbox(tx: Tx, limit: int) -> list[Thread]:
-    """Those that wait for a person or an approval, longest wait first."""
-    select = f"SELECT {COLUMNS} FROM threads WHERE waiting_since IS NOT NULL AND coalesce(parent, '') = ''"
-    return [threads.from_row(row) for row in tx.rows(f"{select} ORDER BY waiting_since LIMIT ?", limit)]
+    """Read the threads that wait for a person or an approval, longest wait first."""
+    select = f"SELECT {COLUMNS} FROM threads WHERE {_IN_INBOX} ORDER BY waiting_since LIMIT ?"
+    return [threads.from_row(row) for row in tx.rows(select, limit)]
+
+
+def inbox_parts(tx: Tx) -> list[InboxPart]:
+    """Count the threads in the inbox, by status."""
+    rows = tx.rows(f"SELECT status, count(*), min(waiting_since) FROM threads WHERE {_IN_INBOX} GROUP BY status")
+    return [InboxPart(status, count, max(0, tx.now - since)) for status, count, since in rows]
 
 
 def find(tx: Tx, wanted: Filter, limit: int, before: int | None = None) -> list[Thread]:

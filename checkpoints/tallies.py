@@ -1,101 +1,136 @@
-"""Counts by the hour of what happened, for the console's figures and for Prometheus. They hold no one's words."""
+"""Hourly counts of what happened, for the console's statistics and for Prometheus. They hold nobody's words."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from deskgraph.checkpoints import journal
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.core.steps import Step
+from deskgraph.core.steps import (
+    DecisionStep,
+    EscalationStep,
+    HandoffStep,
+    MessageStep,
+    ModelStep,
+    OutageStep,
+    PauseStep,
+    RatingStep,
+    Step,
+    ToolStep,
+    WrapUpStep,
+)
 
-MODEL_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)  # the buckets' upper ends
+# The upper ends of the histograms' buckets, in seconds.
+MODEL_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)
 REPLY_SECONDS = (60, 300, 900, 3600, 14_400, 86_400)
-_PERSON = ("escalation", "pause")
+
+_NEEDS_A_PERSON = (EscalationStep, PauseStep)
 
 
 @dataclass(frozen=True)
 class Tally:
-    hour: int  # since 1970
+    """An amount that was counted under a name and its labels, in one hour."""
+
+    hour: int  # Hours since 1970.
     name: str
     labels: tuple[str, ...]
     amount: float
 
 
-Count = tuple[str, tuple[str, ...], float]
+class _Count(NamedTuple):
+    name: str
+    labels: tuple[str, ...] = ()
+    amount: float = 1
 
 
-def count(tx: Tx, thread: Thread, steps: Sequence[Step]) -> dict[tuple[int, str, str], float]:
-    """What these new steps add. A fork's and an import's count for nothing."""
-    sums: dict[tuple[int, str, str], float] = defaultdict(float)
+def hour_of(seconds: float) -> int:
+    return int(seconds // 3600)
+
+
+def count(tx: Tx, thread: Thread, steps: Sequence[Step]) -> Iterator[Tally]:
+    """Yield what a thread's new steps add to the tallies."""
+    first_hour = hour_of(thread.created_at)
     for step in steps:
-        if thread.parent or step.seq <= thread.imported:
-            continue
         for name, labels, amount in _counts(step):
-            sums[int(step.at // 3600), name, json.dumps(labels)] += amount
+            yield Tally(hour_of(step.at), name, labels, amount)
         # These two go to the thread's first hour, so that one is a share of the other in any period.
         if step.seq == 1:
-            sums[int(thread.created_at // 3600), "threads", "[]"] += 1
-        if step.kind in _PERSON and not thread.imported:
-            earlier = "SELECT 1 FROM steps WHERE thread_id = ? AND seq < ? AND kind IN (?, ?) LIMIT 1"
-            if not tx.value(earlier, thread.id, step.seq, *_PERSON):
-                sums[int(thread.created_at // 3600), "threads_with_person", "[]"] += 1
-        if step.kind == "tool" and step.get("unanswered"):
-            tx.run("INSERT INTO gaps VALUES (?, ?, ?, ?)", thread.id, step.seq, step.at, step["args"].get("query", ""))
-    return sums
+            yield Tally(first_hour, "threads", (), 1)
+        needs_person = isinstance(step, _NEEDS_A_PERSON) and not thread.imported
+        if needs_person and not journal.has_earlier(tx, thread.id, step.seq, _NEEDS_A_PERSON):
+            yield Tally(first_hour, "threads_with_person", (), 1)
 
 
-def _counts(step: Step) -> Iterator[Count]:
-    match step.kind:
-        case "message" if step.from_customer:
-            yield "turns", (), 1
-        case "message" if "waited" in step.data:
-            yield "first_replies", (_bucket(step["waited"], REPLY_SECONDS),), 1
-            yield "first_reply_seconds", (), step["waited"]
-        case "handoff":
-            yield "handoffs", (step["from"], step["to"]), 1
-        case "escalation":
-            yield "escalations", (step["reason"],), 1
-        case "decision":
-            yield "decisions", ("approved" if step["approve"] else "declined",), 1
-        case "tool":
-            yield "tool_calls", ("error" if step.get("error") else "ok",), 1
-        case "rating":
-            yield "ratings", (step["rating"],), 1
-            if step.get("was"):
-                yield "ratings", (step["was"],), -1
-        case "wrap_up" if "output" in step.data:
-            if isinstance(step["output"], list):
-                yield from (("tags", (step["stage"], tag), 1) for tag in step["output"])
-            elif isinstance(step["output"], int):
-                yield "scores", (step["stage"], str(step["output"])), 1
-        case "model" | "outage":
-            yield from (("model_errors", (cause,), 1) for cause in step.get("failures", []))
-    if step.kind == "model":
-        who, seconds = (step["agent"], step["model"]), step.get("ms", 0) / 1000
-        yield "model_calls", (*who, _bucket(seconds, MODEL_SECONDS)), 1
-        yield "model_seconds", who, seconds
-        yield from (("tokens", (*who, kind), amount) for kind, amount in step.get("usage", {}).items())
+def _counts(step: Step) -> Iterator[_Count]:
+    match step:
+        case MessageStep(role="customer"):
+            yield _Count("turns")
+        case MessageStep() if step.waited is not None:
+            yield _Count("first_replies", (_bucket(step.waited, REPLY_SECONDS),))
+            yield _Count("first_reply_seconds", amount=step.waited)
+        case ModelStep():
+            yield from _model_counts(step)
+        case OutageStep():
+            yield from (_Count("model_errors", (cause,)) for cause in step.failures)
+        case ToolStep():
+            yield _Count("tool_calls", ("error" if step.error else "ok",))
+        case HandoffStep():
+            yield _Count("handoffs", (step.from_, step.to))
+        case EscalationStep():
+            yield _Count("escalations", (step.reason,))
+        case DecisionStep():
+            yield _Count("decisions", ("approved" if step.approve else "declined",))
+        case RatingStep():
+            yield _Count("ratings", (step.rating,))
+            if step.was:
+                yield _Count("ratings", (step.was,), -1)
+        case WrapUpStep(output=list(tags)):
+            yield from (_Count("tags", (step.stage, tag)) for tag in tags)
+        case WrapUpStep(output=int(score)):
+            yield _Count("scores", (step.stage, str(score)))
+
+
+def _model_counts(step: ModelStep) -> Iterator[_Count]:
+    seconds = (step.ms or 0) / 1000
+    yield _Count("model_calls", (step.agent, step.model, _bucket(seconds, MODEL_SECONDS)))
+    yield _Count("model_seconds", (step.agent, step.model), seconds)
+    for cause in step.failures:
+        yield _Count("model_errors", (cause,))
+    for kind, tokens in step.usage.items():
+        yield _Count("tokens", (step.agent, step.model, kind), tokens)
 
 
 def _bucket(value: float, ends: Sequence[float]) -> str:
     return next((str(end) for end in ends if value <= end), "+Inf")
 
 
-def add(tx: Tx, sums: dict[tuple[int, str, str], float]) -> None:
+def add(tx: Tx, tallies: Sequence[Tally]) -> None:
+    """Add these amounts to the stored ones."""
+    sums: dict[tuple[int, str, str], float] = defaultdict(float)
+    for tally in tallies:
+        sums[tally.hour, tally.name, json.dumps(tally.labels)] += tally.amount
+    # Every process writes the rows in the same order, so that replicas cannot deadlock.
     tx.many(
         "INSERT INTO tallies VALUES (?, ?, ?, ?)"
         " ON CONFLICT (hour, name, label) DO UPDATE SET amount = tallies.amount + excluded.amount",
-        [(*key, amount) for key, amount in sorted(sums.items())],  # one order, so that replicas cannot deadlock
+        [(*key, amount) for key, amount in sorted(sums.items())],
     )
 
 
 def between(tx: Tx, since: float, until: float) -> list[Tally]:
+    """Read the tallies of every hour that a period touches, oldest first."""
     select = "SELECT hour, name, label, amount FROM tallies WHERE hour >= ? AND hour <= ? ORDER BY hour"
-    rows = tx.rows(select, int(since // 3600), int(until // 3600))
+    rows = tx.rows(select, hour_of(since), hour_of(until))
     return [Tally(hour, name, tuple(json.loads(label)), amount) for hour, name, label, amount in rows]
 
 
-def totals(tx: Tx) -> list[Tally]:
-    rows = tx.rows("SELECT name, label, sum(amount) FROM tallies GROUP BY name, label ORDER BY name, label")
-    return [Tally(0, name, tuple(json.loads(label)), amount) for name, label, amount in rows]
+def totals(tx: Tx) -> Mapping[str, Mapping[tuple[str, ...], float]]:
+    """Add up all hours. Returns the amounts by name, and then by labels."""
+    found: dict[str, dict[tuple[str, ...], float]] = defaultdict(dict)
+    select = "SELECT name, label, sum(amount) FROM tallies GROUP BY name, label ORDER BY name, label"
+    for name, label, amount in tx.rows(select):
+        found[name][tuple(json.loads(label))] = amount
+    return found

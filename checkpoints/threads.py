@@ -1,111 +1,127 @@
-"""A thread's row: where it stands now. It follows from the steps, and `Thread.after` is the whole status table."""
+"""A thread's row, which says where the thread stands now. It follows from the thread's steps."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import TypedDict
 
-from deskgraph.checkpoints.database import Row, Tx
+from deskgraph.checkpoints.database import Row, Tx, marks
 from deskgraph.core.errors import NotFound
-from deskgraph.core.steps import Json, Step
+from deskgraph.core.statuses import Briefing, Standing
+from deskgraph.core.steps import ApprovalStep, CustomerStep, DecisionStep, DeskStep, EscalationStep, MessageStep, Step
 from deskgraph.core.text import shorten
-from deskgraph.desk.definition import HUMAN
+from deskgraph.core.vocabulary import Json, Status
+
+_SUBJECT_CHARS = 120
+_IDS_IN_A_QUERY = 500
+
+
+class UndecidedCall(TypedDict):
+    """A call that no operator has approved or declined yet."""
+
+    id: str
+    tool: str
+    args: Json
 
 
 @dataclass(frozen=True, slots=True)
 class Thread:
+    """One row of the `threads` table."""
+
     id: str
     number: int = 0
     created_at: float = 0.0
     updated_at: float = 0.0
-    seq: int = 0  # of its last step
+    seq: int = 0  # The `seq` of its last step.
     owner: str = ""
-    status: str = "open"
+    status: Status = "open"
     customer_id: str | None = None
     operator: str | None = None
-    operator_at: float | None = None  # when that operator last acted
-    escalation: Json | None = None
-    reason: str | None = None  # of its latest escalation, kept for searches
-    approvals: list[Json] | None = None
+    escalation: Briefing | None = None
+    reason: str | None = None  # The reason of its latest escalation. It outlasts the escalation, for searches.
+    approvals: list[UndecidedCall] | None = None
     waiting_since: float | None = None
-    reminded: int = 0  # whether the customer has been told that nobody is free
     subject: str = ""
-    desk: str | None = None  # the version that ran last
-    parent: str | None = None  # set on a fork
-    imported: int = 0  # how many of its steps happened somewhere else
+    desk: str | None = None  # The version of the desk that ran it last.
+    parent: str | None = None  # The thread that this one is a fork of.
+    imported: int = 0  # How many of its steps happened somewhere else.
 
     @property
-    def approval(self) -> Json | None:
-        """The one that operators are shown."""
+    def standing(self) -> Standing:
+        return Standing(self.status, self.owner, self.escalation, self.operator)
+
+    @property
+    def approval(self) -> UndecidedCall | None:
+        """Return the call that operators are asked to decide now. Several are shown one at a time."""
         return self.approvals[0] if self.approvals and self.status == "approval" else None
 
     def after(self, step: Step) -> "Thread":
-        return replace(self, seq=step.seq, updated_at=step.at, **self._changes(step))
+        """Return the thread as it stands after one more step."""
+        standing = self.standing.after(step)
+        thread = replace(
+            self,
+            seq=step.seq,
+            updated_at=step.at,
+            status=standing.status,
+            owner=standing.owner,
+            escalation=standing.escalation,
+            operator=standing.operator,
+            waiting_since=(self.waiting_since or step.at) if standing.is_in_inbox else None,
+            approvals=None if standing.declines_approvals else self.approvals,
+        )
+        return thread._with_facts_of(step)
 
-    def _changes(self, step: Step) -> dict[str, Any]:
-        waiting = {"waiting_since": self.waiting_since or step.at, "operator": None, "operator_at": None}
-        settled = {"waiting_since": None, "reminded": 0, "operator": None, "operator_at": None, "escalation": None}
-        match step.kind:
-            case "open":
-                return {"status": "open", "owner": step["owner"]}
-            case "customer":
-                return {"customer_id": step["customer_id"]}
-            case "desk":
-                return {"desk": step["version"]}
-            case "message" if step["role"] == "customer":
-                return {"subject": self.subject or shorten(step["text"], 120)}
-            case "message" if step["role"] == "operator":
-                return {"operator_at": step.at if self.operator else None}
-            case "message" if step.get("reminder"):
-                return {"reminded": 1}
-            case "handoff":
-                return {"owner": step["to"]}
-            case "approval":
-                return {"approvals": [*(self.approvals or []), {key: step[key] for key in ("id", "tool", "args")}]}
-            case "pause":
-                return waiting | {"status": "approval"}
-            case "decision":
-                left = [approval for approval in self.approvals or [] if approval["id"] != step["id"]]
-                return settled | {"status": "open", "approvals": left or None}
-            case "escalation":
-                escalation = {"reason": step["reason"], "brief": step["brief"]}
-                why = {"escalation": escalation, "reason": step["reason"], "approvals": None}
-                return waiting | why | {"status": "waiting", "owner": HUMAN}
-            case "claim":
-                held = {"operator": step["operator"], "operator_at": step.at, "waiting_since": None}
-                return held | {"status": "claimed", "owner": HUMAN}
-            case "unclaim":
-                return waiting | {"status": "waiting"}
-            case "release":
-                return settled | {"status": "open", "owner": step["to"]}
-            case "close":
-                return settled | {"status": "closed", "owner": step["owner"], "approvals": None}
-        return {}
+    def _with_facts_of(self, step: Step) -> "Thread":
+        """Add what a step says about the thread, apart from its status."""
+        match step:
+            case MessageStep(role="customer") if not self.subject:
+                return replace(self, subject=shorten(step.text, _SUBJECT_CHARS))
+            case CustomerStep():
+                return replace(self, customer_id=step.customer_id)
+            case DeskStep():
+                return replace(self, desk=step.version)
+            case EscalationStep():
+                return replace(self, reason=step.reason)
+            case ApprovalStep():
+                call = UndecidedCall(id=step.id, tool=step.tool, args=step.args)
+                return replace(self, approvals=[*(self.approvals or []), call])
+            case DecisionStep():
+                undecided = [call for call in self.approvals or [] if call["id"] != step.id]
+                return replace(self, approvals=undecided or None)
+        return self
 
 
 _NAMES = [field.name for field in fields(Thread)]
-_AS_JSON = ("escalation", "approvals")
+_STORED_AS_JSON = ("escalation", "approvals")
 COLUMNS = ", ".join(f"threads.{name}" for name in _NAMES)
 
 
 def from_row(row: Row) -> Thread:
+    """Make a thread from a row of `COLUMNS`."""
     values = dict(zip(_NAMES, row, strict=True))
-    return Thread(**values | {name: json.loads(values[name]) for name in _AS_JSON if values[name]})
+    for name in _STORED_AS_JSON:
+        if values[name]:
+            values[name] = json.loads(values[name])
+    return Thread(**values)
 
 
 def find(tx: Tx, thread_id: str, *, lock: bool = False) -> Thread | None:
-    """With `lock`, nobody else changes the thread until this transaction ends."""
-    rows = tx.rows(f"SELECT {COLUMNS} FROM threads WHERE id = ?{tx.for_update if lock else ''}", thread_id)
+    """Read a thread, if it exists. With `lock`, nobody else changes it until this transaction ends."""
+    locking = tx.for_update if lock else ""
+    rows = tx.rows(f"SELECT {COLUMNS} FROM threads WHERE id = ?{locking}", thread_id)
     return from_row(rows[0]) if rows else None
 
 
 def get(tx: Tx, thread_id: str, *, lock: bool = False) -> Thread:
-    if thread := find(tx, thread_id, lock=lock):
-        return thread
-    raise NotFound(f'There is no thread "{thread_id}".')
+    """Read a thread as `find` does. Raises `NotFound` if there is none."""
+    thread = find(tx, thread_id, lock=lock)
+    if not thread:
+        raise NotFound(f'There is no thread "{thread_id}".')
+    return thread
 
 
 def get_or_create(tx: Tx, thread_id: str) -> Thread:
-    """Locked, like `find`. A new one has no steps yet."""
+    """Read and lock a thread, creating it with no steps if there is none."""
     while not (thread := find(tx, thread_id, lock=True)):
         insert = "INSERT INTO threads (id, created_at, updated_at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
         tx.run(insert, thread_id, tx.now, tx.now)
@@ -113,16 +129,41 @@ def get_or_create(tx: Tx, thread_id: str) -> Thread:
 
 
 def save(tx: Tx, old: Thread, new: Thread) -> Thread:
+    """Store the columns in which `new` differs from `old`, and return `new`."""
     changed = {name: getattr(new, name) for name in _NAMES if getattr(new, name) != getattr(old, name)}
-    changed |= {name: json.dumps(changed[name]) for name in _AS_JSON if changed.get(name)}
+    for name in _STORED_AS_JSON:
+        if changed.get(name):
+            changed[name] = json.dumps(changed[name])
     if changed:
-        tx.run(f"UPDATE threads SET {' = ?, '.join(changed)} = ? WHERE id = ?", *changed.values(), new.id)
+        assignments = ", ".join(f"{name} = ?" for name in changed)
+        tx.run(f"UPDATE threads SET {assignments} WHERE id = ?", *changed.values(), new.id)
     return new
 
 
+def last_seqs(tx: Tx, thread_ids: Sequence[str]) -> dict[str, int]:
+    """Return the `seq` of the last step of each of these threads that still exists."""
+    found: dict[str, int] = {}
+    for start in range(0, len(thread_ids), _IDS_IN_A_QUERY):
+        batch = thread_ids[start : start + _IDS_IN_A_QUERY]
+        found.update(tx.rows(f"SELECT id, seq FROM threads WHERE id IN ({marks(batch)})", *batch))
+    return found
+
+
+def untouched_for(tx: Tx, seconds: float, limit: int, *, lock: bool = False) -> list[str]:
+    """Return the ids of threads that have had no step for this long, apart from those that are owed an answer."""
+    locking = tx.for_update if lock else ""
+    select = (
+        "SELECT id FROM threads WHERE created_at < ? AND updated_at < ?"
+        f" AND (status IN ('open', 'closed') OR parent IS NOT NULL) LIMIT ?{locking}"
+    )
+    cutoff = tx.now - seconds
+    return [thread_id for (thread_id,) in tx.rows(select, cutoff, cutoff, limit)]
+
+
 def delete(tx: Tx, thread_id: str, *, with_forks: bool = True) -> None:
-    """With its checkpoint, and every row that names it."""
+    """Delete a thread, with its checkpoint and every row that names it."""
     tx.run("DELETE FROM threads WHERE id = ?", thread_id)
     tx.saver().delete_thread(thread_id)
-    for (fork,) in tx.rows("SELECT id FROM threads WHERE parent = ?", thread_id) if with_forks else []:
-        delete(tx, fork)
+    if with_forks:
+        for (fork_id,) in tx.rows("SELECT id FROM threads WHERE parent = ?", thread_id):
+            delete(tx, fork_id)

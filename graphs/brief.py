@@ -1,15 +1,20 @@
-"""The brief that an operator gets with a thread. No model writes it, so it is there when the model is not."""
+"""Writes the brief that an operator gets with a thread. No model writes it, so it is there when the model is down."""
 
-import re
+from contextlib import suppress
+from typing import Any
 
-from deskgraph.agents.history import Message, is_customers
-from deskgraph.core.steps import Json, written_call
-from deskgraph.core.text import shorten
+from pydantic_core import from_json
+
+from deskgraph.agents.history import Entry, is_customers
+from deskgraph.core.steps import EscalationStep
+from deskgraph.core.text import shorten, written_call
+from deskgraph.core.vocabulary import Json
 from deskgraph.desk.definition import SEARCH_HELP
+from deskgraph.graphs.outcomes import Escalate
 from deskgraph.graphs.state import State
-from deskgraph.tools.transfers import TRANSFER
+from deskgraph.tools.teamwork import TRANSFER
+from deskgraph.tools.tool import CUSTOMER
 
-_CUSTOMER_ID = re.compile(r'"customer_id": "?([^",}]{1,256})')
 _WHY = {
     "handoff_limit": "The agents kept passing it to each other",
     "step_limit": "The agent ran out of steps before it had an answer",
@@ -22,50 +27,91 @@ _WHY = {
 }
 
 
-def brief(state: State, reason: str, detail: str = "") -> str:
-    """Who, what they want, what was tried, and why it came."""
-    messages = state["messages"]
-    asked = [shorten(message["content"], 300) for message in messages if is_customers(message)]
-    lines = [f"Who: {_who(state)}", f"Wants: {asked[-1] if asked else 'has not written yet'}"]
-    lines += [f"Earlier: {text}" for text in asked[-3:-1]]
-    lines += [f"Tried: {line}" for line in _tried(messages)[-6:] or ["nothing yet"]]
-    lines += [f"Note, {key}: {note['text']} ({note['author']})" for key, note in state["notes"].items()]
-    started = [_call(write["tool"], write["args"]) for write in state["writes"].values()]
-    for call, write in zip(started, state["writes"].values(), strict=True):
-        if write["outcome"].get("unknown"):
-            lines.append(f"Check: {call} was started and may have taken effect. Look before you repeat it.")
-        elif not write["outcome"].get("error"):
-            lines.append(f"Done: {call}")
-    waiting = [_call(call["tool"], call["args"]) for call in state["pending"]]
-    lines += [f"Not run: {call}, which needed approval" for call in waiting if call not in started]
-    lines.append(f"Why: {_WHY[reason]}{f': {shorten(detail, 300)}' if detail else ''}".rstrip(".") + ".")
+def escalation_step(state: State, why: Escalate, *, given_up: bool = False) -> EscalationStep:
+    """Make the step that gives the thread to a person, with its brief."""
+    return EscalationStep(
+        reason=why.reason, brief=_brief(state, why), from_=state["active"], id=why.call_id, given_up=given_up
+    )
+
+
+def _brief(state: State, why: Escalate) -> str:
+    """Say who the customer is, what they want, what was tried, and why the thread has come to a person."""
+    asked = [shorten(entry["content"], 300) for entry in state["messages"] if is_customers(entry)]
+    tried = _tried(state["messages"])[-6:] or ["nothing yet"]
+    cause = f"{_WHY[why.reason]}: {shorten(why.detail, 300)}" if why.detail else _WHY[why.reason]
+    lines = [
+        f"Who: {_who(state)}",
+        f"Wants: {asked[-1] if asked else 'has not written yet'}",
+        *(f"Earlier: {text}" for text in asked[-3:-1]),
+        *(f"Tried: {line}" for line in tried),
+        *(f"Note, {key}: {note['text']} ({note['author']})" for key, note in state["notes"].items()),
+        *_writes(state),
+        f"Why: {cause.rstrip('.')}.",
+    ]
     return "\n".join(lines)
 
 
 def _who(state: State) -> str:
     if state["customer_id"]:
         return f"customer {state['customer_id']}"
-    found = [message for message in state["messages"] if message.get("effect") == "identified"]
-    claimed = [named[1] for message in found if (named := _CUSTOMER_ID.search(message["content"]))]
-    return f"customer {claimed[-1]} by their own word, not signed in" if claimed else "a visitor who is not signed in"
+    for entry in reversed(state["messages"]):
+        if entry.get("effect") == "identified" and (claimed := _identified_customer(entry)):
+            return f"customer {claimed} by their own word, not signed in"
+    return "a visitor who is not signed in"
 
 
-def _tried(messages: list[Message]) -> list[str]:
-    results = {message["tool_call_id"]: message["content"] for message in messages if message["type"] == "tool"}
+def _identified_customer(result: Entry) -> str:
+    """Return the `customer_id` in the JSON that a tool returned, or "" if it has none."""
+    with suppress(ValueError):
+        value = from_json(result["content"][: result.get("cut_at")], allow_partial=True)
+        return shorten(str(_find_field(value, CUSTOMER) or ""), 256)
+    return ""
+
+
+def _find_field(value: Any, name: str) -> Any:
+    """Return the first value under this key, at any depth."""
+    if isinstance(value, dict):
+        return value[name] if name in value else _find_field(list(value.values()), name)
+    for item in value if isinstance(value, list) else []:
+        if found := _find_field(item, name):
+            return found
+    return None
+
+
+def _tried(history: list[Entry]) -> list[str]:
+    results = {entry["tool_call_id"]: entry["content"] for entry in history if entry["type"] == "tool"}
     lines = []
-    for message in messages:
-        name = message.get("name")
-        if message["type"] == "ai" and message["content"] and "grounds" not in message:
-            lines.append(f'{name} said "{shorten(message["content"].replace("**", ""), 120)}"')
-        for call in message.get("tool_calls", []):
+    for entry in history:
+        name = entry.get("name")
+        was_sent = entry["type"] == "ai" and entry["content"] and "grounds" not in entry
+        if was_sent:
+            said = shorten(entry["content"].replace("**", ""), 120)
+            lines.append(f'{name} said "{said}"')
+        for call in entry.get("tool_calls", []):
             if call["name"].startswith(TRANSFER):
                 lines.append(f"{name} passed it to {call['name'].removeprefix(TRANSFER)}")
             elif call["name"] == SEARCH_HELP:
                 lines.append(f"{name} searched the help centre")
             elif call["id"] in results:
-                lines.append(f"{name} ran {_call(call['name'], call['args'])}: {shorten(results[call['id']], 120)}")
+                result = shorten(results[call["id"]], 120)
+                lines.append(f"{name} ran {_short_call(call['name'], call['args'])}: {result}")
     return lines
 
 
-def _call(tool: str, args: Json) -> str:
+def _writes(state: State) -> list[str]:
+    """Say which of this turn's writes were done, which may have been, and which still needed an approval."""
+    lines = []
+    started = []
+    for write in state["writes"].values():
+        call = _short_call(write["tool"], write["args"])
+        started.append(call)
+        if write["outcome"].get("unknown"):
+            lines.append(f"Check: {call} was started and may have taken effect. Look before you repeat it.")
+        elif not write["outcome"].get("error"):
+            lines.append(f"Done: {call}")
+    pending = [_short_call(call["tool"], call["args"]) for call in state["pending"]]
+    return lines + [f"Not run: {call}, which needed approval" for call in pending if call not in started]
+
+
+def _short_call(tool: str, args: Json) -> str:
     return shorten(written_call(tool, args), 400)

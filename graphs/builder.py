@@ -1,7 +1,6 @@
 """The desk as a graph: a node for each agent, a counter on their handoffs, and a person behind them all."""
 
 import asyncio
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -10,82 +9,96 @@ from langgraph.types import Command
 
 from deskgraph.agents.history import is_customers
 from deskgraph.core import telemetry
-from deskgraph.core.steps import Json, present
-from deskgraph.desk.definition import HUMAN, Agent
+from deskgraph.core.steps import HandoffStep, RouteStep
+from deskgraph.core.vocabulary import HUMAN
+from deskgraph.desk.definition import APPROVAL, INTAKE, Agent
+from deskgraph.graphs import topology
 from deskgraph.graphs.loop.agent import run_agent
-from deskgraph.graphs.people import APPROVAL, INTAKE, approval, await_approval, context_of, escalate, human
+from deskgraph.graphs.loop.assignment import Assignment, Budget, Role
+from deskgraph.graphs.outcomes import AwaitApproval, Escalate, Replied, Transfer
+from deskgraph.graphs.people import approval_node, await_approval, escalate, human_node
+from deskgraph.graphs.resources import Resources
 from deskgraph.graphs.state import NEW_TURN, State
-from deskgraph.graphs.turn import Context, Escalate, Replied, Team, Transfer
-
-Graph = StateGraph[State, Any, State, State]
+from deskgraph.graphs.track import Track
 
 
-def build(team: Team, agents: Sequence[Agent] = ()) -> Graph:
-    """With the desk's own agents, unless another topology brings others."""
-    agents = agents or list(team.desk.agents.values())
-    names = [agent.name for agent in agents]
-    graph: Graph = StateGraph(State)
+def build(resources: Resources) -> StateGraph[State, Any, State, State]:
+    """Build the graph: the intake, a node for each agent, and the approval and human nodes.
+
+    Nodes move on with `Command(goto=...)`. Their `destinations` are there so that Studio can draw the edges.
+    """
+    agents = topology.owners(resources.desk)
+    graph: StateGraph[State, Any, State, State] = StateGraph(State)
     graph.add_edge(START, INTAKE)
-    graph.add_node(INTAKE, partial(intake, team), destinations=(*names, APPROVAL, HUMAN))
-    for agent in agents:
-        graph.add_node(agent.name, partial(answer, team, agent), destinations=(*agent.handoffs, APPROVAL, HUMAN, END))
-    graph.add_node(APPROVAL, partial(approval, team), destinations=(*names, HUMAN))
-    graph.add_node(HUMAN, partial(human, team), destinations=(INTAKE, END))
+    graph.add_node(INTAKE, partial(intake_node, resources), destinations=(*agents, APPROVAL, HUMAN))
+    for name, agent in agents.items():
+        destinations = (*agent.handoffs, APPROVAL, HUMAN, END)
+        graph.add_node(name, partial(agent_node, resources, agent), destinations=destinations)
+    graph.add_node(APPROVAL, partial(approval_node, resources), destinations=(*agents, HUMAN))
+    graph.add_node(HUMAN, partial(human_node, resources), destinations=(INTAKE, END))
     return graph
 
 
-async def intake(team: Team, state: State) -> Command[str]:
-    """A turn starts with the thread's owner, unless the router is sure that it is another's."""
-    context = context_of(team, state)
-    owner = state.get("active", "") if state.get("active") in team.desk.owners else team.desk.first_agent
-    context.fold.set({"active": owner})
-    if state.get("decision"):
-        return Command(goto=APPROVAL, update=context.update())
-    context.fold.set({**NEW_TURN, "pending": []})
-    if state.get("wants_person"):
-        return escalate(context, Escalate("requested"))
-    if not (route := await _route(context, owner)):
-        return Command(goto=owner, update=context.update())
-    if context.record("route", route)["to"] == HUMAN:
-        return escalate(context, Escalate("requested", "past messages like it went to a person"))
-    return hand_off(context, owner, Transfer(route["to"], "The message is about this team's subject."))
+async def intake_node(resources: Resources, state: State) -> Command[str]:
+    """Start the turn with the thread's owner, unless the router is sure that the message is for another team."""
+    track = Track.of_node(resources, state)
+    owner = track.state["active"]
+    if owner not in resources.desk.owners:
+        owner = resources.desk.first_agent
+    track.fold.set({"active": owner})
+    if track.state["decision"]:
+        return track.goto(APPROVAL)
+
+    track.fold.set({**NEW_TURN, "pending": []})
+    if track.state["wants_person"]:
+        return escalate(track, Escalate("requested"))
+    route = await _sure_route(track, owner)
+    if not route:
+        return track.goto(owner)
+    track.record(route)
+    if route.to == HUMAN:
+        return escalate(track, Escalate("requested", "past messages like it went to a person"))
+    return hand_off(track, owner, Transfer(route.to, "The message is about this team's subject."))
 
 
-async def answer(team: Team, agent: Agent, state: State) -> Command[str]:
-    """An agent's node. It works until it has replied, transfers the thread, or needs a person."""
-    context = context_of(team, state)
+async def agent_node(resources: Resources, agent: Agent, state: State) -> Command[str]:
+    """Let an agent work until it has replied, transfers the thread, or needs a person."""
+    track = Track.of_node(resources, state)
     with telemetry.agent_span(agent.name):
-        outcome = await run_agent(context, agent)
+        outcome = await run_agent(Assignment(agent, Role.OWNER, track, Budget.of_turn(track)))
     match outcome:
         case Replied():
-            return Command(goto=END, update=context.update())
+            return track.goto(END)
         case Transfer():
-            return hand_off(context, agent.name, outcome)
+            return hand_off(track, agent.name, outcome)
         case Escalate():
-            return escalate(context, outcome)
-        case _:
-            return await_approval(context)
+            return escalate(track, outcome)
+        case AwaitApproval():
+            return await_approval(track)
 
 
-def hand_off(context: Context, owner: str, transfer: Transfer) -> Command[str]:
-    if context.state["handoffs"] >= context.team.settings.max_handoffs:
+def hand_off(track: Track, owner: str, transfer: Transfer) -> Command[str]:
+    """Pass the thread to another agent, or to a person if this turn has used up its handoffs."""
+    if track.state["handoffs"] >= track.resources.settings.max_handoffs:
         ping_pong = Escalate("handoff_limit", f"{owner} would have passed it to {transfer.to}", transfer.call_id)
-        return escalate(context, ping_pong)
-    move = {"from": owner, "to": transfer.to, "reason": transfer.reason}
-    context.record("handoff", move | present({"id": transfer.call_id}))
-    if context.state["pending"]:  # a call beside the transfer needs approval first
-        return await_approval(context)
-    return Command(goto=transfer.to, update=context.update())
+        return escalate(track, ping_pong)
+    track.record(HandoffStep(from_=owner, to=transfer.to, reason=transfer.reason, id=transfer.call_id))
+    if track.state["pending"]:  # A call that came with the transfer needs its approval first.
+        return await_approval(track)
+    return track.goto(transfer.to)
 
 
-async def _route(context: Context, owner: str) -> Json | None:
-    team = context.team
-    if recorded := context.turn.recorder.upcoming(""):
-        return recorded.data if recorded.kind == "route" else None
-    texts = [message["content"] for message in context.state["messages"] if is_customers(message)]
-    if not (team.routes_first and team.settings.max_handoffs and texts):
+async def _sure_route(track: Track, owner: str) -> RouteStep | None:
+    """Ask the router whether the message is surely for another team. If the turn is on record, the record answers."""
+    recorded = track.turn.recorder.upcoming(track.path)
+    if recorded:
+        return recorded if isinstance(recorded, RouteStep) else None
+
+    resources = track.resources
+    texts = [entry["content"] for entry in track.state["messages"] if is_customers(entry)]
+    if not (resources.routes_first and resources.settings.max_handoffs and texts):
         return None
-    route = await asyncio.to_thread(team.router.sure_move, texts[-1], owner)
-    if route and route.team in (HUMAN, *team.desk.agents[owner].handoffs):
-        return {"to": route.team, "confidence": round(route.confidence, 3)}
+    route = await asyncio.to_thread(resources.router.sure_move, texts[-1], owner)
+    if route and route.team in (HUMAN, *resources.desk.agents[owner].handoffs):
+        return RouteStep(to=route.team, confidence=round(route.confidence, 3))
     return None

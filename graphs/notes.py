@@ -1,25 +1,30 @@
-"""Case notes: facts on a thread that agents and operators share. A write names the version that it replaces."""
+"""Checks case notes, the facts about a thread that agents and operators share."""
 
 from collections.abc import Mapping
 
 from deskgraph.core.errors import BadInput, Conflict
-from deskgraph.core.steps import Json
+from deskgraph.core.step_parts import WrittenNote
 from deskgraph.core.text import mask
 from deskgraph.desk.settings import Settings
+from deskgraph.graphs.state import CurrentNote
 
-# They go into every prompt.
-MAX_NOTES, MAX_KEY_CHARS, MAX_TEXT_CHARS = 30, 60, 500
+# The notes go into every prompt, so they are few and short.
+MAX_NOTES = 30
+MAX_KEY_CHARS = 60
+MAX_TEXT_CHARS = 500
 
 
-def written(asked: Json, author: str, settings: Settings) -> Json:
-    """The fields of a `note` step, from a `key`, a `text` and the `version` that the author saw."""
-    key, text = (mask(" ".join(asked[name].split()), settings.mask) for name in ("key", "text"))
+def next_version(key: str, text: str, seen_version: int, author: str, settings: Settings) -> WrittenNote:
+    """Make the version of a note that follows the one which its author saw. Raises `BadInput` if it is too long."""
+    key = mask(" ".join(key.split()), settings.mask)
+    text = mask(" ".join(text.split()), settings.mask)
     if not 0 < len(key) <= MAX_KEY_CHARS or len(text) > MAX_TEXT_CHARS:
         raise BadInput(f"A note has a key of 1 to {MAX_KEY_CHARS} characters, and a text of up to {MAX_TEXT_CHARS}.")
-    return {"key": key, "text": text, "author": author, "version": asked["version"] + 1}
+    return WrittenNote(key=key, text=text, author=author, version=seen_version + 1)
 
 
-def check_version(note: Json, notes: Mapping[str, Json]) -> None:
+def check_version(note: WrittenNote, notes: Mapping[str, CurrentNote]) -> None:
+    """Raise `Conflict` unless the note follows the current version, so that nobody overwrites what they never saw."""
     current = notes.get(note["key"])
     if not current and len(notes) >= MAX_NOTES:
         raise BadInput(f"A thread has at most {MAX_NOTES} notes. Write over one that is no longer needed.")

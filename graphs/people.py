@@ -1,106 +1,102 @@
-"""The two nodes at which the graph waits for a person: `human`, and `approval`.
+"""The two nodes at which the graph waits for a person, `human` and `approval`, and the ways into them.
 
-LangGraph runs a node again from its start when it is resumed, so all that must happen once (the brief, the notice to
-the customer) happens on the way there. The service resumes with what the journal has gained meanwhile. In Studio,
-plain text will do.
+LangGraph runs a node again from its start when it is resumed. So all that must happen once, such as the brief and the
+notice to the customer, happens on the way there. The service resumes a node with what the journal has gained meanwhile.
+In Studio, a person resumes it with plain text.
 """
 
-from collections.abc import Mapping
-from typing import Any
-
 from langgraph.constants import END
-from langgraph.runtime import get_runtime
 from langgraph.types import Command, interrupt
 
-from deskgraph.core.steps import Json, Step, message, notice, present
-from deskgraph.desk.definition import HUMAN
-from deskgraph.graphs.brief import brief
-from deskgraph.graphs.loop.calls import Checked, unsettled, write
-from deskgraph.graphs.state import State
-from deskgraph.graphs.turn import Context, Escalate, Team, Turn
-from deskgraph.tools.running import failed
+from deskgraph.core.step_parts import ToolResult
+from deskgraph.core.steps import DecisionStep, MessageStep, PauseStep, ReleaseStep, notice
+from deskgraph.core.vocabulary import HUMAN, Json
+from deskgraph.desk.definition import APPROVAL, INTAKE
+from deskgraph.graphs.brief import escalation_step
+from deskgraph.graphs.loop.checked_call import CheckedCall, result_step
+from deskgraph.graphs.loop.writes import uncertain_write, write_once
+from deskgraph.graphs.outcomes import Escalate
+from deskgraph.graphs.resources import Resources
+from deskgraph.graphs.state import CallFields, State
+from deskgraph.graphs.track import Track
+from deskgraph.graphs.turn import is_graph_input
 from deskgraph.tools.tool import CUSTOMER, Tool, ToolError
 
-INTAKE = "intake"
-APPROVAL = "approval"
+_STUDIO_OPERATOR = "studio"
 
 
-def context_of(team: Team, state: State) -> Context:
-    """A run that the service did not start, as in Studio, gets a turn that stores nothing and runs no write."""
-    turn = get_runtime().context
-    return Context(turn if isinstance(turn, Turn) else Turn(team), state)
+def escalate(track: Track, why: Escalate) -> Command[str]:
+    """Write the brief, tell the customer that a person has been called, and go to the `human` node."""
+    track.record(escalation_step(track.state, why))
+    track.record(notice(track.resources.settings.notices.escalated))
+    return track.goto(HUMAN)
 
 
-def escalation(state: State, why: Escalate) -> Step:
-    fields = {"reason": why.reason, "brief": brief(state, why.reason, why.detail)}
-    return Step("escalation", fields | present({"from": state["active"], "id": why.call_id}))
-
-
-def escalate(context: Context, why: Escalate) -> Command[str]:
-    context.take(escalation(context.state, why))
-    context.take(notice(context.team.settings.notices.escalated))
-    return Command(goto=HUMAN, update=context.update())
-
-
-async def human(team: Team, state: State) -> Command[str]:
+async def human_node(resources: Resources, state: State) -> Command[str]:
+    """Wait for as long as a person has the thread."""
     resumed = interrupt(state.get("escalation"))
-    if _is_news(resumed):
+    if is_graph_input(resumed):
         return Command(goto=INTAKE, update=resumed)
-    context = context_of(team, state)
-    context.take(message("operator", "studio", str(resumed)))
-    context.record("release", {"operator": "studio", "to": team.desk.first_agent})
-    return Command(goto=END, update=context.update())
+
+    track = Track.of_node(resources, state)
+    track.record(MessageStep(role="operator", author=_STUDIO_OPERATOR, text=str(resumed)))
+    track.record(ReleaseStep(operator=_STUDIO_OPERATOR, to=resources.desk.first_agent))
+    return track.goto(END)
 
 
-def await_approval(context: Context) -> Command[str]:
-    context.record("pause", {"owner": context.state["active"]})
-    context.take(notice(context.team.settings.notices.approval))
-    return Command(goto=APPROVAL, update=context.update())
+def await_approval(track: Track) -> Command[str]:
+    """Tell the customer that a call needs an approval, and go to the `approval` node."""
+    track.record(PauseStep(owner=track.state["active"]))
+    track.record(notice(track.resources.settings.notices.approval))
+    return track.goto(APPROVAL)
 
 
-async def approval(team: Team, state: State) -> Command[str]:
-    """A decision names its call, so one call can never get another's yes."""
-    context = context_of(team, state)
-    if not state.get("decision"):
-        resumed = interrupt(state["pending"][0])
-        if _is_news(resumed):
+async def approval_node(resources: Resources, state: State) -> Command[str]:
+    """Wait for an operator's decision, and then run or decline the one call that it names."""
+    track = Track.of_node(resources, state)
+    if not track.state["decision"]:
+        first_call = track.state["pending"][0]
+        resumed = interrupt(first_call)
+        if is_graph_input(resumed):
             return Command(goto=INTAKE, update=resumed)
         approve = str(resumed).strip().lower() in ("y", "yes", "true", "approve")
-        context.record("decision", {"id": state["pending"][0]["id"], "approve": approve, "operator": "studio"})
-    decision = context.state["decision"] or {}
-    for call in [call for call in context.state["pending"] if call["id"] == decision["id"]]:
-        await _settle(context, call, decision)
-    context.fold.set({"decision": None})
-    if why := unsettled(context):
-        return escalate(context, why)
-    if context.state["pending"]:
-        context.record("pause", {"owner": context.state["active"]})
-        return Command(goto=APPROVAL, update=context.update())
-    if context.state["wants_person"]:  # asked for during the wait
-        return escalate(context, Escalate("requested"))
-    return Command(goto=context.state["active"], update=context.update())
+        track.record(DecisionStep(id=first_call["id"], approve=approve, operator=_STUDIO_OPERATOR))
+
+    decision = track.state["decision"]
+    for call in track.state["pending"]:
+        if decision and call["id"] == decision["id"]:
+            await _run_or_decline(track, call, decision["approve"])
+    track.fold.set({"decision": None})
+
+    if doubt := uncertain_write(track.state):
+        return escalate(track, doubt)
+    if track.state["pending"]:
+        track.record(PauseStep(owner=track.state["active"]))
+        return track.goto(APPROVAL)
+    if track.state["wants_person"]:  # The customer asked for one during the wait.
+        return escalate(track, Escalate("requested"))
+    return track.goto(track.state["active"])
 
 
-async def _settle(context: Context, call: Json, decision: Mapping[str, Any]) -> None:
-    tool, customer_id = context.team.toolbox.tools.get(call["tool"]), context.state["customer_id"]
-    if not decision["approve"]:
+async def _run_or_decline(track: Track, call: CallFields, is_approved: bool) -> None:
+    tool = track.resources.toolbox.tools.get(call["tool"])
+    if not is_approved:
         refusal = "An operator declined this, so it was not done. Tell the customer so."
     elif not (tool and tool.run):
         refusal = "It was approved, but the desk no longer has this tool, so it was not done."
-    elif not _is_for(customer_id, tool, call["args"]):
+    elif not _is_for_customer(track.state["customer_id"], tool, call["args"]):
         refusal = "It was asked for another customer than the one who has since signed in, so it was not done."
     else:
-        await write(context, Checked(call["id"], call["agent"], tool, call["args"]))
+        await write_once(track, CheckedCall(call["id"], call["agent"], tool, call["args"]))
         return
-    context.record("tool", call | failed(refusal) | {"writes": True, "declined": True})
+    track.record(result_step(call, ToolResult.failure(refusal), writes=True, declined=True))
 
 
-def _is_for(customer_id: str | None, tool: Tool, args: Json) -> bool:
+def _is_for_customer(customer_id: str | None, tool: Tool, args: Json) -> bool:
+    """Say whether the approved arguments name the customer that the thread has now."""
+    if not tool.takes_customer:
+        return True
     try:
-        return not tool.takes_customer or tool.arguments(args, customer_id).get(CUSTOMER) == args.get(CUSTOMER)
+        return tool.arguments(args, customer_id).get(CUSTOMER) == args.get(CUSTOMER)
     except ToolError:
         return False
-
-
-def _is_news(resumed: Any) -> bool:
-    return isinstance(resumed, dict) and "cursor" in resumed

@@ -1,127 +1,172 @@
-"""The seam through which every step passes: if it is on record, the record stands; if not, it is done and noted.
+"""The recorder, through which every step passes. If a result is on record it stands, and if not, the work is done.
 
-Finishing a turn after a crash, running a write only once, verifying a replay and filling Studio are all this class,
-given different steps to start from.
+Finishing a turn after a crash, running a write only once, verifying a replay and filling Studio's history are all this
+class, given different steps to start from.
 """
 
 import asyncio
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable
 
-from deskgraph.core.steps import Json, Step, written_call
+from deskgraph.core.step_parts import ToolResult
+from deskgraph.core.steps import (
+    ApprovalStep,
+    DecisionStep,
+    DeskStep,
+    EscalationStep,
+    HandoffStep,
+    HeldStep,
+    MessageStep,
+    ModelStep,
+    OutageStep,
+    PauseStep,
+    RejectionStep,
+    RouteStep,
+    Step,
+    ToolStartStep,
+    ToolStep,
+    is_message_from,
+)
+from deskgraph.core.text import written_call
+from deskgraph.core.vocabulary import Json
 from deskgraph.graphs.state import fingerprint
 from deskgraph.tools.tool import Tool
 
-Work = Callable[[], Awaitable[Json]]
-UNKNOWN: Json = {"result": "The service stopped while this was running.", "error": True, "unknown": True}
-SIMULATED: Json = {"result": "Done. (Simulated: this thread is a sandbox, so nothing was changed.)", "simulated": True}
-_NOT_THE_GRAPHS = ("desk", "held", "decision")
+RunTool = Callable[[], Awaitable[ToolResult]]
+AskModel = Callable[[], Awaitable[ModelStep | OutageStep]]
+
+SIMULATED = ToolResult(result="Done. (Simulated: this thread is a sandbox, so nothing was changed.)", simulated=True)
+_CUT_BY_A_CRASH = ToolResult(result="The service stopped while this was running.", error=True, unknown=True)
 
 
 class TurnEnded(Exception):
-    """The turn cannot go on, and no agent may catch this."""
+    """The turn cannot go on. No agent may catch this."""
 
 
 class Diverged(TurnEnded):
     """The graph did not do what is on record."""
 
     def __init__(self, recorded: Step | None, now: str) -> None:
-        self.recorded, self.now = recorded, now
+        self.recorded = recorded
+        self.now = now
 
 
 class Recorder:
-    """By itself it keeps steps in memory and simulates writes, as Studio needs."""
+    """Follows the steps that are on record for a turn, and then takes new ones.
+
+    By itself it keeps new steps in memory and simulates writes, as a sandbox needs. A subclass stores steps and runs
+    writes by overriding `on_new_step`, `save` and `run_write`.
+    """
 
     def __init__(self, recorded: Iterable[Step] = ()) -> None:
-        self.steps: list[Step] = []
-        self.writing = asyncio.Lock()
-        self._ahead: dict[str, deque[Step]] = defaultdict(deque)  # by path, since paths run side by side
-        self._results: dict[str, Step] = {}
-        self._started: set[str] = set()
+        self.steps: list[Step] = []  # All that the turn has taken so far.
+        self.writing = asyncio.Lock()  # It is held during a write, so that writes run one at a time.
+        # The recorded steps that the graph has not reached, by path, since colleagues work side by side.
+        self._ahead: dict[str, deque[Step]] = defaultdict(deque)
+        self._results: dict[str, ToolStep] = {}
+        self._started_writes: set[str] = set()
         for step in recorded:
-            if step.kind not in _NOT_THE_GRAPHS and not step.from_customer:
+            if _is_taken_by_the_graph(step):
                 self._ahead[step.path].append(step)
-            if step.kind == "tool":
-                self._results[step["id"]] = step
-            elif step.kind == "tool_start":
-                self._started.add(fingerprint(step["tool"], step["args"]))
+            if isinstance(step, ToolStep):
+                self._results[step.id] = step
+            elif isinstance(step, ToolStartStep):
+                self._started_writes.add(fingerprint(step.tool, step.args))
 
     def upcoming(self, path: str) -> Step | None:
+        """Return the next step on record for this path."""
         return self._ahead[path][0] if self._ahead[path] else None
 
     def unused(self) -> Step | None:
-        """A step on record that the graph has not taken."""
+        """Return a step on record that the graph has not taken, if there is one."""
         return next((steps[0] for steps in self._ahead.values() if steps), None)
 
-    def result_of(self, call_id: str) -> Json | None:
-        return self._results[call_id].data if call_id in self._results else None
+    def result_of(self, call_id: str) -> ToolStep | None:
+        """Return the result on record for a call."""
+        return self._results.get(call_id)
 
     def record(self, step: Step) -> Step:
-        if recorded := self.upcoming(step.path):
-            if outline(recorded) != outline(step):
-                raise Diverged(recorded, outline(step))
+        """Take a step, or the one on record in its place. Raises `Diverged` if the two are not the same move."""
+        recorded = self.upcoming(step.path)
+        if recorded is None:
+            self.on_new_step(step)
+        elif outline(recorded) == outline(step):
             step = self._ahead[step.path].popleft()
         else:
-            self.note(step)
+            raise Diverged(recorded, outline(step))
         self.steps.append(step)
         return step
 
-    async def ask(self, path: str, agent: str, work: Callable[[], Awaitable[Step]]) -> Step:
-        """A `model` step or an `outage`, for the caller to record."""
-        if not (recorded := self.upcoming(path)):
+    async def ask(self, path: str, agent: str, ask_model: AskModel) -> ModelStep | OutageStep:
+        """Return the model's reply from the record, or else ask for it. The caller then records it."""
+        recorded = self.upcoming(path)
+        if recorded is None:
             await self.save()
-            return await work()
-        if recorded.kind not in ("model", "outage") or recorded["agent"] != agent:
+            return await ask_model()
+        if not isinstance(recorded, ModelStep | OutageStep) or recorded.agent != agent:
             raise Diverged(recorded, f"{agent} asks the model")
         return recorded
 
-    async def read(self, call_id: str, tool: Tool, args: Json, work: Work) -> Json:
-        return self.result_of(call_id) or await work()
+    async def read(self, call_id: str, tool: Tool, args: Json, run: RunTool) -> ToolResult:
+        """Return a read's result from the record, or else run it."""
+        return self.result_of(call_id) or await run()
 
-    async def write(self, call_id: str, tool: Tool, args: Json, work: Work) -> Json:
-        """The caller holds `writing`, and has recorded the start."""
+    async def write(self, call_id: str, tool: Tool, args: Json, run: RunTool) -> ToolResult:
+        """Return a write's result from the record, or else run it.
+
+        The caller holds `writing`, and has recorded the start. A write with a start on record and no result was cut by
+        a crash. It is run again only if it takes an idempotency key.
+        """
         if recorded := self.result_of(call_id):
             return recorded
-        if fingerprint(tool.name, args) not in self._started:
-            return await self.perform(tool, args, work)
-        result = await self.perform(tool, args, work) if tool.repeatable else UNKNOWN
-        return result | {"unknown": True} if result.get("error") else result
+        if fingerprint(tool.name, args) not in self._started_writes:
+            return await self.run_write(tool, args, run)
+        if not tool.repeatable:
+            return _CUT_BY_A_CRASH
+        result = await self.run_write(tool, args, run)
+        # An error now says nothing about whether the first attempt took effect.
+        return result.model_copy(update={"unknown": True}) if result.error else result
 
-    def note(self, step: Step) -> None:
-        """A step that is not on record."""
+    def on_new_step(self, step: Step) -> None:
+        """Handle a step that is not on record. Here it is only kept in `steps`."""
 
     async def save(self) -> None:
-        """Make what was noted last."""
+        """Write the new steps so far to the journal. Here there is none."""
 
-    async def perform(self, tool: Tool, args: Json, work: Work) -> Json:
-        """Carry out a write."""
+    async def run_write(self, tool: Tool, args: Json, run: RunTool) -> ToolResult:
+        """Carry out a write. Here it is simulated."""
         return SIMULATED
 
 
+def _is_taken_by_the_graph(step: Step) -> bool:
+    """Say whether a node takes this step. The others in a turn are stored by the service."""
+    return not (isinstance(step, DeskStep | HeldStep | DecisionStep) or is_message_from(step, "customer"))
+
+
 def outline(step: Step) -> str:
-    """A step in one line. Two steps with the same outline are the same move."""
-    call = written_call(step["tool"], step["args"]) if "tool" in step.data else ""
-    match step.kind:
-        case "model" | "outage":
-            return f"{step['agent']} asks the model"
-        case "message" if step["role"] == "agent":
-            return f"{step['author']} replies: {step['text']}"
-        case "message":
-            return f"a {step['role']}"
-        case "tool_start":
-            return f"{step['agent']} starts {call}"
-        case "tool":
-            return f"{step['agent']} calls {call}{', which fails' if step.get('error') else ''}"
-        case "approval":
-            return f"{step['agent']} asks approval for {call}"
-        case "pause":
+    """Describe a step in one line. Two steps with the same outline are the same move."""
+    match step:
+        case ModelStep() | OutageStep():
+            return f"{step.agent} asks the model"
+        case MessageStep(role="agent"):
+            return f"{step.author} replies: {step.text}"
+        case MessageStep():
+            return f"a {step.role}"
+        case ToolStartStep():
+            return f"{step.agent} starts {written_call(step.tool, step.args)}"
+        case ToolStep():
+            ending = ", which fails" if step.error else ""
+            return f"{step.agent} calls {written_call(step.tool, step.args)}{ending}"
+        case ApprovalStep():
+            return f"{step.agent} asks approval for {written_call(step.tool, step.args)}"
+        case PauseStep():
             return "the turn waits for an approval"
-        case "route":
-            return f"the router picks {step['to']}"
-        case "handoff":
-            return f"{step['from']} hands off to {step['to']}"
-        case "escalation":
-            return f"the thread goes to human ({step['reason']})"
-        case "rejection":
-            return f"the draft is refused ({step['why']})"
+        case RouteStep():
+            return f"the router picks {step.to}"
+        case HandoffStep():
+            return f"{step.from_} hands off to {step.to}"
+        case EscalationStep():
+            return f"the thread goes to human ({step.reason})"
+        case RejectionStep():
+            return f"the draft is refused ({step.why})"
     return step.kind

@@ -1,32 +1,39 @@
-"""Builds the graph that a desk asks for, and the input with which a turn enters it."""
+"""Chooses the agents that are the graph's nodes. Every topology is the same graph, with other agents in it."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
-
-from langgraph.types import Command
-
-from deskgraph.core.steps import Step, in_turn_order
-from deskgraph.desk.definition import Agent, Desk
-from deskgraph.graphs import builder, single, supervisor
-from deskgraph.graphs.state import Fold
-from deskgraph.graphs.turn import Team, as_update
+from deskgraph.agents import prompts
+from deskgraph.desk.definition import ASSISTANT, LEAD, Agent, Desk
+from deskgraph.tools.teamwork import ask_name
 
 
 def owners(desk: Desk) -> dict[str, Agent]:
-    """The agents that are nodes. Every topology is the handoff graph, with other agents in it."""
+    """Return the agents that can own a thread, by name."""
     match desk.settings.topology:
+        case "handoff":
+            return dict(desk.agents)
         case "supervisor":
-            return {desk.first_agent: supervisor.lead(desk)}
+            return {LEAD: _lead(desk)}
         case "single":
-            return {desk.first_agent: single.assistant(desk)}
-    return dict(desk.agents)
+            return {ASSISTANT: _assistant(desk)}
 
 
-def build(team: Team) -> builder.Graph:
-    return builder.build(team, list(owners(team.desk).values()))
+def _lead(desk: Desk) -> Agent:
+    """Make the agent who faces the customer, and asks the desk's own agents as specialists."""
+    return Agent(
+        name=LEAD,
+        description="Leads the team.",
+        prompt=f"{desk.lead_prompt}\n\n{prompts.LEAD}".strip(),
+        tools=tuple(ask_name(name) for name in desk.agents),
+        policy=desk.policies,
+    )
 
 
-def entry(desk: Desk, state: Mapping[str, Any], news: Iterable[Step], turn: int, is_paused: bool) -> Any:
-    """`news` is all that the journal has gained since `state`, up to the step that begins the turn."""
-    update = as_update(Fold(state, in_turn_order(news)), desk) | {"cursor": turn}
-    return Command(resume=update) if is_paused else update
+def _assistant(desk: Desk) -> Agent:
+    """Make one agent that has every agent's prompt and tools."""
+    roles = [f"# {agent.name}: {agent.description}\n\n{agent.prompt}" for agent in desk.agents.values()]
+    return Agent(
+        name=ASSISTANT,
+        description="Does everything.",
+        prompt="\n\n".join(["You fill all of these roles yourself. There is no other agent to transfer to.", *roles]),
+        tools=tuple(dict.fromkeys(tool for agent in desk.agents.values() for tool in agent.tools)),
+        policy=desk.policies,
+    )

@@ -1,12 +1,8 @@
 """Makes tools of Python functions and LangChain tools."""
 
-import asyncio
-import contextvars
 import inspect
-import threading
 import typing
 from collections.abc import Callable
-from concurrent.futures import Future
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -16,7 +12,8 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from deskgraph.core.errors import BadInput
-from deskgraph.core.steps import Json
+from deskgraph.core.tasks import in_own_thread
+from deskgraph.core.vocabulary import Json
 from deskgraph.tools.tool import CUSTOMER, IDEMPOTENCY_KEY, Tool, ToolError
 
 _STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
@@ -56,7 +53,7 @@ def _from_function(name: str, function: Callable[..., Any]) -> Tool:
     async def run(args: Json, thread_id: str) -> Any:
         values = _validate(model, args)
         call = partial(function, **{str(f.alias): getattr(values, key) for key, f in model.model_fields.items()})
-        result = call() if inspect.iscoroutinefunction(function) else await in_thread(call)
+        result = call() if inspect.iscoroutinefunction(function) else await _run_blocking(call)
         return await result if inspect.isawaitable(result) else result
 
     return Tool(name, description, _untitled(model.model_json_schema()), run, partial(_check, model))
@@ -65,7 +62,7 @@ def _from_function(name: str, function: Callable[..., Any]) -> Tool:
 def _from_langchain(name: str, tool: Any) -> Tool:
     async def run(args: Json, thread_id: str) -> Any:
         if hasattr(tool, "coroutine") and not tool.coroutine:
-            return await in_thread(partial(tool.invoke, args))
+            return await _run_blocking(partial(tool.invoke, args))
         return await tool.ainvoke(args)
 
     if isinstance(schema := tool.tool_call_schema, dict):
@@ -109,16 +106,13 @@ def _untitled(schema: Any) -> Any:
     return [_untitled(item) for item in schema] if isinstance(schema, list) else schema
 
 
-async def in_thread(call: Callable[[], Any]) -> Any:
-    """A thread of its own: one that hangs can neither starve a pool nor keep the process from ending."""
-    future: Future[Any] = Future()
+async def _run_blocking(call: Callable[[], Any]) -> Any:
+    """Run a tool that is not async, off the event loop."""
 
-    def work() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(call())
-            except BaseException as error:
-                future.set_exception(ToolError(repr(error)) if isinstance(error, StopIteration | SystemExit) else error)
+    def guarded() -> Any:
+        try:
+            return call()
+        except (StopIteration, SystemExit) as error:  # Neither can pass through a future as an ordinary error.
+            raise ToolError(repr(error)) from None
 
-    threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
-    return await asyncio.wrap_future(future)
+    return await in_own_thread(guarded)

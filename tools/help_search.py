@@ -2,6 +2,7 @@
 
 import asyncio
 
+from deskgraph.core.step_parts import Citation
 from deskgraph.desk.definition import SEARCH_HELP
 from deskgraph.search.centre import HelpCentre
 from deskgraph.tools.functions import as_tool
@@ -15,7 +16,7 @@ def help_search(centre: HelpCentre) -> Tool:
         """Search the help centre. Returns the nearest passages, and whether they seem to answer the query."""
         found = await asyncio.to_thread(centre.search, query, PASSAGES)
         passages = [{"title": p.title, "heading": p.heading, "path": p.path, "text": p.text} for p in found.passages]
-        sources = tuple({"title": p.title, "path": p.path} for p in found.passages if found.answerable)
+        sources = tuple(Citation(title=p.title, path=p.path) for p in found.passages if found.answerable)
         return Output({"answerable": found.answerable, "passages": passages}, sources, not found.answerable)
 
     return as_tool(SEARCH_HELP, search)

@@ -5,13 +5,16 @@ import json
 import logging
 import re
 import time
+from functools import partial
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from deskgraph.core import telemetry
-from deskgraph.core.steps import Json, present
+from deskgraph.core.step_parts import ToolResult
+from deskgraph.core.tasks import is_being_cancelled, milliseconds_since
 from deskgraph.core.text import clean, mask
+from deskgraph.core.vocabulary import Json
 from deskgraph.desk.settings import Settings
 from deskgraph.tools.tool import IDEMPOTENCY_KEY, OutcomeUnknown, Output, Tool, ToolError
 
@@ -23,52 +26,64 @@ _LOST_ANSWER = re.compile(
 log = logging.getLogger("deskgraph")
 
 
-async def run_read(tool: Tool, args: Json, thread_id: str, settings: Settings, seconds: float) -> Json:
-    """The fields of a `tool` step."""
-    result = await _attempt(tool, args, thread_id, settings, min(seconds, settings.tool_timeout))
-    return {name: value for name, value in result.items() if name != "unknown"}
+async def run_read(tool: Tool, args: Json, thread_id: str, settings: Settings, seconds: float) -> ToolResult:
+    """Run a tool that only reads, for at most `seconds`."""
+    return await _attempt(tool, args, thread_id, settings, min(seconds, settings.tool_timeout), writes=False)
 
 
-async def run_write(tool: Tool, args: Json, thread_id: str, settings: Settings, key: str) -> Json:
-    """The same, with `unknown` set if nobody can say whether it happened."""
-    args = args | {IDEMPOTENCY_KEY: key} if tool.repeatable else args
-    result = await _attempt(tool, args, thread_id, settings, settings.tool_timeout)
-    for _ in range(WRITE_ATTEMPTS - 1 if tool.repeatable else 0):
-        if not result.get("unknown"):
-            break
-        again = await _attempt(tool, args, thread_id, settings, settings.tool_timeout)
-        result = result if again.get("error") else again  # a later error says nothing about the first attempt
-    return result
+async def run_write(tool: Tool, args: Json, thread_id: str, settings: Settings, idempotency_key: str) -> ToolResult:
+    """Run a tool that writes. While its outcome is unknown, one that takes the key is tried again."""
+    if tool.repeatable:
+        args = args | {IDEMPOTENCY_KEY: idempotency_key}
+    attempt = partial(_attempt, tool, args, thread_id, settings, settings.tool_timeout, writes=True)
+    first = await attempt()
+    if first.unknown and tool.repeatable:
+        for _ in range(WRITE_ATTEMPTS - 1):
+            again = await attempt()
+            if not again.error:  # A later error says nothing about whether the first attempt took effect.
+                return again
+    return first
 
 
-def failed(text: str) -> Json:
-    return {"result": f"Error: {text}", "error": True}
-
-
-async def _attempt(tool: Tool, args: Json, thread_id: str, settings: Settings, seconds: float) -> Json:
+async def _attempt(
+    tool: Tool, args: Json, thread_id: str, settings: Settings, seconds: float, *, writes: bool
+) -> ToolResult:
+    """Run the tool once, and turn whatever it returns or raises into a masked result of a bounded length."""
     assert tool.run
-    started, result = time.monotonic(), {}
+    started = time.monotonic()
     with telemetry.tool_span(tool.name) as span:
         try:
             async with asyncio.timeout(seconds):
                 result = _as_result(await tool.run(args, thread_id))
         except (Exception, SystemExit, asyncio.CancelledError) as error:
-            if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+            if isinstance(error, asyncio.CancelledError) and is_being_cancelled():
                 raise
-            result = failed(_explain(error, seconds)) | present({"unknown": _is_unanswered(error)})
+            failure = ToolResult.failure(_explain(error, seconds))
+            result = failure.model_copy(update={"unknown": writes and _is_unanswered(error)})
             span.failed(type(error).__name__)
             log.warning("A tool failed.", extra={"tool": tool.name, "error": type(error).__name__})
-    if len(text := result["result"]) > MAX_RESULT_CHARS:
-        # Masked before the cut, which could otherwise halve a card number.
-        text = mask(text[: MAX_RESULT_CHARS + 100], settings.mask)[:MAX_RESULT_CHARS]
-        text += f"\n[Cut here: the whole result has {len(result['result']):,} characters.]"
-    return result | {"result": mask(text, settings.mask), "ms": round(1000 * (time.monotonic() - started))}
+    text, cut_at = _masked_and_cut(result.result, settings)
+    return result.model_copy(update={"result": text, "cut_at": cut_at, "ms": milliseconds_since(started)})
 
 
-def _as_result(value: Any) -> Json:
+def _masked_and_cut(text: str, settings: Settings) -> tuple[str, int | None]:
+    """Mask a result, and cut one that is too long. Returns the text, and where it was cut if it was."""
+    if len(text) <= MAX_RESULT_CHARS:
+        return mask(text, settings.mask), None
+    # It is masked before the cut, which could otherwise halve a card number, and again after it.
+    kept = mask(text[: MAX_RESULT_CHARS + 100], settings.mask)[:MAX_RESULT_CHARS]
+    kept = mask(kept, settings.mask)
+    return f"{kept}\n[Cut here: the whole result has {len(text):,} characters.]", len(kept)
+
+
+def _as_result(value: Any) -> ToolResult:
     output = value if isinstance(value, Output) else Output(value)
-    extras = {"sources": clean(output.sources), "unanswered": output.unanswered, "image": output.image}
-    return {"result": _as_text(output.value) or "(no output)", **present(extras)}
+    return ToolResult(
+        result=_as_text(output.value) or "(no output)",
+        sources=clean(output.sources),
+        unanswered=output.unanswered,
+        image=output.image,
+    )
 
 
 def _as_text(value: Any) -> str:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from deskgraph.core.steps import Json
+from deskgraph.core.step_parts import Citation
+from deskgraph.core.vocabulary import Json
 
 CUSTOMER = "customer_id"
 IDEMPOTENCY_KEY = "idempotency_key"
@@ -24,7 +25,7 @@ class Output:
     """What a tool returns when it has more to give than a value."""
 
     value: Any
-    sources: tuple[Json, ...] = ()  # the articles it drew on: `title` and `path`
+    sources: tuple[Citation, ...] = ()  # The articles that it drew on.
     unanswered: bool = False  # a search that found nothing to answer with
     image: str = ""  # a data URL, for models that take images
 
@@ -41,6 +42,7 @@ class Tool:
     writes: bool = False
     approval: bool = False
     identifies: bool = False
+    transfers_to: str | None = None  # On a transfer, the agent that it hands the thread to, or `human`.
 
     @property
     def takes_customer(self) -> bool:
@@ -72,10 +74,3 @@ class Tool:
         filled: Json = {CUSTOMER: customer_id} if self.takes_customer and customer_id is not None else {}
         checked = self.check(asked | filled | ({IDEMPOTENCY_KEY: "0" * 32} if self.repeatable else {}))
         return {name: value for name, value in checked.items() if name != IDEMPOTENCY_KEY}
-
-
-def text_parameters(required: Json, optional: Json | None = None) -> Json:
-    """The schema of a tool whose parameters are all text, from their names and descriptions."""
-    described = required | (optional or {})
-    properties = {name: {"type": "string", "description": about} for name, about in described.items()}
-    return {"type": "object", "properties": properties, "required": list(required)}

@@ -1,83 +1,74 @@
-"""Every tool of a desk, and which of them an agent may use on a thread."""
+"""Gathers a desk's toolsets, and says which tools an agent may use on a thread."""
 
-from collections.abc import Iterable
+from collections import ChainMap
+from collections.abc import Mapping
 from contextlib import AsyncExitStack
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from deskgraph.core.errors import BadInput
+from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.definition import Agent, Desk
 from deskgraph.search.centre import HelpCentre
-from deskgraph.tools import transfers
 from deskgraph.tools.functions import as_tool
 from deskgraph.tools.help_search import help_search
+from deskgraph.tools.rules import suits_customer
+from deskgraph.tools.teamwork import teamwork_tools, transfer_name
 from deskgraph.tools.tool import Tool
-
-if TYPE_CHECKING:
-    from deskgraph.tools.browser.tabs import Tabs
-    from deskgraph.tools.mcp.servers import McpServers
+from deskgraph.tools.toolset import Toolset
 
 
 class Toolbox:
+    """Every tool of a desk. Where two toolsets have a tool of the same name, the later one's counts."""
+
     def __init__(self, desk: Desk, centre: HelpCentre) -> None:
-        self.desk = desk
-        self.tools: dict[str, Tool] = {}
-        self._add([help_search(centre), transfers.TO_HUMAN, transfers.DELEGATION, transfers.NOTE_WRITING])
-        self._add(transfers.transfer(agent.name, agent.description) for agent in desk.agents.values())
-        self._add(transfers.ask(agent) for agent in desk.agents.values())
-        self._tabs = self._add_browser() if desk.settings.browser else None
-        self._add(as_tool(name, function) for name, function in desk.functions.items())
-        self._servers = self._add_servers() if desk.settings.mcp else None
+        self._settings = desk.settings
+        self.toolsets = [Toolset(desk.settings, [help_search(centre), *teamwork_tools(desk)])]
+        if desk.settings.browser:
+            self.toolsets.append(_browser(desk))
+        functions = [as_tool(name, function) for name, function in desk.functions.items()]
+        self.toolsets.append(Toolset(desk.settings, functions))
+        if desk.settings.mcp:
+            self.toolsets.append(_mcp_servers(desk, taken=set(self.tools)))
 
-    def _add(self, tools: Iterable[Tool]) -> None:
-        for tool in tools:
-            if (said := self.desk.settings.tools.get(tool.name)) and tool.run:
-                approval = tool.approval or said.approval
-                writes = approval or (tool.writes if said.writes is None else said.writes)
-                tool = replace(tool, writes=writes, approval=approval, identifies=said.identifies)
-            self.tools[tool.name] = tool
-
-    def _add_browser(self) -> "Tabs":
-        try:
-            from deskgraph.tools.browser.tabs import Tabs
-            from deskgraph.tools.browser.tools import browser_tools
-        except ImportError:
-            raise BadInput('[browser] needs an extra. In the checkout, run: pip install ".[browser]"') from None
-        tabs = Tabs(self.desk)
-        self._add(browser_tools(tabs))
-        return tabs
-
-    def _add_servers(self) -> "McpServers":
-        try:
-            from deskgraph.tools.mcp.servers import McpServers
-        except ImportError:
-            raise BadInput('MCP servers need an extra. In the checkout, run: pip install ".[mcp]"') from None
-        return McpServers(self.desk, set(self.tools), self._add)
-
-    async def open(self, *, strict: bool = False) -> None:
-        """Learn the MCP servers' tools, running none. A server that is down is an error only if `strict`."""
-        if self._tabs:
-            await self._tabs.open(strict=strict)
-        if self._servers:
-            await self._servers.open(strict=strict)
-
-    async def close(self) -> None:
-        """End the processes and connections that tools come from."""
-        async with AsyncExitStack() as closing:
-            for source in filter(None, [self._tabs, self._servers]):
-                closing.push_async_callback(source.close)
-
-    async def forget(self, thread_id: str) -> None:
-        """Drop what tools hold for a thread that is closed or deleted."""
-        if self._tabs:
-            await self._tabs.forget(thread_id)
+    @property
+    def tools(self) -> Mapping[str, Tool]:
+        """Return the tools of all the toolsets by name, as they are now."""
+        return ChainMap(*(toolset.tools for toolset in reversed(self.toolsets)))
 
     def offered(self, agent: Agent, customer_id: str | None) -> dict[str, Tool]:
-        """The only tools that this agent is shown, and the only ones that it can run."""
-        names = [*agent.tools, *(transfers.TRANSFER + other for other in agent.handoffs)]
-        tools = [self.tools[name] for name in names if name in self.tools]
-        if customer_id is not None:
-            tools = [tool for tool in tools if not tool.identifies]
-        elif self.desk.settings.identity == "signed_in":
-            tools = [tool for tool in tools if not (tool.identifies or tool.takes_customer)]
-        return {tool.name: tool for tool in tools}
+        """Return the tools that the agent lists and its transfers, without those that this thread may not use."""
+        available = self.tools
+        names = [*agent.tools, *map(transfer_name, [*agent.handoffs, HUMAN])]
+        listed = [available[name] for name in names if name in available]
+        return {tool.name: tool for tool in listed if suits_customer(tool, customer_id, self._settings)}
+
+    async def open(self, *, strict: bool = False) -> None:
+        """Open every toolset. This runs no tool."""
+        for toolset in self.toolsets:
+            await toolset.open(strict=strict)
+
+    async def close(self) -> None:
+        """Close every toolset, even if closing one of them fails."""
+        async with AsyncExitStack() as closing:
+            for toolset in self.toolsets:
+                closing.push_async_callback(toolset.close)
+
+    async def forget(self, thread_id: str) -> None:
+        """Drop what the toolsets hold for a thread that is closed or deleted."""
+        for toolset in self.toolsets:
+            await toolset.forget(thread_id)
+
+
+def _browser(desk: Desk) -> Toolset:
+    try:
+        from deskgraph.tools.browser.tools import BrowserToolset
+    except ImportError:
+        raise BadInput('[browser] needs an extra. In the checkout, run: pip install ".[browser]"') from None
+    return BrowserToolset(desk)
+
+
+def _mcp_servers(desk: Desk, taken: set[str]) -> Toolset:
+    try:
+        from deskgraph.tools.mcp.servers import McpToolset
+    except ImportError:
+        raise BadInput('MCP servers need an extra. In the checkout, run: pip install ".[mcp]"') from None
+    return McpToolset(desk, taken)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from deskgraph.core.steps import Json
+from deskgraph.core.vocabulary import Json
 
 
 class Outcome(Enum):

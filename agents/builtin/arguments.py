@@ -10,7 +10,7 @@ from deskgraph.agents.builtin import cues, mentions
 from deskgraph.agents.builtin.conversation import Result
 from deskgraph.agents.builtin.markdown import spaced
 from deskgraph.agents.builtin.matching import subject
-from deskgraph.core.steps import Json
+from deskgraph.core.vocabulary import Json
 from deskgraph.search.words import words
 from deskgraph.tools.tool import IDEMPOTENCY_KEY, Tool
 

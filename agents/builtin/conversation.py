@@ -8,12 +8,10 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from pydantic_core import from_json
 
-from deskgraph.core.steps import Json
-from deskgraph.tools.transfers import TRANSFER
+from deskgraph.core.vocabulary import Json
+from deskgraph.tools.teamwork import TRANSFER
 
 MAX_CALLS_OF_A_TOOL = 6  # in one turn
-_CUT = "\n[Cut here:"
-_ROUTED = "Transferred from "  # how the desk's note of the router's move begins
 
 
 @dataclass(frozen=True)
@@ -28,13 +26,15 @@ class Result:
     text: str
     failed: bool = False
     wrote: bool = False
+    declined: bool = False  # An operator said no to it.
+    cut_at: int | None = None
 
     @cached_property
     def value(self) -> Any:
         """What the tool returned. Of a long result that was cut, what is left."""
-        text, cut, _ = self.text.partition(_CUT)
+        text = self.text[: self.cut_at]
         try:
-            value = from_json(text, allow_partial=bool(cut))
+            value = from_json(text, allow_partial=self.cut_at is not None)
         except ValueError:
             return text
         return value if value is None or isinstance(value, dict | list | bool) else text  # "1.50" is not 1.5
@@ -103,14 +103,21 @@ def read(messages: Sequence[BaseMessage]) -> Conversation:
                 turn.called.append(calls[asked["id"]])
         elif isinstance(message, ToolMessage):
             call = calls.get(message.tool_call_id) or Call(message.name or "", {})
-            result = Result(call, text, message.status == "error", message.additional_kwargs.get("effect") == "wrote")
+            result = Result(
+                call,
+                text,
+                failed=message.status == "error",
+                wrote=message.additional_kwargs.get("effect") == "wrote",
+                declined=message.additional_kwargs.get("declined", False),
+                cut_at=message.additional_kwargs.get("cut_at"),
+            )
             turn.results.append(result)
             turn.unreported += [result] if result.wrote else []
             turn.handoffs += call.tool.startswith(TRANSFER) and not result.failed
         elif origin == "digest":
             digest = text
         elif origin == "desk":
-            turn.handoffs += text.startswith(_ROUTED)
+            turn.handoffs += message.additional_kwargs.get("routed", False)
         elif origin is None and follows_customer:  # they came while an approval was pending
             turn.text += f"\n{text}"
         elif origin in (None, "task"):

@@ -21,12 +21,12 @@ from deskgraph.agents.builtin.responder import Reply, Responder, writes_chinese
 from deskgraph.agents.builtin.skills import Skills
 from deskgraph.agents.models.replies import new_call_id
 from deskgraph.agents.routing.router import Router
-from deskgraph.core.steps import Json, present
+from deskgraph.core.vocabulary import Json, without_empty
 from deskgraph.desk.definition import BROWSER_TOOLS, DELEGATE, SEARCH_HELP, WRITE_NOTE, Desk
 from deskgraph.search.centre import HelpCentre
 from deskgraph.tools.functions import as_tool
+from deskgraph.tools.teamwork import TRANSFER, ask_name
 from deskgraph.tools.tool import Tool
-from deskgraph.tools.transfers import TRANSFER, ask_name
 
 log = logging.getLogger("deskgraph")
 
@@ -52,7 +52,7 @@ class BuiltinEngine(BaseChatModel):
             log.exception("The built-in engine failed.", extra={"agent": agent})
             reply = Reply(gives_up=True)
         calls = [{"id": new_call_id(), "name": call.tool, "args": call.args} for call in reply.calls]
-        told = present({"sources": list(reply.sources), "escalation": "no_answer" if reply.gives_up else None})
+        told = without_empty({"sources": list(reply.sources), "escalation": "no_answer" if reply.gives_up else None})
         message = AIMessage(reply.text, tool_calls=calls, additional_kwargs=told)
         return ChatResult(generations=[ChatGeneration(message=message)])
 

@@ -5,7 +5,7 @@ from deskgraph.agents.builtin.conversation import Call, Conversation
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.questions import Question
 from deskgraph.desk.definition import Desk
-from deskgraph.tools.transfers import ask_name
+from deskgraph.tools.teamwork import ask_name
 
 # A specialist's report is text alone, so the fixed lines in it tell how it ended.
 _ENDINGS = {

@@ -12,7 +12,7 @@ from deskgraph.agents.builtin.conversation import Call, Conversation, Result
 from deskgraph.agents.builtin.matching import subject
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.questions import Question
-from deskgraph.core.steps import Json
+from deskgraph.core.vocabulary import Json
 from deskgraph.tools.tool import CUSTOMER, Tool
 
 # The fault is in the value, so another may work. An error's own words are never shown: they are for engineers.

@@ -11,10 +11,10 @@ from deskgraph.agents.builtin.questions import Question, clipped, questions
 from deskgraph.agents.builtin.skills import Skills
 from deskgraph.agents.builtin.teams import team_for
 from deskgraph.agents.routing.router import Router
-from deskgraph.core.steps import Json
 from deskgraph.core.text import shorten
-from deskgraph.desk.definition import HUMAN, Desk
-from deskgraph.tools.transfers import TRANSFER
+from deskgraph.core.vocabulary import HUMAN, Json
+from deskgraph.desk.definition import Desk
+from deskgraph.tools.teamwork import TRANSFER
 
 Share = tuple[str, Question]  # with the team that it is for
 
@@ -151,8 +151,8 @@ class Responder:
             if not result.failed:
                 answers.append(Answer(self.phrases.say("done")) + Answer(markdown.show(result.value, self.phrases)))
             else:
-                decided = "declined" in result.text
-                answers.append(Answer(self.phrases.say("not_done"), Outcome.ANSWERED if decided else Outcome.STUCK))
+                outcome = Outcome.ANSWERED if result.declined else Outcome.STUCK
+                answers.append(Answer(self.phrases.say("not_done"), outcome))
         return answers
 
     def _small_talk(self) -> Answer:

@@ -7,7 +7,7 @@ from deskgraph.agents.builtin.matching import STRONG
 from deskgraph.agents.builtin.questions import Question
 from deskgraph.agents.builtin.skills import Skills
 from deskgraph.agents.routing.router import Router, is_follow_up
-from deskgraph.desk.definition import HUMAN
+from deskgraph.core.vocabulary import HUMAN
 
 _LIKELY = 0.2  # the least chance for which a thread is moved
 _SURE_OF_HUMAN = 0.7  # a wrong call for a person costs more than a wrong team

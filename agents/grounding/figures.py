@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
-from deskgraph.agents.history import Message
+from deskgraph.agents.history import Entry
 
 _NUMBER = r"\d{1,3}(?:(?:,\d\d)*,\d{3}|[.'’ ]\d{3})+(?:[.,]\d{1,2})?(?!\d)|\d+(?:[.,]\d+)?"
 _SCALES = {"k": 10**3, "thousand": 10**3, "m": 10**6, "million": 10**6, "billion": 10**9, "千": 10**3, "万": 10**4}
@@ -90,7 +90,7 @@ def _amounts(text: str) -> Iterator[tuple[str, set[Decimal]]]:
             yield found[0], values
 
 
-def sources(messages: Iterable[Message]) -> list[str]:
+def sources(messages: Iterable[Entry]) -> list[str]:
     """The texts that figures may come from. No model's words are among them, not even echoed by a tool."""
     texts: list[str] = []
     asked: dict[str, Any] = {}

@@ -14,13 +14,15 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 
 from deskgraph.agents import window
-from deskgraph.agents.history import Message, is_customers, size, to_langchain
+from deskgraph.agents.history import Entry, is_customers, size, to_langchain
+from deskgraph.agents.models.endpoints import Endpoint
 from deskgraph.agents.models.faults import Breaker, Fault, Outage
 from deskgraph.agents.models.replies import new_call_id
 from deskgraph.agents.models.shaping import shape
 from deskgraph.core import telemetry
-from deskgraph.core.env import Endpoint
-from deskgraph.core.steps import Json, present
+from deskgraph.core.step_parts import ModelReply, ToolCall
+from deskgraph.core.tasks import milliseconds_since
+from deskgraph.core.vocabulary import Json, without_empty
 from deskgraph.desk.settings import Settings
 from deskgraph.tools.tool import Tool
 
@@ -34,96 +36,150 @@ log = logging.getLogger("deskgraph")
 
 @dataclass(frozen=True)
 class Request:
+    """What an agent asks a model."""
+
     thread_id: str
     agent: str
     system: str
-    messages: list[Message]
-    deadline: float  # by `time.monotonic`
+    history: list[Entry]
+    deadline: float  # By `time.monotonic`.
     tools: Mapping[str, Tool] = field(default_factory=dict)
     customer_id: str | None = None
-    model: str | None = None  # in place of the main endpoint's
-    on_text: Callable[[str], None] | None = None  # given all the text so far; "" when an attempt has failed
+    model: str | None = None  # The agent's own model, in place of the main endpoint's.
+    # This is called with all the text so far while a reply streams in, and with "" when an attempt has failed.
+    on_text: Callable[[str], None] | None = None
 
     @property
     def specs(self) -> list[Json]:
+        """Describe the tools as the model is shown them."""
         return [tool.spec(self.customer_id) for tool in self.tools.values()]
+
+    @property
+    def last_question(self) -> str:
+        """Return what the customer wrote last."""
+        return next((entry["content"] for entry in reversed(self.history) if is_customers(entry)), "")
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """A model to try for one request."""
+
+    provider: "Provider"
+    model: str
+    breaker: Breaker
+    deadline: float
 
 
 class Models:
+    """A desk's chat model, its fallback, and the built-in engine."""
+
     def __init__(self, settings: Settings, endpoints: Sequence[Endpoint], engine: BaseChatModel) -> None:
-        self.settings, self.endpoints, self.engine = settings, endpoints, engine
+        self.settings = settings
+        self.endpoints = endpoints
+        self.engine = engine
         self._breakers: dict[tuple[int, str], Breaker] = defaultdict(Breaker)
 
     @cached_property
     def providers(self) -> list["Provider"]:
+        """Make a client for each endpoint, on first use."""
         if not self.endpoints:
             return []
-        from deskgraph.agents.models.provider import Provider  # a slow import, which a desk with no model never needs
+        # This import is slow, and a desk with no chat model never needs it.
+        from deskgraph.agents.models.provider import Provider
 
         return [Provider.at(endpoint) for endpoint in self.endpoints]
 
     async def close(self) -> None:
+        """Close the clients' connections. They are made again if a model is asked afterwards."""
         for provider in vars(self).pop("providers", []):
             await provider.connections.close()
 
-    async def ask(self, request: Request) -> Json:
-        """The fields of a `model` step. Raises `Outage`."""
+    async def ask(self, request: Request) -> ModelReply:
+        """Get a reply from the chat model or its fallback, or from the built-in engine if the desk has neither.
+
+        Raises `Outage` if every model fails.
+        """
         if not self.endpoints:
             return await self.ask_builtin(request)
-        started, failures = time.monotonic(), list[str]()
-        prompt = next((message["content"] for message in reversed(request.messages) if is_customers(message)), "")
-        for place, provider in enumerate(self.providers):
-            model = (request.model if place == 0 else None) or provider.model_name
-            breaker = self._breakers[place, model]
-            if not breaker.allows(prompt):
+        started = time.monotonic()
+        failures: list[str] = []
+        for place in range(len(self.providers)):
+            candidate = self._candidate(place, request)
+            if not candidate.breaker.allows(request.last_question):
                 failures.append("resting after failures")
                 continue
-            # An endpoint that hangs must leave time for the next.
-            deadline = time.monotonic() + (request.deadline - time.monotonic()) / (len(self.providers) - place)
             try:
-                reply = await self._persist(provider, model, request, deadline, failures, breaker)
+                reply = await self._ask_with_retries(candidate, request, failures)
             except Fault as fault:
                 if fault.endpoints_fault:
-                    breaker.failed(request.thread_id, prompt)
+                    candidate.breaker.failed(request.thread_id, request.last_question)
                 continue
-            breaker.worked()
-            return {"model": model, **reply, "ms": _since(started), **present({"failures": failures})}
+            candidate.breaker.worked()
+            return reply.model_copy(update={"ms": milliseconds_since(started), "failures": failures})
         raise Outage(failures)
 
-    async def _persist(
-        self, provider: "Provider", model: str, request: Request, deadline: float, failures: list[str], breaker: Breaker
-    ) -> Json:
-        messages, attempts = window.fit(request.messages, self.settings.history_chars * 3 // 2), 0
+    async def ask_builtin(self, request: Request) -> ModelReply:
+        """Get a reply from the built-in engine, which never fails."""
+        started = time.monotonic()
+        reply = await self.engine.ainvoke(
+            [to_langchain(entry) for entry in request.history],
+            {"tags": ["nostream"]},
+            agent=request.agent,
+            tools=request.specs,
+            writes=[name for name, tool in request.tools.items() if tool.writes],
+        )
+        assert isinstance(reply, AIMessage)
+        return ModelReply(
+            model=BUILTIN,
+            text=str(reply.text),
+            calls=[ToolCall(id=new_call_id(), name=call["name"], args=call["args"]) for call in reply.tool_calls],
+            sources=reply.additional_kwargs.get("sources", []),
+            escalation=reply.additional_kwargs.get("escalation", ""),
+            ms=milliseconds_since(started),
+        )
+
+    def _candidate(self, place: int, request: Request) -> _Candidate:
+        provider = self.providers[place]
+        model = request.model if request.model and place == 0 else provider.model_name
+        # The time is shared among the endpoints that are left, so that one which hangs leaves some for the next.
+        now = time.monotonic()
+        seconds = (request.deadline - now) / (len(self.providers) - place)
+        return _Candidate(provider, model, self._breakers[place, model], now + seconds)
+
+    async def _ask_with_retries(self, candidate: _Candidate, request: Request, failures: list[str]) -> ModelReply:
+        """Ask one model, adding the cause of each failed attempt to `failures`. Raises the last `Fault`."""
+        history = window.fit(request.history, self.settings.history_chars * 3 // 2)
+        attempts = 0
         while True:
             try:
-                return await self._attempt(provider, model, request, messages, deadline)
+                return await self._ask_once(candidate, request, history)
             except Fault as fault:
                 failures.append(fault.cause)
-                log.warning("The model failed.", extra={"model": model, "error": fault.cause})
+                log.warning("The model failed.", extra={"model": candidate.model, "error": fault.cause})
                 if request.on_text:
                     request.on_text("")
-                if fault.remedy == "shorten":
-                    before = sum(map(size, messages))
-                    messages = window.fit(messages, before // 2)
-                    if sum(map(size, messages)) < before * 0.9:
-                        continue
+                if fault.remedy == "shorten" and (shorter := _halved(history)):
+                    history = shorter
+                    continue
                 attempts += 1
                 wait = fault.retry_after + random.uniform(0.5, 1) * 0.25 * 2**attempts
-                spent = attempts >= ATTEMPTS or breaker.tripped or time.monotonic() + wait >= deadline
-                if fault.remedy != "retry" or spent:
+                is_too_late = time.monotonic() + wait >= candidate.deadline
+                if fault.remedy != "retry" or attempts >= ATTEMPTS or candidate.breaker.tripped or is_too_late:
                     raise
             await asyncio.sleep(wait)
 
-    async def _attempt(
-        self, provider: "Provider", model: str, request: Request, messages: list[Message], deadline: float
-    ) -> Json:
-        if (seconds := min(self.settings.model_timeout, deadline - time.monotonic())) <= 0:
+    async def _ask_once(self, candidate: _Candidate, request: Request, history: list[Entry]) -> ModelReply:
+        seconds = min(self.settings.model_timeout, candidate.deadline - time.monotonic())
+        if seconds <= 0:
             raise Fault("the turn ran out of time", "none", endpoints_fault=False)
+        provider = candidate.provider
+        base_url = str(provider.openai_api_base)
+        messages = shape(request.system, history, provider.origin(candidate.model))
         # OpenAI's newer models refuse `max_tokens`, and some other servers know nothing else.
-        cap = "max_completion_tokens" if "openai." in str(provider.openai_api_base) else "max_tokens"
-        body: Json = {"model": model, "messages": shape(request.system, messages, provider.origin(model))}
-        body |= present({"tools": request.specs, cap: self.settings.max_output_tokens})
-        with telemetry.model_span(model, str(provider.openai_api_base)) as span:
+        output_cap = "max_completion_tokens" if "openai." in base_url else "max_tokens"
+        optional = without_empty({"tools": request.specs, output_cap: self.settings.max_output_tokens})
+        body = {"model": candidate.model, "messages": messages, **optional}
+        with telemetry.model_span(candidate.model, base_url) as span:
             try:
                 async with asyncio.timeout(seconds):
                     reply = await provider.complete(body, request.on_text)
@@ -131,23 +187,12 @@ class Models:
                 fault = error if isinstance(error, Fault) else Fault("time-out")
                 span.failed(fault.cause)
                 raise fault from None
-            span.replied(body["messages"], reply)
+            span.replied(messages, reply)
         return reply
 
-    async def ask_builtin(self, request: Request) -> Json:
-        started = time.monotonic()
-        reply = await self.engine.ainvoke(
-            [to_langchain(message) for message in request.messages],
-            {"tags": ["nostream"]},
-            agent=request.agent,
-            tools=request.specs,
-            writes=[name for name, tool in request.tools.items() if tool.writes],
-        )
-        assert isinstance(reply, AIMessage)
-        calls = [{"id": new_call_id(), "name": call["name"], "args": call["args"]} for call in reply.tool_calls]
-        told = {name: reply.additional_kwargs.get(name) for name in ("sources", "escalation")}
-        return {"model": BUILTIN, **present({"text": str(reply.text), "calls": calls, **told}), "ms": _since(started)}
 
-
-def _since(started: float) -> int:
-    return round(1000 * (time.monotonic() - started))
+def _halved(history: list[Entry]) -> list[Entry] | None:
+    """Cut a history to half of its size. Returns None if it can hardly be made any shorter."""
+    before = sum(map(size, history))
+    shorter = window.fit(history, before // 2)
+    return shorter if sum(map(size, shorter)) < before * 0.9 else None

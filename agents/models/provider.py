@@ -19,10 +19,11 @@ from langsmith.utils import tracing_is_enabled
 from pydantic import SecretStr
 
 from deskgraph.agents.models.connections import Connections
+from deskgraph.agents.models.endpoints import Endpoint
 from deskgraph.agents.models.faults import Fault
 from deskgraph.agents.models.replies import Received
-from deskgraph.core.env import Endpoint
-from deskgraph.core.steps import Json
+from deskgraph.core.step_parts import ModelReply
+from deskgraph.core.vocabulary import Json
 
 MAX_REPLY_CHARS = 200_000
 
@@ -58,24 +59,24 @@ class Provider(ChatOpenAI):
         """Names the endpoint in the journal, without its address, which may hold a password."""
         return hashlib.sha256(f"{self.openai_api_base} {model}".encode()).hexdigest()[:8]
 
-    async def complete(self, body: Json, on_text: Callable[[str], None] | None) -> Json:
-        """The fields of a `model` step. Raises `Fault`."""
+    async def complete(self, body: Json, on_text: Callable[[str], None] | None) -> ModelReply:
+        """Send one request, and return the reply. Raises `Fault`."""
         if not tracing_is_enabled():  # LangChain's callbacks are a tenth of a turn, and only LangSmith listens
             return await self._complete(body, on_text)
-        fields: Json = (await self.ainvoke([], body=body, on_text=on_text)).response_metadata["step"]
-        return fields
+        traced = await self.ainvoke([], body=body, on_text=on_text)
+        return ModelReply.model_validate(traced.response_metadata["reply"])
 
     async def _agenerate(
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
-        step = await self._complete(kwargs["body"], kwargs["on_text"])
-        message = AIMessage(step.get("text", ""), response_metadata={"step": step})
+        reply = await self._complete(kwargs["body"], kwargs["on_text"])
+        message = AIMessage(reply.text, response_metadata={"reply": reply.model_dump(exclude_defaults=True)})
         return ChatResult(generations=[ChatGeneration(message=message)])
 
-    async def _complete(self, body: Json, on_text: Callable[[str], None] | None) -> Json:
+    async def _complete(self, body: Json, on_text: Callable[[str], None] | None) -> ModelReply:
         try:
             received = await self._receive(body | dict(self.extra_body or {}), on_text)
-            step = received.reply(self.origin(body["model"]))
+            reply = received.reply(body["model"], self.origin(body["model"]))
         except (httpx2.HTTPError, OSError):
             raise Fault("connection failed") from None
         except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
@@ -85,7 +86,7 @@ class Provider(ChatOpenAI):
             raise Fault("the reply broke off")
         if received.finish == "content_filter":
             raise Fault("content filter", endpoints_fault=False)
-        return step
+        return reply
 
     async def _receive(self, body: Json, on_text: Callable[[str], None] | None) -> Received:
         if on_text:

@@ -7,10 +7,10 @@ import string
 from dataclasses import dataclass, field
 from typing import Any
 
-from deskgraph.agents.history import Call
 from deskgraph.agents.models.shaping import DESK_MARK
-from deskgraph.core.steps import Json, present
+from deskgraph.core.step_parts import ModelReply, ToolCall
 from deskgraph.core.text import clean
+from deskgraph.core.vocabulary import Json, without_empty
 
 MAX_CALLS = 32
 MAX_DEPTH = 32
@@ -92,31 +92,48 @@ class Received:
             self.calls.append(call := _RawCall(index, given_id))
         call.name = call.name or str(name)
         call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
-        call.extra |= present({"extra_content": piece.get("extra_content")})
+        call.extra |= without_empty({"extra_content": piece.get("extra_content")})
 
-    def reply(self, endpoint: str) -> Json:
-        """The fields of a `model` step."""
-        cut = self.finish == "length"
-        calls = [_checked(call, cut and call is self.calls[-1]) for call in self.calls[:MAX_CALLS]]
-        # A surrogate pair may come in two pieces.
+    def reply(self, model: str, endpoint: str) -> ModelReply:
+        """Return what has been received as a reply, with a `fault` if it cannot be used."""
+        is_cut = self.finish == "length"
+        calls = [_checked(call, is_cut and call is self.calls[-1]) for call in self.calls[:MAX_CALLS]]
+        # The two halves of a surrogate pair may have come in different pieces.
         text = visible(self.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
-        fault = None
-        if has_call_as_text(text):
-            text, fault = ("", None) if calls else (text, "call_as_text")
-        elif DESK_MARK in text:  # a small model repeats the desk's note in place of answering
-            text, fault = ("", None) if calls else (text, "echo")
-        elif not calls:
-            fault = "cut_off" if cut else None if text else "empty"
-        signed = self.extra or any("extra" in call for call in calls)
-        extra = self.extra | {"endpoint": endpoint} if signed else None
+        fault = _fault_in(text, is_cut)
+        if calls:
+            # The calls stand. Only text that must not be shown is dropped.
+            text = "" if fault in ("call_as_text", "echo") else text
+            fault = ""
+        has_reasoning = self.extra or any("extra" in call for call in calls)
+        return ModelReply(
+            model=model,
+            text=clean(text),
+            calls=clean(calls),
+            fault=fault,
+            extra=clean(self.extra | {"endpoint": endpoint}) if has_reasoning else {},
+            usage=self._tokens(),
+        )
+
+    def _tokens(self) -> dict[str, int]:
         cached = (self.usage.get("prompt_tokens_details") or {}).get("cached_tokens")
         counts = {
             "input": self.usage.get("prompt_tokens"),
             "output": self.usage.get("completion_tokens"),
             "cached": cached or self.usage.get("prompt_cache_hit_tokens"),
         }
-        usage = {kind: count for kind, count in counts.items() if isinstance(count, int) and count > 0}
-        return present(clean({"text": text, "calls": calls, "fault": fault, "extra": extra, "usage": usage}))
+        return {kind: count for kind, count in counts.items() if isinstance(count, int) and count > 0}
+
+
+def _fault_in(text: str, is_cut: bool) -> str:
+    """Name what keeps this text from being sent to the customer, or return "" if nothing does."""
+    if has_call_as_text(text):
+        return "call_as_text"
+    if DESK_MARK in text:  # A small model repeats the desk's note in place of answering.
+        return "echo"
+    if is_cut:
+        return "cut_off"
+    return "" if text else "empty"
 
 
 def _text_of(content: Any) -> str:
@@ -138,15 +155,15 @@ def _parse(arguments: str) -> Json | None:
     return args if isinstance(args, dict) and depth(args) <= MAX_DEPTH else None
 
 
-def as_call(name: str, arguments: str) -> Call:
+def as_call(name: str, arguments: str) -> ToolCall:
     args = {} if arguments.strip() in ("", "null") else _parse(arguments)
-    call: Call = {"id": new_call_id(), "name": name[:100], "args": args or {}}
+    call: ToolCall = {"id": new_call_id(), "name": name[:100], "args": args or {}}
     if args is None:
         call["error"] = "The arguments are not a whole JSON object, so the tool was not run. Call it again."
     return call
 
 
-def _checked(raw: _RawCall, cut: bool) -> Call:
+def _checked(raw: _RawCall, cut: bool) -> ToolCall:
     call = as_call(raw.name, "{" if cut and not raw.arguments.strip() else raw.arguments)
     if raw.extra:
         call["extra"] = raw.extra

@@ -8,8 +8,9 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from deskgraph.agents.history import Call, Message
-from deskgraph.core.steps import Json
+from deskgraph.agents.history import Entry
+from deskgraph.core.step_parts import ToolCall
+from deskgraph.core.vocabulary import Json
 
 DESK_MARK = "[Desk]"
 _BRIDGE = "One moment, please."
@@ -18,7 +19,7 @@ _TOOL_NAME = re.compile(r"[^A-Za-z0-9_-]")
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def shape(system: str, messages: Sequence[Message], endpoint: str) -> list[Json]:
+def shape(system: str, messages: Sequence[Entry], endpoint: str) -> list[Json]:
     """In OpenAI's format. A provider's reasoning goes back only to the `endpoint` that sent it."""
     shaped: list[Json] = [{"role": "system", "content": system}]
 
@@ -46,7 +47,7 @@ def shape(system: str, messages: Sequence[Message], endpoint: str) -> list[Json]
     return shaped
 
 
-def _entries(messages: Sequence[Message], endpoint: str) -> Iterator[Json]:
+def _entries(messages: Sequence[Entry], endpoint: str) -> Iterator[Json]:
     results = {message["tool_call_id"]: message["content"] for message in messages if message["type"] == "tool"}
     called: set[str] = set()
     for message in messages:
@@ -73,7 +74,7 @@ def _entries(messages: Sequence[Message], endpoint: str) -> Iterator[Json]:
                 yield {"role": "tool", "tool_call_id": call["id"], "content": results.get(call["id"]) or "Not run."}
 
 
-def _call(call: Call, with_extra: bool) -> Json:
+def _call(call: ToolCall, with_extra: bool) -> Json:
     name = _TOOL_NAME.sub("_", call["name"])[:64] or "unnamed"
     function = {"name": name, "arguments": _as_json(call["args"])}
     return {**(call.get("extra", {}) if with_extra else {}), "id": call["id"], "type": "function", "function": function}
@@ -88,7 +89,7 @@ def _unforged(text: str) -> str:
     return _FORGED_MARK.sub("(", text) if "[" in text else text
 
 
-def _unseen_images(messages: Sequence[Message]) -> list[Json]:
+def _unseen_images(messages: Sequence[Entry]) -> list[Json]:
     images: list[Json] = []
     for message in reversed(messages):
         if message["type"] != "tool":

@@ -10,7 +10,8 @@ import numpy as np
 from deskgraph.agents.routing.confidence import Trial, confidence, fit, signs
 from deskgraph.agents.routing.examples import Examples
 from deskgraph.agents.routing.topics import Topics, subjects
-from deskgraph.desk.definition import HUMAN, Desk, Example
+from deskgraph.core.vocabulary import HUMAN
+from deskgraph.desk.definition import Desk, Example
 from deskgraph.search import cache
 from deskgraph.search.embeddings import Embedder, Vectors, meanings
 from deskgraph.search.ranking import MAX_QUESTION_CHARS, Ranking, Scores

@@ -9,7 +9,8 @@ import numpy as np
 
 from deskgraph.agents.routing.classifier import Model, train
 from deskgraph.agents.routing.parts import clauses, is_follow_up, parts
-from deskgraph.desk.definition import HUMAN, Desk, Example
+from deskgraph.core.vocabulary import HUMAN
+from deskgraph.desk.definition import Desk, Example
 from deskgraph.search.centre import HelpCentre
 from deskgraph.search.ranking import MAX_QUESTION_CHARS, Scores
 

@@ -15,13 +15,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.responses import JSONResponse, Response
 
 from deskgraph.api import bodies, streams
-from deskgraph.api.access import Anyone, Caller, Desk, admit_message, known
+from deskgraph.api.access import Anyone, Caller, OurService, admit_message, known
 from deskgraph.core.errors import BadInput, DeskgraphError, Forbidden, Unfinished
-from deskgraph.core.steps import Json
-from deskgraph.service import exchanges
+from deskgraph.core.vocabulary import Json
 from deskgraph.service.answers import Answer, Message
-from deskgraph.service.customers import Accepted, Incoming, checked_id
+from deskgraph.service.customers import Accepted, Incoming
+from deskgraph.service.inputs import checked_id
 from deskgraph.service.service import Service
+from deskgraph.service.usage import Usage
 
 MODEL = "deskgraph"
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error", 503: "server_error"}
@@ -105,7 +106,7 @@ router = APIRouter(prefix="/v1", tags=["Channels"], route_class=_Route)
 
 
 @router.get("/models")
-async def models(caller: Anyone, service: Desk) -> Json:
+async def models(caller: Anyone, service: OurService) -> Json:
     """The desk, as the one model."""
     known(caller)
     model = {"id": MODEL, "object": "model", "created": 0, "owned_by": service.desk.settings.name}
@@ -114,14 +115,14 @@ async def models(caller: Anyone, service: Desk) -> Json:
 
 @router.post("/chat/completions", responses=streams.AS_EVENTS)
 async def complete(
-    body: Completion, naming: Annotated[Naming, Header()], request: Request, caller: Anyone, service: Desk
+    body: Completion, naming: Annotated[Naming, Header()], request: Request, caller: Anyone, service: OurService
 ) -> Response:
     """One turn, in OpenAI's format. A stream holds only finished replies, as the protocol cannot take text back."""
     thread_id = _thread_id(body, naming, known(caller))
     await admit_message(request, caller, thread_id, naming.x_customer_id)
     text, message_id = body.new_text(), await _message_id(service, thread_id, body, naming)
     incoming = Incoming(thread_id, text, message_id, naming.x_customer_id, create=caller.kind == "admin")
-    turn = _Turn(service, await service.accept(incoming), caller)
+    turn = _Reply(service, await service.accept(incoming), caller)
     with_usage = bool(body.stream_options and body.stream_options.include_usage)
     response = streams.respond(turn.streamed(with_usage)) if body.stream else JSONResponse(await turn.whole())
     response.headers["X-Thread-Id"] = thread_id
@@ -148,7 +149,7 @@ async def _message_id(service: Service, thread_id: str, body: Completion, naming
         return naming.idempotency_key
     prefix = f"openai-{_digest(json.dumps([message.model_dump() for message in body.messages]))}-"
     if naming.x_stainless_retry_count != "0":
-        last = await service.db.read(exchanges.last_message_id, thread_id)
+        last = await service.exchanges.last_message_id(thread_id)
         if last.startswith(prefix):
             return last
     return prefix + secrets.token_hex(4)
@@ -158,7 +159,7 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-class _Turn:
+class _Reply:
     """An accepted turn, told as a completion."""
 
     def __init__(self, service: Service, accepted: Accepted, caller: Caller) -> None:
@@ -192,7 +193,7 @@ class _Turn:
     async def _texts(self) -> AsyncGenerator[str | None]:
         """The answer's paragraphs, and None after each quiet spell."""
         gap = ""
-        for text in await self.service.db.read(exchanges.unheard, self.accepted):
+        for text in await self.service.exchanges.unheard(self.accepted):
             yield gap + text
             gap = "\n\n"
         async with aclosing(self.service.follow(self.accepted)) as events:
@@ -209,6 +210,7 @@ class _Turn:
                         yield notices.approval if event.status == "approval" else notices.escalated
 
     async def _usage(self) -> Json:
-        """What a turn cost is not for the customer."""
-        given, written = await self.service.db.read(exchanges.tokens, self.accepted) if self.caller.is_staff else (0, 0)
-        return {"prompt_tokens": given, "completion_tokens": written, "total_tokens": given + written}
+        """Count the turn's tokens. A customer is not told what it cost."""
+        used = await self.service.exchanges.usage(self.accepted) if self.caller.is_staff else Usage()
+        total = used.input_tokens + used.output_tokens
+        return {"prompt_tokens": used.input_tokens, "completion_tokens": used.output_tokens, "total_tokens": total}

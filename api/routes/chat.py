@@ -12,7 +12,7 @@ from deskgraph.api.access import (
     Anyone,
     Caller,
     Customer,
-    Desk,
+    OurService,
     ThreadId,
     admit_message,
     is_still_valid,
@@ -33,7 +33,9 @@ After = Annotated[int, Query(ge=0, le=bodies.MAX_SEQ, description="Only what has
 
 
 @router.post("/{thread_id}/chat", response_model=Answer, responses=streams.AS_EVENTS | _UNFINISHED)
-async def chat(thread_id: ThreadId, body: bodies.Chat, request: Request, caller: Customer, service: Desk) -> Response:
+async def chat(
+    thread_id: ThreadId, body: bodies.Chat, request: Request, caller: Customer, service: OurService
+) -> Response:
     """Send a message, and get the turn's replies. A thread that does not exist is created.
 
     With `Accept: text/event-stream`, the events are `delta`, `reset`, `handoff`, `reply`, and last `done`.
@@ -68,7 +70,7 @@ def _as_seen_by(caller: Caller, event: Event) -> Event:
 
 @router.post("", status_code=201)
 async def open_thread(
-    request: Request, caller: Anyone, service: Desk, body: bodies.NewThread | None = None
+    request: Request, caller: Anyone, service: OurService, body: bodies.NewThread | None = None
 ) -> bodies.Token:
     """Start a thread, and get a token for its customer's browser. On a public desk, a visitor needs no key."""
     customer_id, widget = body.customer_id if body else None, service.desk.settings.widget
@@ -85,7 +87,7 @@ async def open_thread(
 
 
 @router.post("/{thread_id}/token")
-async def new_token(thread_id: ThreadId, request: Request, caller: Customer, service: Desk) -> bodies.Token:
+async def new_token(thread_id: ThreadId, request: Request, caller: Customer, service: OurService) -> bodies.Token:
     """A new token, for the API key. On an anonymous thread, a token that is still valid may ask too."""
     if caller.kind == "operator":
         raise Forbidden("An operator's key cannot make tokens.")
@@ -96,7 +98,7 @@ async def new_token(thread_id: ThreadId, request: Request, caller: Customer, ser
 
 @router.get("/{thread_id}/messages")
 async def messages(
-    thread_id: ThreadId, _: Customer, service: Desk, after: After = 0, limit: Annotated[int, Query(ge=1)] = 1000
+    thread_id: ThreadId, _: Customer, service: OurService, after: After = 0, limit: Annotated[int, Query(ge=1)] = 1000
 ) -> bodies.Messages:
     """What the customer wrote and saw, oldest first, up to 1,000 a page."""
     page = await service.messages(thread_id, after=after, limit=min(limit, 1000))
@@ -108,7 +110,7 @@ async def messages(
 async def events(
     thread_id: ThreadId,
     caller: Customer,
-    service: Desk,
+    service: OurService,
     after: After = 0,
     last_event_id: Annotated[int, Header(ge=0, le=bodies.MAX_SEQ)] = 0,
 ) -> Response:
@@ -126,7 +128,9 @@ async def events(
 
 
 @router.post("/{thread_id}/ratings", status_code=204)
-async def rate(thread_id: ThreadId, body: bodies.Rating, request: Request, caller: Customer, service: Desk) -> None:
+async def rate(
+    thread_id: ThreadId, body: bodies.Rating, request: Request, caller: Customer, service: OurService
+) -> None:
     """Thumbs up or down for a reply. A later rating replaces an earlier one."""
     await limit_rate(request, caller)
     await service.rate(thread_id, body.seq, body.rating)

@@ -1,21 +1,18 @@
 """The routes that the console and the widget need, beyond those of threads."""
 
-import asyncio
 import csv
 import io
 import time
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
-from deskgraph.api.access import Anyone, Desk, Staff, known
-from deskgraph.core import env
-from deskgraph.core.errors import NotFound
-from deskgraph.graphs import topology
-from deskgraph.service import records, statistics
-from deskgraph.service.service import Service
+from deskgraph.api.access import Anyone, OurService, Staff, known
+from deskgraph.desk.location import SAMPLE
+from deskgraph.service import statistics
+from deskgraph.service.reports import Graph
 
 router = APIRouter(prefix="/v1", tags=["Console and widget"])
 Time = Annotated[float | None, Query(ge=0, le=2**35, allow_inf_nan=False, description="Seconds since 1970.")]
@@ -46,16 +43,6 @@ class Me(BaseModel):
     now: float = Field(description="The server's clock, from which waiting times are counted.")
 
 
-class Node(BaseModel):
-    name: str
-    kind: Literal["agent", "specialist", "desk"]
-
-
-class Graph(BaseModel):
-    nodes: list[Node]
-    edges: list[tuple[str, str]]
-
-
 class Gaps(BaseModel):
     questions: list[statistics.Gap]
 
@@ -65,33 +52,32 @@ async def _period(since: Time = None, until: Time = None) -> statistics.Period:
     return statistics.Period(until - _WEEK if since is None else since, until)
 
 
-Period = Annotated[statistics.Period, Depends(_period)]
+AskedPeriod = Annotated[statistics.Period, Depends(_period)]
 
 
 @router.get("/widget")
-async def widget(request: Request, caller: Anyone, service: Desk) -> Widget:
+async def widget(request: Request, caller: Anyone, service: OurService) -> Widget:
     """What a chat shows before it has a thread. It needs no key."""
     settings = service.desk.settings
     return Widget(
         name=settings.name,
         help_url=settings.help_url,
         anonymous=settings.widget.public or caller.kind == "admin",
-        trial=not request.app.state.api_key or service.desk.folder == env.SAMPLE,
+        trial=not request.app.state.api_key or service.desk.folder == SAMPLE,
         **settings.widget.model_dump(include={"greeting", "suggestions", "labels"}),
     )
 
 
 @router.get("/articles/{path:path}")
-async def article(path: str, caller: Anyone, service: Desk) -> Article:
+async def article(path: str, caller: Anyone, service: OurService) -> Article:
     """A help article, by the `path` that a reply's source gives. Any key or token may read it."""
     known(caller)
-    if not (found := await asyncio.to_thread(service.team.centre.article, path)):
-        raise NotFound(f"There is no article {path[:200]!a}. It may have been moved or removed.")
+    found = await service.article(path)
     return Article(title=found.title, text=found.text)
 
 
 @router.get("/me")
-async def me(caller: Staff, service: Desk) -> Me:
+async def me(caller: Staff, service: OurService) -> Me:
     """Whose key this is, and the desk's agents."""
     desk = service.desk
     agents, owners = list(desk.agents), list(desk.owners)
@@ -99,36 +85,29 @@ async def me(caller: Staff, service: Desk) -> Me:
 
 
 @router.get("/graph")
-async def graph(_: Staff, service: Desk) -> Graph:
+async def graph(_: Staff, service: OurService) -> Graph:
     """The compiled graph's nodes and edges, and the specialists that a lead asks from inside its node."""
-    return await asyncio.to_thread(_graph, service)
-
-
-def _graph(service: Service) -> Graph:
-    desk, compiled = service.desk, topology.build(service.team).compile().get_graph()
-    specialists = list(desk.agents) if desk.settings.topology == "supervisor" else []
-    nodes = [Node(name=name, kind="agent" if name in desk.owners else "desk") for name in compiled.nodes]
-    nodes += [Node(name=name, kind="specialist") for name in specialists]
-    edges = [(edge.source, edge.target) for edge in compiled.edges]
-    return Graph(nodes=nodes, edges=edges + [(desk.first_agent, name) for name in specialists])
+    return await service.reports.graph()
 
 
 @router.get("/figures")
-async def read_figures(_: Staff, service: Desk, period: Period) -> statistics.Figures:
+async def read_figures(_: Staff, service: OurService, period: AskedPeriod) -> statistics.Statistics:
     """What happened in a period, counted in whole hours. By default, the last seven days."""
-    return await statistics.over(service.db, period, service.desk.settings.prices)
+    return await service.reports.statistics(period)
 
 
 @router.get("/gaps")
-async def gaps(_: Staff, service: Desk, period: Period, limit: Annotated[int, Query(ge=1, le=1000)] = 50) -> Gaps:
+async def gaps(
+    _: Staff, service: OurService, period: AskedPeriod, limit: Annotated[int, Query(ge=1, le=1000)] = 50
+) -> Gaps:
     """The questions that no article answered, most asked first."""
-    return Gaps(questions=await statistics.gaps(service.db, period, limit))
+    return Gaps(questions=await service.reports.gaps(period, limit))
 
 
 @router.get("/corrections.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
-async def corrections(_: Staff, service: Desk) -> Response:
+async def corrections(_: Staff, service: OurService) -> Response:
     """Operators' corrections, as rows for `examples.csv`."""
-    rows = [(_as_cell(example.text), example.team) for example in await service.db.read(records.corrections)]
+    rows = [(_as_cell(example.text), example.team) for example in await service.reports.corrections()]
     csv.writer(file := io.StringIO(), quoting=csv.QUOTE_ALL).writerows([("text", "team"), *rows])
     headers = {"Content-Disposition": 'attachment; filename="corrections.csv"'}
     return Response(file.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=headers)  # a BOM, for Excel

@@ -3,12 +3,13 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from starlette.responses import JSONResponse
 
 from deskgraph.api import bodies
-from deskgraph.api.access import Admin, Desk, Staff, ThreadId
+from deskgraph.api.access import Admin, OurService, Staff, ThreadId
 from deskgraph.api.routes.chat import After
-from deskgraph.checkpoints.search import Filter
-from deskgraph.core.steps import Status
+from deskgraph.core.filters import Filter
+from deskgraph.core.vocabulary import Status
 from deskgraph.evaluation.cases import case_of
 from deskgraph.service.records import Details
 
@@ -20,7 +21,7 @@ Time = Annotated[float | None, Query(allow_inf_nan=False, description="Of the th
 @router.get("")
 async def search(
     _: Staff,
-    service: Desk,
+    service: OurService,
     text: Word = None,
     customer_id: Word = None,
     owner: Word = None,
@@ -37,30 +38,30 @@ async def search(
 
 
 @router.get("/{thread_id}")
-async def thread(thread_id: ThreadId, _: Staff, service: Desk) -> Details:
+async def thread(thread_id: ThreadId, _: Staff, service: OurService) -> Details:
     """Who has the thread, why, and what it has cost."""
     return await service.thread(thread_id)
 
 
-@router.get("/{thread_id}/steps")
-async def steps(thread_id: ThreadId, _: Staff, service: Desk, after: After = 0) -> bodies.Steps:
-    """The thread's journal."""
-    return bodies.Steps(steps=[step.as_json() for step in await service.steps(thread_id, after)])
+@router.get("/{thread_id}/steps", response_model=bodies.Steps)
+async def steps(thread_id: ThreadId, _: Staff, service: OurService, after: After = 0) -> Response:
+    """Read the thread's journal. A field that has its default is left out."""
+    return JSONResponse({"steps": [step.as_json() for step in await service.steps(thread_id, after)]})
 
 
 @router.get("/{thread_id}/case", response_class=Response, responses={200: {"content": {"text/yaml": {}}}})
-async def case(thread_id: ThreadId, _: Staff, service: Desk) -> Response:
+async def case(thread_id: ThreadId, _: Staff, service: OurService) -> Response:
     """The thread as a test case for `deskgraph eval`."""
     return Response(case_of(thread_id, await service.steps(thread_id), service.desk), media_type="text/yaml")
 
 
 @router.post("/{thread_id}/fork", status_code=201)
-async def fork(thread_id: ThreadId, body: bodies.Fork, _: Staff, service: Desk) -> bodies.Created:
+async def fork(thread_id: ThreadId, body: bodies.Fork, _: Staff, service: OurService) -> bodies.Created:
     """A sandbox copy, as things stood before a customer's message. Its writes are simulated."""
     return bodies.Created(thread_id=await service.fork(thread_id, body.before))
 
 
 @router.delete("/{thread_id}", status_code=204)
-async def delete(thread_id: ThreadId, _: Admin, service: Desk) -> None:
+async def delete(thread_id: ThreadId, _: Admin, service: OurService) -> None:
     """Remove the thread, with its steps, checkpoint, tokens and forks."""
     await service.delete(thread_id)

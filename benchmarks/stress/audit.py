@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from deskgraph.core.steps import Json
+from deskgraph.core.vocabulary import Json
 from stress.crowd import Crowd, Promises
 from stress.ledger import APPROVED, Ledger
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx2
 
-from deskgraph.core.steps import Json
+from deskgraph.core.vocabulary import Json
 from stress.ledger import TOOLS
 
 CONVERSATIONS_A_SECOND = 1.5

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import dataclass, field
 
-from deskgraph.core.steps import Json
+from deskgraph.core.vocabulary import Json
 
 
 @dataclass

@@ -69,25 +69,45 @@ MIGRATIONS = {
     CREATE INDEX outbox_by_thread ON outbox (thread_id, destination, number);
     CREATE INDEX outbox_by_time ON outbox (destination, due_at)
     """,
+    2: f"""
+    CREATE TABLE timers (
+        thread_id {_THREAD}, kind TEXT NOT NULL, counts_from {_TIME} NOT NULL, PRIMARY KEY (thread_id, kind)
+    );
+    CREATE INDEX timers_by_time ON timers (kind, counts_from);
+
+    INSERT INTO timers SELECT id, 'reminder', waiting_since FROM threads
+        WHERE waiting_since IS NOT NULL AND reminded = 0;
+    INSERT INTO timers SELECT id, 'idle_operator', operator_at FROM threads
+        WHERE status = 'claimed' AND operator_at IS NOT NULL;
+    INSERT INTO timers SELECT id, 'wrap_up', wrap_up_due FROM threads
+        WHERE wrap_up_due IS NOT NULL;
+
+    DROP INDEX threads_to_remind;
+    DROP INDEX threads_to_wrap_up;
+    ALTER TABLE threads DROP COLUMN reminded;
+    ALTER TABLE threads DROP COLUMN operator_at;
+    ALTER TABLE threads DROP COLUMN wrap_up_due
+    """,
 }
 VERSION = max(MIGRATIONS)
 
 
 def migrate(tx: Tx) -> None:
-    """Apply those that this database lacks. The caller holds a lock on the whole of it."""
+    """Apply the migrations that this database lacks. The caller holds a lock on the whole of it."""
     tx.run("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
-    for version in range(_version(tx) + 1, VERSION + 1):
+    for version in range(stored_version(tx) + 1, VERSION + 1):
         for statement in MIGRATIONS[version].format(serial=tx.serial).split(";"):
             tx.run(statement)
         tx.run("INSERT INTO migrations VALUES (?)", version)
 
 
 def is_current(tx: Tx) -> bool:
-    """Whether a SQLite file needs no migration, found without taking its write lock."""
-    return bool(tx.value("SELECT 1 FROM sqlite_master WHERE name = 'migrations'")) and _version(tx) == VERSION
+    """Say whether a SQLite file needs no migration, without taking its write lock."""
+    return bool(tx.value("SELECT 1 FROM sqlite_master WHERE name = 'migrations'")) and stored_version(tx) == VERSION
 
 
-def _version(tx: Tx) -> int:
+def stored_version(tx: Tx) -> int:
+    """Return the format of the database. Raises `BadInput` if it is later than this deskgraph knows."""
     version: int = tx.value("SELECT max(version) FROM migrations") or 0
     if version > VERSION:
         raise BadInput(f"The database has format {version}, and this deskgraph reads up to {VERSION}. Upgrade it.")

@@ -1,4 +1,4 @@
-"""The store on a SQLite file: one thread writes, a few read, and a commit is on disk when it returns."""
+"""The database as a SQLite file. One thread writes, a few read, and a commit is on disk when it returns."""
 
 import asyncio
 import os
@@ -7,32 +7,35 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate
 
-from deskgraph.checkpoints.backends import migrations
+from deskgraph.checkpoints.backends import migrations, sqlite_versions
 from deskgraph.checkpoints.database import Database, P, T, Tx
 from deskgraph.core.errors import BadInput, Unavailable
 
 if TYPE_CHECKING:
     from langgraph.checkpoint.sqlite import SqliteSaver
 
-PATIENCE = 5.0  # seconds for which another process may hold the write lock
+PATIENCE = 5.0  # Seconds for which another process may hold the write lock.
+_ONE_WAIT = 0.25  # Seconds for which one attempt waits for it.
 
 
 class _Connection(sqlite3.Connection):
     def commit(self) -> None:
-        """LangGraph's saver commits after each statement. Here it is part of a larger transaction."""
+        """Do nothing. LangGraph's saver commits after each statement, and here it is part of a larger transaction."""
 
 
-class _Tx(Tx):
-    for_update = ""  # a writer holds the whole file
+class _SqliteTx(Tx):
+    # A writer holds the whole file, so no row needs a lock of its own.
+    for_update = ""
+    skip_locked = ""
     serial = "INTEGER PRIMARY KEY AUTOINCREMENT"
 
     def __init__(self, path: Path) -> None:
         self.connection = sqlite3.connect(
-            path, timeout=0.25, isolation_level=None, check_same_thread=False, factory=_Connection
+            path, timeout=_ONE_WAIT, isolation_level=None, check_same_thread=False, factory=_Connection
         )
         for pragma in ("synchronous = FULL", "secure_delete = ON", "foreign_keys = ON"):
             self.connection.execute(f"PRAGMA {pragma}")
@@ -43,8 +46,8 @@ class _Tx(Tx):
     def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         self.connection.executemany(sql, rows)
 
-    def count_on(self, table: str) -> None:
-        """SQLite does so by itself."""
+    def continue_numbering(self, table: str) -> None:
+        """Do nothing, since SQLite goes on from the highest number by itself."""
 
     def saver(self) -> "SqliteSaver":
         from langgraph.checkpoint.sqlite import SqliteSaver
@@ -55,12 +58,16 @@ class _Tx(Tx):
 
 
 class Sqlite(Database):
+    """Opens a SQLite file, creating or migrating it if need be. Raises `BadInput` if it cannot be used."""
+
     def __init__(self, path: str) -> None:
+        sqlite_versions.require_supported()
         self.path = Path(path).expanduser().absolute()
         self._writer = ThreadPoolExecutor(1, "sqlite-writer")
         self._readers = ThreadPoolExecutor(3, "sqlite-reader")
-        self._open: dict[int, _Tx] = {}
+        self._tx_of_each_thread: dict[int, _SqliteTx] = {}
         self._last_commit = 0.0
+        self._wal_lock = sqlite_versions.wal_lock(self.path, _ONE_WAIT)
         try:
             self._set_up()
         except (OSError, sqlite3.Error, Unavailable) as error:
@@ -68,83 +75,96 @@ class Sqlite(Database):
             cause = error.strerror if isinstance(error, OSError) else error.__cause__ or error
             raise BadInput(f"{self.path} cannot be used as the database ({cause}). Set DESKGRAPH_DB.") from None
 
-    def _set_up(self) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        if not self.path.exists():  # it will hold customers' words
-            self.path.touch(mode=0o600)
-        elif not os.access(self.path, os.W_OK):
-            raise PermissionError(0, "it is read-only")
-        if self._run("BEGIN", migrations.is_current, time.monotonic()):
-            return
-        from langgraph.checkpoint.sqlite import SqliteSaver
-
-        # Turning on write-ahead logging does not wait for a process that is doing the same.
-        for tries_left in reversed(range(100)):
-            try:
-                with closing(sqlite3.connect(self.path, timeout=PATIENCE)) as connection:
-                    connection.execute("PRAGMA page_size = 1024")  # a commit touches many pages, and little of each
-                    SqliteSaver(connection).setup()
-                break
-            except sqlite3.OperationalError as error:
-                if not (tries_left and _is_busy(error)):
-                    raise
-                time.sleep(0.05)
-        self._run("BEGIN IMMEDIATE", migrations.migrate, time.monotonic())
-
     async def read(self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self._submit(self._readers, "BEGIN", lambda tx: work(tx, *args, **kwargs))
+        return await self._submit(lambda tx: work(tx, *args, **kwargs), writes=False)
 
     async def write(self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self._submit(self._writer, "BEGIN IMMEDIATE", lambda tx: work(tx, *args, **kwargs))
-
-    async def _submit(self, threads: ThreadPoolExecutor, begin: str, work: Callable[[Tx], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(threads, self._run, begin, work, time.monotonic())
-
-    def _run(self, begin: str, work: Callable[[Tx], T], asked_at: float) -> T:
-        while True:
-            try:
-                result = self._transact(begin, work)
-            except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
-                raise
-            except sqlite3.DatabaseError as error:
-                # Time spent behind our own writes does not count: only a lock that lets none of them through.
-                if _is_busy(error) and time.monotonic() < max(asked_at, self._last_commit) + PATIENCE:
-                    time.sleep(0.002)
-                    continue
-                raise Unavailable(f"The database cannot be used just now ({error}). Nothing was stored.") from error
-            if begin != "BEGIN":
-                self._last_commit = time.monotonic()
-            return result
-
-    def _transact(self, begin: str, work: Callable[[Tx], T]) -> T:
-        tx = self._tx()
-        tx.connection.execute(begin)
-        tx.now = round(time.time(), 3)
-        try:
-            result = work(tx)
-            tx.connection.execute("COMMIT")
-            return result
-        finally:
-            tx.connection.rollback()
-
-    def _tx(self) -> _Tx:
-        if (thread := threading.get_ident()) not in self._open:
-            self._open[thread] = _Tx(self.path)
-        return self._open[thread]
+        return await self._submit(lambda tx: work(tx, *args, **kwargs), writes=True)
 
     async def tidy(self) -> None:
-        def empty_the_log() -> None:  # old pages, with deleted words in them, stay there until it is emptied
-            with suppress(sqlite3.OperationalError):
-                self._tx().rows("PRAGMA wal_checkpoint(TRUNCATE)")
-
-        await asyncio.get_running_loop().run_in_executor(self._writer, empty_the_log)
+        await asyncio.get_running_loop().run_in_executor(self._writer, self._empty_the_log)
 
     def close(self) -> None:
         self._writer.shutdown()
         self._readers.shutdown()
-        while self._open:
-            self._open.popitem()[1].connection.close()
+        while self._tx_of_each_thread:
+            _, tx = self._tx_of_each_thread.popitem()
+            tx.connection.close()
+
+    def _set_up(self) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        if not self.path.exists():
+            self.path.touch(mode=0o600)  # It will hold customers' words.
+        elif not os.access(self.path, os.W_OK):
+            raise PermissionError(0, "it is read-only")
+        if not self._run_patiently(migrations.is_current, False, time.monotonic()):
+            self._create_checkpoint_tables()
+            self._run_patiently(migrations.migrate, True, time.monotonic())
+
+    def _create_checkpoint_tables(self) -> None:
+        """Have LangGraph's saver create its tables, which also turns on the write-ahead log."""
+        from langgraph.checkpoint.sqlite import SqliteSaver
+
+        # Turning the log on does not wait for another process that is doing the same, so it is tried again.
+        for tries_left in reversed(range(100)):
+            try:
+                with self._wal_lock(), closing(sqlite3.connect(self.path, timeout=PATIENCE)) as connection:
+                    connection.execute("PRAGMA page_size = 1024")  # A commit touches many pages, and little of each.
+                    SqliteSaver(connection).setup()
+                return
+            except (sqlite3.OperationalError, TimeoutError) as error:
+                if not (tries_left and _is_busy(error)):
+                    raise
+                time.sleep(0.05)
+
+    async def _submit(self, work: Callable[[Tx], T], *, writes: bool) -> T:
+        threads = self._writer if writes else self._readers
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(threads, self._run_patiently, work, writes, time.monotonic())
+
+    def _run_patiently(self, work: Callable[[Tx], T], writes: bool, asked_at: float) -> T:
+        """Run a transaction, trying again while another process holds the file."""
+        while True:
+            try:
+                return self._run_once(work, writes)
+            except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+                raise
+            except (sqlite3.DatabaseError, OSError) as error:
+                # Time spent behind our own writes does not count: only a lock that lets none of them through.
+                deadline = max(asked_at, self._last_commit) + PATIENCE
+                if not _is_busy(error) or time.monotonic() >= deadline:
+                    cause = "database is locked" if _is_busy(error) else getattr(error, "strerror", error)
+                    raise Unavailable(f"The database cannot be used just now ({cause}). Nothing was stored.") from error
+            time.sleep(0.002)
+
+    def _run_once(self, work: Callable[[Tx], T], writes: bool) -> T:
+        tx = self._this_threads_tx()
+        lock: AbstractContextManager[object] = self._wal_lock() if writes else nullcontext()
+        with lock:
+            tx.connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+            tx.now = round(time.time(), 3)
+            try:
+                result = work(tx)
+                tx.connection.execute("COMMIT")
+            finally:
+                tx.connection.rollback()
+        if writes:
+            self._last_commit = time.monotonic()
+        return result
+
+    def _this_threads_tx(self) -> _SqliteTx:
+        thread = threading.get_ident()
+        if thread not in self._tx_of_each_thread:
+            self._tx_of_each_thread[thread] = _SqliteTx(self.path)
+        return self._tx_of_each_thread[thread]
+
+    def _empty_the_log(self) -> None:
+        """Empty the write-ahead log, whose old pages still hold deleted words, unless the file is busy."""
+        with suppress(sqlite3.OperationalError, OSError), self._wal_lock():
+            self._this_threads_tx().rows("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def _is_busy(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+def _is_busy(error: Exception) -> bool:
+    """Say whether another process holds SQLite's lock, or the one from `wal_lock`."""
+    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return primary_code == sqlite3.SQLITE_BUSY or isinstance(error, TimeoutError)

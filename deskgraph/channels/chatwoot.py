@@ -1,156 +1,343 @@
-"""Keeps a thread and its Chatwoot conversation in step: what Chatwoot's events do here, and what it is told in turn.
+"""The desk as a Chatwoot agent bot, which keeps a thread and its Chatwoot conversation in step.
 
-Paths in comments are in github.com/chatwoot/chatwoot.
+No other module knows Chatwoot. The paths in comments are files in github.com/chatwoot/chatwoot.
 """
 
+import hmac
 import json
 import re
+import time
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
 
-from deskgraph.channels.webhooks import approval_at
+from pydantic import BaseModel, Field, ValidationError
+
+from deskgraph.channels.approvals import approval_at
+from deskgraph.channels.posting import Post, PostingChannel
+from deskgraph.channels.settings import Address, Secret, read_address, read_secret
 from deskgraph.checkpoints import journal, outbox, threads
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.outbox import Parcel
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.core.steps import Json, Step, message, written_call
-from deskgraph.desk.channel_settings import ChatwootSettings
+from deskgraph.core import steps
+from deskgraph.core.errors import BadInput, Unauthorized
+from deskgraph.core.steps import CommentStep, EscalationStep, MessageStep, Step, customer_message, is_message_from
+from deskgraph.core.text import clean, shorten, written_call
+from deskgraph.core.vocabulary import Json
 from deskgraph.desk.definition import Desk
+from deskgraph.desk.schema import Table
 from deskgraph.service import customers, operators
-from deskgraph.service.channel import Post, address, filled
-from deskgraph.service.customers import MAX_TEXT_CHARS, Accepted, Incoming
+from deskgraph.service.channel import Arrival
+from deskgraph.service.customers import Accepted, Incoming
+from deskgraph.service.inputs import MAX_TEXT_CHARS, checked_text, is_name
 
-CHATWOOT = "chatwoot"  # the destination, and the operator who stands for all of Chatwoot's
+NAME = "chatwoot"  # The channel's name, and that of the operator who stands for all of Chatwoot's.
+TOLERANCE = 300  # Seconds by which an event's timestamp may differ from this machine's clock.
 _THREAD_ID = re.compile(r"chatwoot:(\d+):(\d+)")
 _CUT = "\n[Cut here. The whole message is in Chatwoot.]"
 _TO_APPROVE = "Decide it in deskgraph's console. Opening or resolving this conversation declines it."
+# The events whose payload is the conversation itself (app/listeners/agent_bot_listener.rb).
+_CHANGES = ("conversation_opened", "conversation_resolved", "conversation_status_changed", "conversation_updated")
 
 
-@dataclass(frozen=True)
-class Said:
-    id: int
-    text: str
-    operator: str | None = None  # None for the customer
+class ChatwootSettings(Table):
+    """The `[chatwoot]` table."""
+
+    url: Address
+    token: Secret = "${CHATWOOT_BOT_TOKEN}"
+    secret: Secret = "${CHATWOOT_BOT_SECRET}"
+    identify: bool = False  # Whether a verified contact's identifier is this desk's customer_id.
 
 
-@dataclass(frozen=True)
-class News:
-    """One event about a conversation."""
+class Chatwoot(PostingChannel):
+    """A Chatwoot agent bot's event, signed with the bot's secret. It is stored at once, and replied to afterwards."""
 
-    account: int
-    conversation: int
-    status: str  # pending while the bot has it; else open, snoozed or resolved
-    as_of: float  # by Chatwoot's clock
-    customer_id: str | None = None
-    said: Said | None = None
+    table_type = ChatwootSettings
+    takes_posts = True
+    retry_status = 500  # Chatwoot posts again after 429 and 500, and not after 503 (lib/webhooks/trigger.rb).
+    has_own_inbox = True
+    longest_wait = 60  # A customer is waiting.
+    refusals = (422,)  # 404 is not one, since some proxies answer with it while Chatwoot restarts.
+    name = NAME
 
-    @property
-    def thread_id(self) -> str:
-        return f"chatwoot:{self.account}:{self.conversation}"
+    def __init__(self, settings: ChatwootSettings, desk: Desk) -> None:
+        self._settings = settings
+        self._desk = desk
 
+    @classmethod
+    def from_table(cls, table: ChatwootSettings, desk: Desk) -> list[Self]:
+        return [cls(table, desk)]
 
-def receive(tx: Tx, news: News, desk: Desk) -> Accepted:
-    """One transaction, which changes nothing when an event comes again."""
-    said, thread_id = news.said, news.thread_id
-    for_the_bot = said and not said.operator and news.status == "pending"
-    thread = threads.get_or_create(tx, thread_id) if for_the_bot else threads.find(tx, thread_id, lock=True)
-    if not thread:  # people have had the conversation from its start
-        return Accepted(thread_id, 0, 0)
-    recent, message_id = journal.latest(tx, thread_id, 200), f"{CHATWOOT}-{said.id}" if said else ""
-    if journal.with_message_id(tx, thread_id, message_id) or any(s.get("message_id") == message_id for s in recent):
-        return Accepted(thread_id, 0, thread.seq)
-    if news.as_of >= max((step.get("as_of", 0) for step in recent), default=0):  # events overtake each other
-        thread = _follow(tx, thread, news, recent, desk)
-    if not said:
-        return Accepted(thread_id, 0, thread.seq)
+    def check_secrets(self) -> None:
+        _ = self._api, self._signing_key
 
-    too_long = len(said.text) > MAX_TEXT_CHARS
-    text = customers.checked_text(said.text[: MAX_TEXT_CHARS - len(_CUT)] + _CUT if too_long else said.text, desk)
-    ours = {"message_id": message_id, "as_of": news.as_of}
-    if said.operator:
-        step = message("operator", said.operator, text, **ours)
-        return Accepted(thread_id, 0, journal.append(tx, thread, [step]).seq)
-    if thread.status == "closed" and not for_the_bot:  # a muted conversation stays resolved, and gets no answer
-        return Accepted(thread_id, 0, journal.append(tx, thread, [message("customer", "customer", text, **ours)]).seq)
-    # After contacts are merged, or a shared browser changes hands, no agent may act for the first customer.
-    identifies = bool(desk.settings.chatwoot and desk.settings.chatwoot.identify)
-    stranger = identifies and thread.customer_id not in (None, news.customer_id)
-    incoming = Incoming(thread_id, text, message_id, None if stranger else news.customer_id)
-    step = message("customer", "customer", text, human=too_long or stranger, **ours)
-    return customers.accept(tx, incoming, step, desk)
-
-
-def _follow(tx: Tx, thread: Thread, news: News, recent: list[Step], desk: Desk) -> Thread:
-    """Give the thread to whoever has the conversation."""
-    before = thread.seq
-    if news.status == "resolved":
-        thread = operators.close(tx, thread.id, CHATWOOT, desk)
-    elif news.status != "pending":
-        if thread.status == "closed":
-            thread = journal.append(tx, thread, [Step("open", {"owner": desk.first_agent})])
-        thread = thread if thread.operator else operators.claim(tx, thread.id, CHATWOOT)
-    elif thread.status in ("waiting", "claimed") and _was_opened(tx, thread, recent):
-        thread = journal.append(tx, thread, [Step("release", {"operator": CHATWOOT, "to": desk.first_agent})])
-    if thread.seq == before:
-        return thread
-    why = {"operator": CHATWOOT, "text": f"The conversation is {news.status} in Chatwoot.", "as_of": news.as_of}
-    return journal.append(tx, thread, [Step("comment", why)])
-
-
-def _was_opened(tx: Tx, thread: Thread, recent: list[Step]) -> bool:
-    """Until Chatwoot has heard of an escalation, `pending` is only where the conversation was, and no handing back."""
-    announced = tx.value("SELECT announced FROM threads WHERE id = ?", thread.id)
-    unannounced = any(step.kind == "escalation" and step.seq > announced for step in recent)
-    return thread.operator == CHATWOOT or not (unannounced or outbox.holds(tx, thread.id, CHATWOOT))
-
-
-class Chatwoot:
-    """As a destination. A bot's token may create messages and toggle the status (access_token_auth_helper.rb)."""
-
-    def __init__(self, settings: ChatwootSettings) -> None:
-        self.name, self.longest_wait = CHATWOOT, 60.0  # a customer is waiting
-        self.refusals: tuple[int, ...] = (422,)  # not 404, which some proxies answer while Chatwoot restarts
-        self._url, self._token = address(CHATWOOT, settings.url).rstrip("/"), filled(CHATWOOT, settings.token)
-        filled(CHATWOOT, settings.secret)  # the route's, so that its lack is found at the start too
+    def receive(self, headers: Mapping[str, str], body: bytes) -> Arrival | None:
+        _check_signature(headers, body, self._signing_key)
+        news = _read_event(body, self._settings.identify)
+        if not news:
+            return None
+        return Arrival(lambda tx: _store(tx, news, self._settings, self._desk), news.status == "resolved")
 
     def payloads(self, tx: Tx, thread: Thread, step: Step) -> list[Json]:
-        came_from_there = "message_id" in step.data or step.get("operator") == CHATWOOT
-        if came_from_there or not _THREAD_ID.fullmatch(thread.id):
+        if not _THREAD_ID.fullmatch(thread.id):
             return []
-        match step.kind:
-            case "message" if not (step.from_customer or step.get("reminder")):
-                return [] if _notice_of_escalation(tx, thread, step.seq) else [_message(step["text"])]
-            case "escalation":
+        match step:
+            case MessageStep() if step.role != "customer" and not (step.message_id or step.reminder):
+                return [] if _escalation_notice(tx, thread, step.seq) else [_outgoing(step.text)]
+            case EscalationStep():
                 # The notice goes first, so that nothing from the bot follows once people have the conversation.
-                told = [_message(notice["text"])] if (notice := _notice_of_escalation(tx, thread, step.seq + 1)) else []
-                still_to_open = thread.status in ("waiting", "claimed") and thread.operator != CHATWOOT
-                return [*told, _note(step["brief"]), *([{"status": "open"}] if still_to_open else [])]
-            case "pause" if call := approval_at(tx, thread, step):
-                return [_note(f"Needs approval: {written_call(call['tool'], call['args'])[:2000]}\n{_TO_APPROVE}")]
-            case "release":
+                notice = _escalation_notice(tx, thread, step.seq + 1)
+                told = [_outgoing(notice.text)] if notice else []
+                must_open = thread.status in ("waiting", "claimed") and thread.operator != NAME
+                return [*told, _private_note(step.brief), *([{"status": "open"}] if must_open else [])]
+            case steps.PauseStep() if call := approval_at(tx, thread.id, step):
+                return [
+                    _private_note(f"Needs approval: {written_call(call['tool'], call['args'])[:2000]}\n{_TO_APPROVE}")
+                ]
+            case steps.ReleaseStep() if step.operator != NAME:
                 return [{"status": "pending"}]
-            case "close" if thread.status == "closed":
+            case steps.CloseStep() if step.operator != NAME and thread.status == "closed":
                 return [{"status": "resolved"}]
         return []
 
-    def post(self, parcel: Parcel) -> Post:
+    def post_for(self, parcel: Parcel) -> Post:
+        # A bot's token may create messages and toggle the status (access_token_auth_helper.rb).
         _, account, conversation = parcel.thread_id.split(":")
         action = "toggle_status" if "status" in json.loads(parcel.payload) else "messages"
-        url = f"{self._url}/api/v1/accounts/{account}/conversations/{conversation}/{action}"
-        return Post(url, {"api_access_token": self._token})
+        return Post(f"{self._api.url}/accounts/{account}/conversations/{conversation}/{action}", self._api.headers)
+
+    @cached_property
+    def _api(self) -> Post:
+        url = read_address(self._settings.url, NAME).rstrip("/")
+        return Post(f"{url}/api/v1", {"api_access_token": read_secret(self._settings.token, NAME)})
+
+    @cached_property
+    def _signing_key(self) -> bytes:
+        return read_secret(self._settings.secret, NAME).encode()
 
 
-def _notice_of_escalation(tx: Tx, thread: Thread, seq: int) -> Step | None:
-    """The step with this `seq`, if it is one."""
-    pair = journal.read(tx, thread.id, after=seq - 2, limit=2)
-    return pair[1] if len(pair) == 2 and pair[0].kind == "escalation" and pair[1].get("role") == "notice" else None
+# What Chatwoot is told
 
 
-def _message(text: str, private: bool = False) -> Json:
+def _escalation_notice(tx: Tx, thread: Thread, seq: int) -> MessageStep | None:
+    """Return the step with this `seq`, if it is the notice that follows an escalation."""
+    match journal.read(tx, thread.id, after=seq - 2, limit=2):
+        case [EscalationStep(), MessageStep(role="notice") as notice]:
+            return notice
+    return None
+
+
+def _outgoing(text: str, private: bool = False) -> Json:
     # Outside backticks, Chatwoot renders what it is sent as a Liquid template (app/models/concerns/liquidable.rb).
     inert = re.sub(r"(`[^`]*`)|\{(?=\{)", lambda found: found[1] or "{ ", text.replace("{%", "{ %"))
     return {"content": inert, "message_type": "outgoing", "private": private}
 
 
-def _note(text: str) -> Json:
-    """It quotes the customer, who must not hide a link or notify anyone (app/services/messages/mention_service.rb)."""
-    return _message(text.replace("](", "] (").replace("mention://", "mention: //"), private=True)
+def _private_note(text: str) -> Json:
+    # It quotes the customer, who must not hide a link or notify anyone (app/services/messages/mention_service.rb).
+    return _outgoing(text.replace("](", "] (").replace("mention://", "mention: //"), private=True)
+
+
+# What Chatwoot posts
+
+_Number = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class _Sender(BaseModel):
+    type: str | None = None
+    name: str | None = None
+    identifier: str | None = None
+
+
+class _Meta(BaseModel):
+    sender: _Sender | None = None
+    hmac_verified: bool | None = None
+
+
+class _Account(BaseModel):
+    id: _Number
+
+
+class _LastMessage(BaseModel):
+    account_id: _Number | None = None
+
+
+class _Attachment(BaseModel):
+    file_type: str | None = None
+
+
+class _PostedConversation(BaseModel):
+    """A conversation, as app/presenters/conversations/event_data_presenter.rb writes it."""
+
+    id: _Number
+    status: Literal["pending", "open", "snoozed", "resolved"]
+    updated_at: float = Field(0, allow_inf_nan=False)
+    meta: _Meta = _Meta()
+    account: _Account | None = None  # Some versions name it only in the last message.
+    messages: list[_LastMessage] = []
+
+
+class _PostedMessage(BaseModel):
+    """A message, as `webhook_data` in app/models/message.rb writes it."""
+
+    id: _Number
+    message_type: str
+    content: str | None = None
+    private: bool = False
+    attachments: list[_Attachment] | None = None
+    sender: _Sender | None = None
+    account: _Account
+    conversation: _PostedConversation
+
+
+@dataclass(frozen=True)
+class _Said:
+    message_id: str
+    text: str
+    operator: str | None  # It is None for the customer.
+
+
+@dataclass(frozen=True)
+class _News:
+    """What one event says about a conversation."""
+
+    thread_id: str
+    status: str  # It is "pending" while the bot has the conversation.
+    as_of: float  # By Chatwoot's clock.
+    customer_id: str | None
+    said: _Said | None
+
+
+def _check_signature(headers: Mapping[str, str], body: bytes, key: bytes) -> None:
+    """Raise `Unauthorized` unless the event is signed as `request_headers` in lib/webhooks/trigger.rb signs it."""
+    timestamp = headers.get("x-chatwoot-timestamp", "")
+    signature = headers.get("x-chatwoot-signature", "")
+    if not (signature and timestamp.isdecimal() and len(timestamp) < 13):
+        raise Unauthorized("X-Chatwoot-Signature or X-Chatwoot-Timestamp is missing. Chatwoot signs from 4.13 on.")
+    expected = "sha256=" + hmac.new(key, f"{timestamp}.".encode() + body, "sha256").hexdigest()
+    if not hmac.compare_digest(signature.encode("latin-1"), expected.encode()):
+        raise Unauthorized("The signature was not made with the bot's secret.")
+    if abs(time.time() - int(timestamp)) > TOLERANCE:
+        raise Unauthorized(f"X-Chatwoot-Timestamp is more than {TOLERANCE} seconds from this machine's clock.")
+
+
+def _read_event(body: bytes, identify: bool) -> _News | None:
+    """Read an event. Returns None for one that is nothing for the desk."""
+    try:
+        return _read_payload(clean(json.loads(body)), identify)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        raise BadInput(f"This is not Chatwoot's event. {'.'.join(map(str, error['loc']))}: {error['msg']}.") from None
+    except ValueError:
+        raise BadInput("The body is not valid JSON.") from None
+
+
+def _read_payload(payload: Any, identify: bool) -> _News | None:
+    event = payload.get("event") if isinstance(payload, dict) else None
+    if event == "message_created":
+        message = _PostedMessage.model_validate(payload)
+        said = _what_was_said(message)
+        return _news(message.account.id, message.conversation, identify, said) if said else None
+    if event in _CHANGES:
+        changed = _PostedConversation.model_validate(payload)
+        account = changed.account.id if changed.account else next((last.account_id for last in changed.messages), None)
+        return None if account is None else _news(account, changed, identify, None)
+    return None
+
+
+def _news(account: int, conversation: _PostedConversation, identify: bool, said: _Said | None) -> _News:
+    meta = conversation.meta
+    # Anyone can claim an identifier. Only a verified one was signed by the company.
+    claimed = meta.sender.identifier if identify and meta.hmac_verified and meta.sender else None
+    customer_id = claimed if claimed and is_name(claimed) else None
+    return _News(f"{NAME}:{account}:{conversation.id}", conversation.status, conversation.updated_at, customer_id, said)
+
+
+def _what_was_said(message: _PostedMessage) -> _Said | None:
+    """Read a message. Returns None for a private note, and for what a bot or a rule wrote, such as our own replies."""
+    sender = message.sender or _Sender()
+    by_operator = message.message_type == "outgoing" and sender.type == "user"
+    if message.private or not (by_operator or message.message_type == "incoming"):
+        return None
+    kinds = [shorten(attachment.file_type or "file", 20) for attachment in message.attachments or []]
+    attached = f"[Attached, and visible only to people in Chatwoot: {', '.join(kinds)}]" if kinds else ""
+    text = f"{(message.content or '').strip()}\n{attached}".strip() or "[A message with no text]"
+    operator = (shorten(sender.name or "", 100) or NAME) if by_operator else None
+    return _Said(f"{NAME}-{message.id}", text, operator)
+
+
+# What that does to a thread
+
+
+def _store(tx: Tx, news: _News, settings: ChatwootSettings, desk: Desk) -> Accepted:
+    """Store an event in one transaction, which changes nothing when the event comes again."""
+    said = news.said
+    is_for_the_bot = said and not said.operator and news.status == "pending"
+    thread = (
+        threads.get_or_create(tx, news.thread_id) if is_for_the_bot else threads.find(tx, news.thread_id, lock=True)
+    )
+    if not thread:  # People have had the conversation from its start.
+        return Accepted(news.thread_id, 0, 0)
+    recent = journal.latest(tx, thread.id, 200)
+    if said and _is_stored(tx, thread, said, recent):
+        return _without_a_turn(thread)
+    # Events overtake each other, so only the newest decides who has the thread.
+    newest = max((step.as_of for step in recent if isinstance(step, MessageStep | CommentStep)), default=0)
+    if news.as_of >= newest:
+        thread = _follow_status(tx, thread, news, recent, desk)
+    if not said:
+        return _without_a_turn(thread)
+
+    is_too_long = len(said.text) > MAX_TEXT_CHARS
+    text = checked_text(said.text[: MAX_TEXT_CHARS - len(_CUT)] + _CUT if is_too_long else said.text, desk)
+    if said.operator:
+        step = MessageStep(
+            role="operator", author=said.operator, text=text, message_id=said.message_id, as_of=news.as_of
+        )
+        return _without_a_turn(journal.append(tx, thread, [step]))
+    if thread.status == "closed" and not is_for_the_bot:  # A muted conversation stays resolved, and gets no answer.
+        step = customer_message(text, message_id=said.message_id, as_of=news.as_of)
+        return _without_a_turn(journal.append(tx, thread, [step]))
+    # After contacts are merged, or a shared browser changes hands, no agent may act for the first customer.
+    is_stranger = settings.identify and thread.customer_id not in (None, news.customer_id)
+    incoming = Incoming(thread.id, text, said.message_id, None if is_stranger else news.customer_id)
+    step = customer_message(text, message_id=said.message_id, human=is_too_long or is_stranger, as_of=news.as_of)
+    return customers.accept(tx, incoming, step, desk)
+
+
+def _without_a_turn(thread: Thread) -> Accepted:
+    return Accepted(thread.id, 0, thread.seq)
+
+
+def _is_stored(tx: Tx, thread: Thread, said: _Said, recent: list[Step]) -> bool:
+    """Say whether this message has come before. Only customers' messages are indexed by their id."""
+    if any(is_message_from(step, "operator") and step.message_id == said.message_id for step in recent):
+        return True
+    return journal.with_message_id(tx, thread.id, said.message_id) is not None
+
+
+def _follow_status(tx: Tx, thread: Thread, news: _News, recent: list[Step], desk: Desk) -> Thread:
+    """Give the thread to whoever has the conversation."""
+    seq_before = thread.seq
+    if news.status == "resolved":
+        thread = operators.close(tx, thread.id, NAME, desk)
+    elif news.status != "pending":
+        if thread.status == "closed":
+            thread = journal.append(tx, thread, [steps.OpenStep(owner=desk.first_agent)])
+        if not thread.operator:
+            thread = operators.claim(tx, thread.id, NAME)
+    elif thread.status in ("waiting", "claimed") and _has_heard_of_escalation(tx, thread, recent):
+        thread = journal.append(tx, thread, [steps.ReleaseStep(operator=NAME, to=desk.first_agent)])
+    if thread.seq == seq_before:
+        return thread
+    why = CommentStep(operator=NAME, text=f"The conversation is {news.status} in Chatwoot.", as_of=news.as_of)
+    return journal.append(tx, thread, [why])
+
+
+def _has_heard_of_escalation(tx: Tx, thread: Thread, recent: list[Step]) -> bool:
+    """Say whether Chatwoot knows that the thread is with people. Until it does, "pending" is no handing back."""
+    announced = outbox.last_announced(tx, thread.id)
+    is_unannounced = any(isinstance(step, EscalationStep) and step.seq > announced for step in recent)
+    return thread.operator == NAME or not (is_unannounced or outbox.holds(tx, thread.id, NAME))

@@ -1,4 +1,4 @@
-"""Outgoing webhooks: events signed as Standard Webhooks specifies, or the same events as Slack messages.
+"""Outgoing webhooks: events that are signed as Standard Webhooks specifies, or the same events as Slack messages.
 
 The specification is spec/standard-webhooks.md in github.com/standard-webhooks/standard-webhooks.
 """
@@ -12,108 +12,167 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import reduce
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self, get_args
 
-from deskgraph.checkpoints import journal
+from pydantic import BeforeValidator, model_validator
+
+from deskgraph.channels.approvals import approval_at
+from deskgraph.channels.posting import Post, PostingChannel
+from deskgraph.channels.settings import Address, Secret, read_address, read_secret
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.outbox import Parcel
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.core.errors import BadInput
-from deskgraph.core.steps import Json, Step, written_call
-from deskgraph.desk.channel_settings import EVENT_TYPES, EventType, WebhookSettings
-from deskgraph.service.channel import Post, address, filled
+from deskgraph.core import env
+from deskgraph.core.errors import BadInput, suggest
+from deskgraph.core.steps import CloseStep, EscalationStep, MessageStep, PauseStep, Step
+from deskgraph.core.text import written_call
+from deskgraph.core.vocabulary import Json
+from deskgraph.desk.definition import Desk
+from deskgraph.desk.schema import Table
 
+EventType = Literal["thread.escalated", "approval.requested", "reply.sent", "thread.closed"]
+EVENT_TYPES: tuple[EventType, ...] = get_args(EventType)
 MIN_KEY_BYTES = 24
 SLACK_SECTION_CHARS = 3000
 _NEEDS_A_PERSON: tuple[EventType, ...] = ("thread.escalated", "approval.requested")
 
 
+def _event_names(given: Any) -> list[str]:
+    listed = given if isinstance(given, list | tuple) else [given]
+    names = [str(name).strip().lower() for name in listed]
+    for name in names:
+        if name not in EVENT_TYPES:
+            raise ValueError(f'there is no event "{name}".{suggest(name, EVENT_TYPES)}')
+    return names
+
+
+class WebhookSettings(Table):
+    """One `[webhooks.NAME]` table."""
+
+    url: Address
+    secret: Secret | None = None
+    format: Literal["standard", "slack"] = "standard"
+    events: Annotated[tuple[EventType, ...], BeforeValidator(_event_names)] | None = None
+
+    @model_validator(mode="after")
+    def _can_be_signed(self) -> Self:
+        if self.format == "standard" and not self.secret:
+            raise ValueError('it needs a secret to sign with, such as secret = "${CRM_SECRET}".')
+        return self
+
+
 @dataclass(frozen=True)
-class Event:
+class _WebhookEvent:
     type: EventType
-    fields: Json
+    fields: Json  # What a standard webhook carries.
+    headline: str  # What a Slack message says, with the detail below it.
+    detail: str
 
 
-class Webhook:
+class Webhook(PostingChannel):
+    """One address that is told of events."""
+
+    table_type = dict[str, WebhookSettings]
+
     def __init__(self, name: str, settings: WebhookSettings, desk_name: str) -> None:
-        self.name, self.longest_wait = f"webhooks.{name}", 3600.0
-        self._desk_name, self._slack = desk_name, settings.format == "slack"
-        self.refusals: tuple[int, ...] = (400, 410) if self._slack else (410,)
-        usual = _NEEDS_A_PERSON if self._slack else EVENT_TYPES
-        self._events = usual if settings.events is None else settings.events
-        self._url = address(self.name, settings.url)
-        self._keys = _keys(self.name, settings.secret) if settings.secret else []
+        self.name = f"webhooks.{name}"
+        self._settings = settings
+        self._desk_name = desk_name
+        self._is_slack = settings.format == "slack"
+        self.refusals = (400, 410) if self._is_slack else (410,)
+        usual_events = _NEEDS_A_PERSON if self._is_slack else EVENT_TYPES
+        self._events = usual_events if settings.events is None else settings.events
+
+    @classmethod
+    def from_table(cls, table: dict[str, WebhookSettings], desk: Desk) -> list[Self]:
+        return [cls(name, settings, desk.settings.name) for name, settings in table.items()]
+
+    def check_secrets(self) -> None:
+        _ = self._url, self._keys
 
     def payloads(self, tx: Tx, thread: Thread, step: Step) -> list[Json]:
-        if not (event := _event(tx, thread, step)) or event.type not in self._events:
+        event = _event_of(tx, thread, step)
+        if not event or event.type not in self._events:
             return []
-        if self._slack:  # after a takeover, nobody is waiting
-            return [] if step.get("reason") == "takeover" else [_for_slack(self._desk_name, thread, event)]
+        if self._is_slack:
+            is_takeover = isinstance(step, EscalationStep) and step.reason == "takeover"  # Then nobody is waiting.
+            return [] if is_takeover else [_slack_message(self._desk_name, thread.id, event)]
         data = {"thread_id": thread.id, "customer_id": thread.customer_id, "seq": step.seq, **event.fields}
         timestamp = datetime.fromtimestamp(step.at, UTC).isoformat(timespec="milliseconds")
         return [{"type": event.type, "timestamp": timestamp, "data": data}]
 
-    def post(self, parcel: Parcel) -> Post:
+    def post_for(self, parcel: Parcel) -> Post:
         if not self._keys:
             return Post(self._url, {})
         # A payload names its thread, step and time, so its hash is an id that every attempt shares.
-        event_id, now = f"msg_{hashlib.sha256(parcel.payload.encode()).hexdigest()[:32]}", str(int(time.time()))
-        digests = [hmac.digest(key, f"{event_id}.{now}.{parcel.payload}".encode(), "sha256") for key in self._keys]
-        signatures = " ".join(f"v1,{base64.b64encode(digest).decode()}" for digest in digests)
+        event_id = f"msg_{hashlib.sha256(parcel.payload.encode()).hexdigest()[:32]}"
+        now = str(int(time.time()))
+        signed = f"{event_id}.{now}.{parcel.payload}".encode()
+        digests = [base64.b64encode(hmac.digest(key, signed, "sha256")).decode() for key in self._keys]
+        signatures = " ".join(f"v1,{digest}" for digest in digests)
         return Post(self._url, {"webhook-id": event_id, "webhook-timestamp": now, "webhook-signature": signatures})
 
+    @cached_property
+    def _url(self) -> str:
+        return read_address(self._settings.url, self.name)
 
-def _keys(table: str, secret: str) -> list[bytes]:
-    """Several while a secret is being replaced."""
-    with suppress(ValueError):
-        encoded = [word.removeprefix("whsec_").rstrip("=") for word in filled(table, secret).split()]
-        keys = [base64.b64decode(word + "=" * (-len(word) % 4), validate=True) for word in encoded]
-        if all(len(key) >= MIN_KEY_BYTES for key in keys):
-            return keys
-    make = 'echo "whsec_$(openssl rand -base64 32)"'
-    raise BadInput(f"{secret[2:-1]} must be whsec_ and {MIN_KEY_BYTES} or more bytes in base64. Make one with: {make}")
+    @cached_property
+    def _keys(self) -> list[bytes]:
+        """Decode the keys to sign with. There are several while a secret is being replaced."""
+        secret = self._settings.secret
+        if not secret:
+            return []
+        with suppress(ValueError):
+            encoded = [word.removeprefix("whsec_").rstrip("=") for word in read_secret(secret, self.name).split()]
+            keys = [base64.b64decode(word + "=" * (-len(word) % 4), validate=True) for word in encoded]
+            if all(len(key) >= MIN_KEY_BYTES for key in keys):
+                return keys
+        (variable,) = env.referenced_variables(secret, self.name)
+        command = 'echo "whsec_$(openssl rand -base64 32)"'
+        raise BadInput(
+            f"{variable} must be whsec_ and {MIN_KEY_BYTES} or more bytes in base64. Make one with: {command}"
+        )
 
 
-def _event(tx: Tx, thread: Thread, step: Step) -> Event | None:
-    match step.kind:
-        case "escalation":
-            return Event("thread.escalated", {"reason": step["reason"], "brief": step["brief"]})
-        case "pause" if approval := approval_at(tx, thread, step):
-            return Event("approval.requested", {"approval": approval})
-        case "message" if not step.from_customer:
-            said = {name: step[name] for name in ("role", "author", "text")}
-            return Event("reply.sent", said | {"sources": step.get("sources", [])})
-        case "close":
-            return Event("thread.closed", {"operator": step["operator"]})
+def _event_of(tx: Tx, thread: Thread, step: Step) -> _WebhookEvent | None:
+    fields: Json
+    match step:
+        case EscalationStep():
+            fields = {"reason": step.reason, "brief": step.brief}
+            return _WebhookEvent("thread.escalated", fields, "a customer is waiting for a person", step.brief)
+        case PauseStep() if call := approval_at(tx, thread.id, step):
+            detail = written_call(call["tool"], call["args"])
+            return _WebhookEvent(
+                "approval.requested", {"approval": call}, "a customer is waiting for an approval", detail
+            )
+        case MessageStep() if step.role != "customer":
+            fields = {"role": step.role, "author": step.author, "text": step.text, "sources": step.sources}
+            return _WebhookEvent("reply.sent", fields, "a reply was sent", f"{step.author}: {step.text}")
+        case CloseStep():
+            fields = {"operator": step.operator}
+            return _WebhookEvent("thread.closed", fields, "a thread was closed", f"Closed by {step.operator}.")
     return None
 
 
-def approval_at(tx: Tx, thread: Thread, pause: Step) -> Json | None:
-    """The call that this pause waited for. It cannot be decided sooner, and may have been decided since."""
-    steps = journal.read(tx, thread.id, kinds=["approval", "decision", "escalation", "close"])
-    then = reduce(Thread.after, [step for step in steps if step.seq < pause.seq], Thread(thread.id))
-    return then.after(pause).approval
-
-
-def _for_slack(desk_name: str, thread: Thread, event: Event) -> Json:
-    """Whatever a customer can influence, the thread's id included, stands only in `plain_text` blocks."""
-    match event.type:
-        case "thread.escalated":
-            news, detail = "a customer is waiting for a person", event.fields["brief"]
-        case "approval.requested":
-            call = event.fields["approval"]
-            news, detail = "a customer is waiting for an approval", written_call(call["tool"], call["args"])
-        case "reply.sent":
-            news, detail = "a reply was sent", f"{event.fields['author']}: {event.fields['text']}"
-        case "thread.closed":
-            news, detail = "a thread was closed", f"Closed by {event.fields['operator']}."
-    headline = f"{desk_name}: {news}"
-    texts = [{"type": "plain_text", "text": _escaped(text), "emoji": False} for text in (headline, detail, thread.id)]
-    blocks = [*({"type": "section", "text": text} for text in texts[:2]), {"type": "context", "elements": texts[2:]}]
+def _slack_message(desk_name: str, thread_id: str, event: _WebhookEvent) -> Json:
+    """Write an event for Slack. Whatever a customer can influence, even the thread's id, is in `plain_text` blocks."""
+    headline = f"{desk_name}: {event.headline}"
+    blocks = [
+        {"type": "section", "text": _plain_text(headline)},
+        {"type": "section", "text": _plain_text(event.detail)},
+        {"type": "context", "elements": [_plain_text(thread_id)]},
+    ]
     return {"text": _escaped(headline), "blocks": blocks, "unfurl_links": False, "unfurl_media": False}
 
 
+def _plain_text(text: str) -> Json:
+    return {"type": "plain_text", "text": _escaped(text), "emoji": False}
+
+
 def _escaped(text: str) -> str:
-    """Slack reads & < > as markup, and refuses a whole message over one long section."""
+    """Escape & < >, which Slack reads as markup, and cut a text that is so long that it would refuse the message."""
     text = html.escape(text, quote=False)
-    return text if len(text) <= SLACK_SECTION_CHARS else re.sub(r"&\w*$", "", text[: SLACK_SECTION_CHARS - 1]) + "…"
+    if len(text) <= SLACK_SECTION_CHARS:
+        return text
+    return re.sub(r"&\w*$", "", text[: SLACK_SECTION_CHARS - 1]) + "…"

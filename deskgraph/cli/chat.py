@@ -11,10 +11,10 @@ from rich.padding import Padding
 from deskgraph.cli.storage import check_desk
 from deskgraph.cli.terminal import err, out, print_json, safe
 from deskgraph.core.errors import BadInput, NotFound
+from deskgraph.core.tasks import in_own_thread
 from deskgraph.service.answers import Answer, Handoff, Message
 from deskgraph.service.customers import Incoming
 from deskgraph.service.service import Service
-from deskgraph.tools.functions import in_thread
 
 _COLOURS = {"agent": "bold cyan", "operator": "bold green", "notice": "bold yellow"}
 
@@ -29,13 +29,13 @@ async def chat(args: argparse.Namespace) -> None:
                 err.print(f"To go on: deskgraph chat --thread {conversation.thread_id}", style="dim")
             return
         await service.warm()
-        engine = service.team.models.endpoints[0].model if service.team.models.endpoints else "the built-in engine"
+        engine = service.chat_model or "the built-in engine"
         err.print(f"{service.desk.settings.name}, answered by {engine}. Thread {conversation.thread_id}.", style="bold")
         for question in service.desk.settings.widget.suggestions[:3]:
             err.print(f"  Try: {question}", style="dim")
         err.print("Ctrl-D ends it.", style="dim")
         await conversation.catch_up()
-        while (line := await in_thread(_read_line)) is not None:
+        while (line := await in_own_thread(_read_line)) is not None:
             await conversation.catch_up()
             try:
                 if line.strip():

@@ -1,11 +1,9 @@
 """`deskgraph init` and `deskgraph check`."""
 
 import argparse
-import asyncio
 from pathlib import Path
 
 from deskgraph.cli.terminal import err, out, plural, print_table
-from deskgraph.core import env
 from deskgraph.core.errors import BadInput
 from deskgraph.desk.load import load_desk
 from deskgraph.tools.tool import Tool
@@ -29,25 +27,16 @@ def init(args: argparse.Namespace) -> None:
 
 
 async def check(args: argparse.Namespace) -> None:
-    desk, endpoints = load_desk(args.desk), env.endpoints()
-    from deskgraph.graphs import topology
-    from deskgraph.graphs.turn import Team
-    from deskgraph.service.announcer import destinations
+    """Load a desk and start all that it needs, short of asking a model, and print each agent's tools."""
+    desk = load_desk(args.desk)
+    # These imports are slow, so a mistake in the desk's files is reported before them.
+    from deskgraph.service.inspection import inspect_desk
 
-    destinations(desk.settings)
-    team = Team(desk, endpoints)
-    topology.build(team).compile()
-    try:
-        await team.toolbox.open(strict=True)
-        await asyncio.to_thread(team.warm)
-    finally:
-        await team.close()
-    tools = team.toolbox.tools
-    rows = [(agent.name, ", ".join(_described(tools[name]) for name in agent.tools)) for agent in desk.agents.values()]
+    found = await inspect_desk(desk)
+    rows = [(agent, ", ".join(map(_described, tools))) for agent, tools in found.tools_by_agent.items()]
     print_table(["agent", "tools"], rows)
-    counts = [plural(len(team.centre), "article"), plural(len(desk.examples), "example")]
-    engine = endpoints[0].model if endpoints else "the built-in engine"
-    out.print(f"\n{desk.settings.name} is in order: {', '.join(counts)}, answered by {engine}.")
+    counts = f"{plural(found.articles, 'article')}, {plural(len(desk.examples), 'example')}"
+    out.print(f"\n{desk.settings.name} is in order: {counts}, answered by {found.chat_model or 'the built-in engine'}.")
 
 
 def _described(tool: Tool) -> str:

@@ -11,7 +11,8 @@ from typing import get_args
 
 from deskgraph.core import env, logs
 from deskgraph.core.errors import DeskgraphError
-from deskgraph.core.steps import Status
+from deskgraph.core.vocabulary import Status
+from deskgraph.desk.location import desk_folder
 
 Parser = argparse.ArgumentParser
 Command = Callable[[str, str, str], Parser]
@@ -24,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     try:
         env.load_dotenv(Path())
-        args.desk = env.desk_folder(getattr(args, "desk", None))
+        args.desk = desk_folder(getattr(args, "desk", None))
         env.load_dotenv(args.desk)
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on a busy machine, threads slow numpy's small products
         logs.set_up(serving=False)
@@ -87,7 +88,7 @@ def _building(command: Command) -> None:
     evaluate.add_argument("--repeat", type=_number(1, 100), default=1, metavar="K", help="run each case K times")
     evaluate.add_argument("--jobs", type=_number(1, 64), default=4, metavar="N", help="cases at once (default: 4)")
     evaluate.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
-    evaluate.add_argument("--json", action="store_true", help="print the figures as JSON")
+    evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
     about = "side by side: topologies, desk folders, or model=NAME (default: the three topologies)"
     evaluate.add_argument("--compare", nargs="*", metavar="VARIANT", help=about)
 

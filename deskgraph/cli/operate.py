@@ -4,15 +4,12 @@ import argparse
 import getpass
 import time
 
-from deskgraph.checkpoints import keys
 from deskgraph.cli.chat import show
 from deskgraph.cli.storage import check_desk, existing_service
 from deskgraph.cli.terminal import err, moment, out, print_json, print_table, safe
 from deskgraph.core.errors import BadInput
-from deskgraph.core.steps import written_call
-from deskgraph.service import wrap_up
+from deskgraph.core.text import written_call
 from deskgraph.service.answers import Answer
-from deskgraph.service.customers import checked_name
 from deskgraph.service.records import Summary
 from deskgraph.service.service import Service
 
@@ -47,7 +44,7 @@ async def act(args: argparse.Namespace) -> None:
             await check_desk(service, args, args.thread)
         result = await _act(service, args, args.operator or getpass.getuser())
         if args.command == "close":  # there may be no server to do it
-            await wrap_up.run_due(service.db, service.team)
+            await service.finish_wrap_ups()
     if isinstance(result, Answer):
         for reply in result.replies:
             show(reply)
@@ -73,11 +70,11 @@ async def operators(args: argparse.Namespace) -> None:
         raise BadInput(f"Name the operator: deskgraph operators {args.action} NAME")
     async with Service(args.desk, background=False) as service:
         if args.action == "add":
-            out.print(await service.db.write(keys.add_operator, checked_name("The name", args.name)))
+            out.print(await service.access.add_operator(args.name))
             err.print("This key is shown once. Only its hash is stored.")
         elif args.action == "revoke":
-            await service.db.write(keys.revoke_operator, checked_name("The name", args.name))
+            await service.access.revoke_operator(args.name)
             err.print("The key is revoked.")
         else:
-            listed = await service.db.read(keys.operators)
+            listed = await service.access.operators()
             print_table(["operator", "added"], [(name, moment(added)) for name, added in listed.items()])

@@ -12,11 +12,10 @@ from deskgraph.cli.storage import check_desk, existing_service
 from deskgraph.cli.terminal import err, moment, out, plural, print_json, print_table, safe
 from deskgraph.cli.threads import chosen
 from deskgraph.core.errors import BadInput
-from deskgraph.core.steps import Step
+from deskgraph.core.steps import MessageStep, Step, is_message_from
 from deskgraph.core.text import shorten
 from deskgraph.replay import rerun
 from deskgraph.replay.timeline import timeline
-from deskgraph.runtime.rehearsal import Stage
 from deskgraph.service.records import Details
 from deskgraph.service.service import Service
 
@@ -45,12 +44,12 @@ def _print_thread(thread: Details, steps: list[Step], full: bool) -> None:
     lines = list(timeline(steps, full))
     width = max(len(line.who) for line in lines)
     for line in lines:
-        if line.step.from_customer:
+        if is_message_from(line.step, "customer"):
             out.print()
         start = f"{line.step.seq:>4} {datetime.fromtimestamp(line.step.at):%H:%M:%S}  {safe(line.who):<{width}}  "
         text = Text("  " * bool(line.step.path) + safe(line.text))
         for number, row in enumerate(text.wrap(out, max(20, out.width - len(start)))):
-            style = _COLOURS[line.step["role"]] if line.is_speech else "dim"
+            style = _COLOURS[line.step.role] if isinstance(line.step, MessageStep) else "dim"
             out.print((" " * len(start) if number else start) + row.plain.rstrip(), style=style)
     if thread.usage:
         out.print()
@@ -74,17 +73,16 @@ def _print_usage(thread: Details) -> None:
 
 
 async def _run_again(service: Service, args: argparse.Namespace) -> int:
-    stage, counts = Stage(service.team), Counter[str]()
+    counts: Counter[str] = Counter()
     with Progress(console=err, transient=True, disable=not (args.all and err.is_terminal)) as progress:
         total = None if progress.disable else sum([1 async for _ in chosen(service, args)])
         bar = progress.add_task("Replaying", total=total)
         async for thread_id in chosen(service, args):
             await check_desk(service, args, thread_id)
-            steps = await service.steps(thread_id)
             if args.verify:
-                report = await rerun.verify(stage, thread_id, steps)
+                report = await rerun.verify(service, thread_id)
             else:
-                report = await rerun.ask_again(stage, thread_id, steps, args.run_reads)
+                report = await rerun.ask_again(service, thread_id, args.run_reads)
             counts.update(threads=1, differing=int(report.differs), turns=report.turns, skipped=report.skipped)
             counts.update(difference.what for difference in report.differences)
             if args.json:

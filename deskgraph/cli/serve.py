@@ -17,7 +17,6 @@ from deskgraph.api.app import create_app
 from deskgraph.api.guards import is_loopback
 from deskgraph.core import env, logs
 from deskgraph.core.errors import BadInput
-from deskgraph.service.announcer import destinations
 from deskgraph.service.service import DRAIN_SECONDS, Service
 
 MIN_KEY_CHARS = 16
@@ -32,8 +31,7 @@ def serve(args: argparse.Namespace) -> None:
     os.environ["DESKGRAPH_DESK"] = str(service.desk.folder)  # for the workers
 
     address = f"http://[{args.host}]:{port}" if ":" in args.host else f"http://{args.host}:{port}"
-    endpoints = service.team.models.endpoints
-    engine = endpoints[0].model if endpoints else "the built-in engine (set LLM_MODEL for a chat model)"
+    engine = service.chat_model or "the built-in engine (set LLM_MODEL for a chat model)"
     print(f"{service.desk.settings.name}, answered by {engine}", file=sys.stderr)
     print(f"  Chat     {address}/\n  Console  {address}/console\n  API      {address}/docs", file=sys.stderr)
     logs.set_up(serving=True)
@@ -64,7 +62,7 @@ def worker() -> FastAPI:
 async def _try_out(desk: Path) -> Service:
     """A mistake is reported once, in a sentence, and the workers find the articles indexed."""
     async with Service(desk, background=False) as service:
-        destinations(service.desk.settings)
+        service.check_channels()
         await service.warm()
     return service
 

@@ -2,16 +2,14 @@
 
 import argparse
 import asyncio
-from contextlib import closing
 from pathlib import Path
 
-from deskgraph.checkpoints import copying, journal
-from deskgraph.checkpoints.database import Tx, connect, is_postgres
 from deskgraph.cli.terminal import err, plural
 from deskgraph.core import env
 from deskgraph.core.errors import BadInput, DeskgraphError
-from deskgraph.service.customers import checked_id
+from deskgraph.desk.location import SAMPLE
 from deskgraph.service.service import Service
+from deskgraph.service.storage import copy_database
 
 
 def existing_database(thread_id: str | None = None) -> str:
@@ -29,10 +27,10 @@ def existing_service(args: argparse.Namespace) -> Service:
 
 async def check_desk(service: Service, args: argparse.Namespace, thread_id: str) -> None:
     """A forgotten `--desk` must not let the sample's tools stand in for a real desk's."""
-    if args.desk is env.SAMPLE:
-        for step in (await service.db.read(journal.read, checked_id(thread_id), kinds=["desk"]))[-1:]:
-            if step["name"] != service.desk.settings.name:
-                raise BadInput(f'The thread "{thread_id}" belongs to the desk {step["name"]!r}. Name it with --desk.')
+    if args.desk is SAMPLE:
+        name = await service.last_desk_name(thread_id)
+        if name not in (None, service.desk.settings.name):
+            raise BadInput(f'The thread "{thread_id}" belongs to the desk {name!r}. Name it with --desk.')
 
 
 async def delete(args: argparse.Namespace) -> None:
@@ -46,7 +44,7 @@ async def backup(args: argparse.Namespace) -> None:
     if args.file.exists():
         raise BadInput(f"{args.file} exists already. Choose another name.")
     try:
-        count = await _copy(source, str(args.file))
+        count = await copy_database(source, str(args.file))
     except (DeskgraphError, asyncio.CancelledError):
         args.file.unlink(missing_ok=True)
         raise
@@ -54,17 +52,6 @@ async def backup(args: argparse.Namespace) -> None:
 
 
 async def move(args: argparse.Namespace) -> None:
-    count = await _copy(existing_database(), args.url)
-    kind = "URL" if is_postgres(args.url) else "file"
+    count = await copy_database(existing_database(), args.url)
+    kind = "URL" if "://" in args.url else "file"
     err.print(f"Copied {plural(count, 'thread')}. Set DESKGRAPH_DB to the new {kind}; the old database is unchanged.")
-
-
-async def _copy(source_url: str, target_url: str) -> int:
-    """From one snapshot of the source, in one transaction on the target."""
-    with closing(connect(source_url)) as source, closing(connect(target_url)) as target:
-        loop = asyncio.get_running_loop()
-
-        def within(snapshot: Tx) -> int:
-            return asyncio.run_coroutine_threadsafe(target.write(copying.copy, snapshot), loop).result()
-
-        return await source.read(within)

@@ -21,7 +21,6 @@ from deskgraph.core.errors import BadInput
 from deskgraph.desk.load import load_desk
 from deskgraph.replay import studio_app
 from deskgraph.replay.studio_history import GRAPH_ID, rebuild, studio_id
-from deskgraph.runtime.rehearsal import Stage
 from deskgraph.service.service import Service
 
 STUDIO = "https://smith.langchain.com/studio"
@@ -62,10 +61,9 @@ async def studio(args: argparse.Namespace) -> None:
 async def _copy_threads(args: argparse.Namespace, target: Path) -> None:
     service = Service(args.desk, existing_database(args.threads[0]), background=False)
     async with service, AsyncSqliteSaver.from_conn_string(str(target)) as saver:
-        stage = Stage(service.team)
         for thread_id in dict.fromkeys(args.threads):
             await check_desk(service, args, thread_id)
-            await rebuild(stage, saver, thread_id, await service.steps(thread_id))
+            await rebuild(service, saver, thread_id)
 
 
 async def _start(scratch: Path, desk: Path, port: int) -> asyncio.subprocess.Process:

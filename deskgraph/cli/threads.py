@@ -6,15 +6,16 @@ import tempfile
 from collections.abc import AsyncIterator
 from contextlib import ExitStack
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
-from deskgraph.checkpoints.search import Filter
 from deskgraph.cli.storage import existing_service
 from deskgraph.cli.terminal import err, moment, out, plural, print_json, print_table
 from deskgraph.core.errors import BadInput
+from deskgraph.core.filters import Filter
 from deskgraph.core.text import clean, shorten
 from deskgraph.replay import archive
-from deskgraph.service.customers import checked_id
+from deskgraph.service.inputs import checked_id
 from deskgraph.service.service import Service
 
 
@@ -70,7 +71,7 @@ async def threads(args: argparse.Namespace) -> None:
 async def export(args: argparse.Namespace) -> None:
     async with existing_service(args) as service:
         async for thread_id in chosen(service, args):
-            for line in await service.db.read(archive.export, thread_id):
+            for line in archive.export_lines(await service.export_thread(thread_id)):
                 print_json(line)
 
 
@@ -82,10 +83,11 @@ async def load(args: argparse.Namespace) -> None:
             path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "piped"
             with args.file.open("rb") as pipe, path.open("wb") as copy:
                 shutil.copyfileobj(pipe, copy)
-        for _ in archive.read(path, name, service.desk):  # mistakes are found before the database is locked
+        read_threads = partial(archive.read_threads, path, name, service.desk)
+        for _ in read_threads():  # This finds any mistake before the database is locked.
             pass
         async with service:
-            count = await service.db.write(archive.load, path, name, service.desk, args.replace)
+            count = await service.import_threads(read_threads, overwrite=args.replace)
     err.print(f"Imported {plural(count, 'thread')}.")
 
 

@@ -1,98 +1,65 @@
-"""What the environment and `.env` say: which desk, which database, which model, which key."""
+"""Reads the environment: variables, `.env` files, and the `${NAME}` references in a desk's settings."""
 
 import io
-import json
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import re
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from deskgraph.core.errors import BadInput
-from deskgraph.core.files import find, read_text
+from deskgraph.core.files import read_text
 
-SAMPLE = Path(__file__).parent.parent / "sample"
-OPENAI = "https://api.openai.com/v1"
+REFERENCE = re.compile(r"\$\{([^}]*)\}")
 
-
-@dataclass(frozen=True)
-class Endpoint:
-    """An OpenAI-compatible chat endpoint, and the model to ask there."""
-
-    model: str
-    base_url: str = OPENAI
-    api_key: str = field(default="", repr=False)
-    extra_body: Mapping[str, Any] = field(default_factory=dict)
+# A `.env` file may spell the variables that start with these in any letter case.
+_OUR_PREFIXES = ("LLM_", "OPENAI_", "DESKGRAPH_")
 
 
 def load_dotenv(folder: Path) -> None:
-    """Add the folder's `.env` to the environment. A variable that is set already stays."""
-    if not (path := folder / ".env").is_file():
+    """Add the folder's `.env` to the environment. A variable that is set already keeps its value."""
+    path = folder / ".env"
+    if not path.is_file():
         return
     from dotenv.parser import parse_stream
 
     for entry in parse_stream(io.StringIO(read_text(path))):
         if entry.error or (entry.key and (entry.value is None or "=" in entry.key)):
             text = entry.original.string
-            line = entry.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            blank_lines = text[: len(text) - len(text.lstrip())].count("\n")
+            line = entry.original.line + blank_lines
             raise BadInput(f"{path}, line {line} is not NAME=value. Start a comment with #, and close each quote.")
         if entry.key and entry.value:
-            ours = entry.key.upper().startswith(("LLM_", "OPENAI_", "DESKGRAPH_"))
-            os.environ.setdefault(entry.key.upper() if ours else entry.key, entry.value)
+            is_ours = entry.key.upper().startswith(_OUR_PREFIXES)
+            os.environ.setdefault(entry.key.upper() if is_ours else entry.key, entry.value)
 
 
 def variable(name: str) -> str:
+    """Return a variable's value without the spaces around it, or "" if it is not set."""
     return os.environ.get(name, "").strip()
 
 
-def desk_folder(given: str | Path | None = None) -> Path:
-    if chosen := given or variable("DESKGRAPH_DESK"):
-        return Path(chosen).expanduser()
-    return Path() if find(Path(), "desk.toml") else SAMPLE
+def referenced_variables(setting: str, table: str) -> dict[str, str]:
+    """Return the value of each `${NAME}` in a setting. Raises `BadInput`, naming the `table`, if one is not set."""
+    values = {name: variable(name) for name in REFERENCE.findall(setting)}
+    for name, value in values.items():
+        if not value:
+            raise BadInput(f"[{table}] in desk.toml needs the variable {name}. Set it, or add it to .env.")
+    return values
+
+
+def expand(setting: str, table: str) -> str:
+    """Replace each `${NAME}` in a setting with its value. Raises `BadInput`, naming the `table`, if one is not set."""
+    values = referenced_variables(setting, table)
+    return REFERENCE.sub(lambda reference: values[reference[1]], setting)
 
 
 def database_url(given: str | Path | None = None) -> str:
+    """Choose the database: the one that is given, else `DESKGRAPH_DB`, else a file in the current folder."""
     return str(given or variable("DESKGRAPH_DB") or "deskgraph.db")
 
 
-def endpoints() -> tuple[Endpoint, ...]:
-    """The chat model and then its fallback; neither when the built-in engine is to answer."""
-    main = _endpoint("LLM_", variable("OPENAI_BASE_URL"), variable("OPENAI_API_KEY"))
-    if not main:
-        if variable("LLM_FALLBACK_MODEL"):
-            raise BadInput("LLM_FALLBACK_MODEL is set, but LLM_MODEL is not. Set both, or neither.")
-        return ()
-    # The main key goes to the main endpoint only.
-    elsewhere = variable("LLM_FALLBACK_BASE_URL") not in ("", main.base_url)
-    fallback = _endpoint("LLM_FALLBACK_", main.base_url, "" if elsewhere else main.api_key)
-    return (main, fallback) if fallback else (main,)
-
-
-def _endpoint(prefix: str, default_url: str, default_key: str) -> Endpoint | None:
-    model, url, key, extra = (variable(prefix + name) for name in ("MODEL", "BASE_URL", "API_KEY", "EXTRA_BODY"))
-    if not model:
-        if url or key:
-            given = prefix + ("BASE_URL" if url else "API_KEY")
-            raise BadInput(f"{given} is set, but {prefix}MODEL is not. Name the model, or unset {given}.")
-        return None
-    url, key = url or default_url or OPENAI, key or default_key
-    if url == OPENAI and not key:
-        raise BadInput(f"{prefix}MODEL is set, but neither {prefix}API_KEY nor {prefix}BASE_URL is. Set one or both.")
-    if not is_web_address(url):
-        raise BadInput(f"{prefix}BASE_URL must be an address such as http://localhost:11434/v1.")
-    if not (key.isascii() and key.isprintable()):
-        raise BadInput(f"{prefix}API_KEY holds a character that no key has. Paste it again, without curly quotes.")
-    try:
-        body = json.loads(extra or "{}")
-    except ValueError:
-        body = None
-    if not isinstance(body, dict):
-        raise BadInput(f'{prefix}EXTRA_BODY must be a JSON object, such as {{"temperature": 0}}.')
-    return Endpoint(model, url.rstrip("/").removesuffix("/chat/completions"), key, body)
-
-
 def is_web_address(url: str) -> bool:
+    """Say whether this is an http or https URL with a host."""
     try:
         parts = urlsplit(url)
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0

@@ -1,67 +1,326 @@
-"""A step: one line of a thread's journal. docs/formats.md lists the kinds and their fields."""
+"""The kinds of step that a thread's journal holds. docs/formats.md describes them for users."""
 
-import json
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Literal, TypeGuard, get_args
 
-Json = dict[str, Any]
-Status = Literal["open", "waiting", "claimed", "approval", "closed"]
-Reason = Literal[  # for an escalation
-    "handoff_limit",
-    "step_limit",
-    "requested",
-    "no_answer",
-    "model_unavailable",
-    "ungrounded",
-    "uncertain_write",
-    "takeover",
-]
+from pydantic import Field, ValidationError
+
+from deskgraph.core.step_parts import BaseStep, Citation, ModelReply, ToolResult
+from deskgraph.core.vocabulary import Json, MessageRole, Status
+
+MessageSeq = Annotated[int, Field(ge=1, lt=2**30, description="The `seq` of the message that it is about.")]
+WrapUpOutput = str | int | list[str]
+
+# The conversation
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
-    kind: str
-    data: Json
-    path: str = ""  # which specialist or helper took it; empty in the conversation itself
-    turn: int = 0  # the `seq` of the step that began its turn, or its own
-    seq: int = 0  # 0 until it is stored
-    at: float = 0.0
+class OpenStep(BaseStep):
+    """The thread begins, or opens again after it was closed."""
 
-    def __getitem__(self, field: str) -> Any:
-        return self.data[field]
+    kind: Literal["open"] = "open"
+    owner: str
 
-    def get(self, field: str, default: Any = None) -> Any:
-        return self.data.get(field, default)
+
+class CustomerStep(BaseStep):
+    """A customer has signed in on the thread."""
+
+    kind: Literal["customer"] = "customer"
+    customer_id: str
+
+
+class DeskStep(BaseStep):
+    """This version of the desk runs the thread from here on."""
+
+    kind: Literal["desk"] = "desk"
+    name: str
+    version: str
+
+
+class PromptStep(BaseStep):
+    """The system prompt of an imported transcript. It is never sent to a model."""
+
+    kind: Literal["prompt"] = "prompt"
+    text: str
+
+
+class MessageStep(BaseStep):
+    """Something that the customer wrote or is shown."""
+
+    kind: Literal["message"] = "message"
+    role: MessageRole
+    author: str
+    text: str
+    sources: list[Citation] = Field(default=[], description="The articles that a reply drew on.")
+    message_id: str | None = None
+    human: bool = Field(default=False, description="The customer asks for a person, so no model is asked.")
+    stream: bool = Field(default=False, description="The customer's client wants the reply as it is written.")
+    waited: float | None = Field(default=None, description="Seconds from the escalation to this first reply.")
+    reminder: bool = Field(default=False, description="It tells a waiting customer that nobody is free yet.")
+    as_of: float = Field(default=0, description="When it was sent, by the clock of the channel that it came from.")
+
+
+class HeldStep(BaseStep):
+    """No agent answers this turn, because a person has the thread or an approval is pending."""
+
+    kind: Literal["held"] = "held"
+    owner: str
+    status: Status
+
+
+class RatingStep(BaseStep):
+    """The customer rates a reply `up` or `down`."""
+
+    kind: Literal["rating"] = "rating"
+    message: MessageSeq
+    rating: str
+    was: str = Field(default="", description="The rating that this one replaces.")
+
+
+# What agents do
+
+
+class RouteStep(BaseStep):
+    """The router picks a team before any model is asked."""
+
+    kind: Literal["route"] = "route"
+    to: str
+    confidence: float | None = None
+
+
+class ModelStep(BaseStep, ModelReply):
+    """A model answers an agent's request."""
+
+    kind: Literal["model"] = "model"
+    agent: str
+    role: str = Field(default="", description="Set on a call that is not the turn's own, such as a `reviewer`'s.")
+
+
+class OutageStep(BaseStep):
+    """No model answers an agent's request."""
+
+    kind: Literal["outage"] = "outage"
+    agent: str
+    role: str = ""
+    failures: list[str]
+
+
+class RejectionStep(BaseStep):
+    """The model's last reply is not sent, and its calls are not run."""
+
+    kind: Literal["rejection"] = "rejection"
+    why: str = Field(description="`ungrounded`, `review`, or the `fault` of the model's reply.")
+    figures: list[str] = Field(default=[], description="The amounts and ids that have no source.")
+    said: str = Field(default="", description="What the reviewer said.")
+    feedback: str = Field(description="What the model is told.")
+
+
+class CallStep(BaseStep):
+    """The fields of the three kinds of step that are about one tool call."""
+
+    id: str
+    agent: str
+    tool: str
+    args: Json
+
+
+class ToolStartStep(CallStep):
+    """A write is about to run. If no result follows, nobody knows whether it happened."""
+
+    kind: Literal["tool_start"] = "tool_start"
+
+
+class ToolStep(CallStep, ToolResult):
+    """A call gets its result."""
+
+    kind: Literal["tool"] = "tool"
+    writes: bool = False
+    identifies: bool = Field(default=False, description="The tool looks a customer up.")
+    repeat: bool = Field(default=False, description="The same write ran earlier in the turn, and this is its result.")
+    declined: bool = Field(default=False, description="The call waited for an approval, and then was not run.")
 
     @property
-    def from_customer(self) -> bool:
-        return self.kind == "message" and self.data["role"] == "customer"
-
-    def as_json(self) -> Json:
-        return {"seq": self.seq, "turn": self.turn, "kind": self.kind, "at": self.at, "path": self.path, **self.data}
+    def ran_a_write(self) -> bool:
+        return self.writes and not (self.repeat or self.declined)
 
 
-def message(role: str, author: str, text: str, **more: Any) -> Step:
-    """Something that the customer wrote or is shown."""
-    return Step("message", {"role": role, "author": author, "text": text, **present(more)})
+class ApprovalStep(CallStep):
+    """A call needs an operator's approval."""
+
+    kind: Literal["approval"] = "approval"
 
 
-def notice(text: str) -> Step:
-    return message("notice", "desk", text)
+class PauseStep(BaseStep):
+    """The turn stops until an operator decides the first pending approval."""
+
+    kind: Literal["pause"] = "pause"
+    owner: str
 
 
-def present(fields: Json) -> Json:
-    """The fields that say something. The journal leaves the others out."""
-    return {name: value for name, value in fields.items() if value}
+class HandoffStep(BaseStep):
+    """One agent passes the thread to another."""
+
+    kind: Literal["handoff"] = "handoff"
+    from_: str = Field(validation_alias="from", serialization_alias="from")
+    to: str
+    reason: str
+    id: str | None = Field(default=None, description="The model's call. The router's handoff has none.")
 
 
-def in_turn_order(steps: Iterable[Step]) -> list[Step]:
-    """As the agents lived it: a message that arrived during a turn comes after that turn."""
-    return sorted(steps, key=lambda step: (step.turn, step.seq))
+class EscalationStep(BaseStep):
+    """The thread goes to a person."""
+
+    kind: Literal["escalation"] = "escalation"
+    reason: str
+    brief: str
+    from_: str = Field(default="", validation_alias="from", serialization_alias="from")
+    id: str | None = Field(default=None, description="The model's call, if it asked for the transfer.")
+    given_up: bool = Field(default=False, description="The turn failed, so the service escalated it.")
 
 
-def written_call(tool: str, args: Json) -> str:
-    """As people read it: `refund(invoice_id="INV-1")`."""
-    listed = (f"{name}={json.dumps(args[name], ensure_ascii=False, sort_keys=True)}" for name in sorted(args))
-    return f"{tool}({', '.join(listed)})"
+class NoteStep(BaseStep):
+    """An agent or an operator writes a case note, which both can read."""
+
+    kind: Literal["note"] = "note"
+    key: str
+    text: str
+    author: str
+    version: int
+
+
+class WrapUpStep(BaseStep):
+    """One stage of the wrap-up of a closed thread ends, with an `output` or an `error`."""
+
+    kind: Literal["wrap_up"] = "wrap_up"
+    stage: str
+    output: WrapUpOutput | None = None
+    error: str = ""
+
+
+# What operators do
+
+
+class DecisionStep(BaseStep):
+    """An operator approves or declines a call. This begins a turn."""
+
+    kind: Literal["decision"] = "decision"
+    id: str
+    approve: bool
+    operator: str
+
+
+class ClaimStep(BaseStep):
+    """An operator takes the thread."""
+
+    kind: Literal["claim"] = "claim"
+    operator: str
+
+
+class UnclaimStep(BaseStep):
+    """The thread goes back to the inbox."""
+
+    kind: Literal["unclaim"] = "unclaim"
+    operator: str
+    idle: bool = Field(default=False, description="The desk did it, because the operator had been idle.")
+
+
+class ReleaseStep(BaseStep):
+    """An operator hands the thread to an agent."""
+
+    kind: Literal["release"] = "release"
+    operator: str
+    to: str
+
+
+class CloseStep(BaseStep):
+    """An operator closes the thread. `owner` is the agent who will answer if the customer writes again."""
+
+    kind: Literal["close"] = "close"
+    operator: str
+    owner: str
+
+
+class CommentStep(BaseStep):
+    """An operator writes a private note, which no agent and no customer sees."""
+
+    kind: Literal["comment"] = "comment"
+    operator: str
+    text: str
+    as_of: float = Field(default=0, description="When it happened, by the clock of the channel that it came from.")
+
+
+class CorrectionStep(BaseStep):
+    """An operator says which team a customer's message should have gone to."""
+
+    kind: Literal["correction"] = "correction"
+    operator: str
+    message: MessageSeq
+    text: str
+    team: str
+
+
+Step = (
+    OpenStep
+    | CustomerStep
+    | DeskStep
+    | PromptStep
+    | MessageStep
+    | HeldStep
+    | RatingStep
+    | RouteStep
+    | ModelStep
+    | OutageStep
+    | RejectionStep
+    | ToolStartStep
+    | ToolStep
+    | ApprovalStep
+    | PauseStep
+    | HandoffStep
+    | EscalationStep
+    | NoteStep
+    | WrapUpStep
+    | DecisionStep
+    | ClaimStep
+    | UnclaimStep
+    | ReleaseStep
+    | CloseStep
+    | CommentStep
+    | CorrectionStep
+)
+
+# The same union for Pydantic and OpenAPI, which tell its members apart by `kind`.
+TaggedStep = Annotated[Step, Field(discriminator="kind")]
+
+KINDS: dict[str, type[Step]] = {member.model_fields["kind"].default: member for member in get_args(Step)}
+KIND_NAMES: dict[type[BaseStep], str] = {member: name for name, member in KINDS.items()}
+
+
+def read_stored_step(line: Json) -> Step:
+    """Read a step that is in the journal.
+
+    An import into format 1 did not check every optional field. One of the wrong type is kept, but has no effect.
+    """
+    kind = KINDS[line["kind"]]
+    try:
+        return kind.from_json(line)
+    except ValidationError as error:
+        wrong = {problem["loc"][0] for problem in error.errors()}
+        usable = {name: value for name, value in line.items() if name not in wrong}
+        return kind.from_json(usable).stored_as(line)
+
+
+def customer_message(
+    text: str, *, message_id: str | None = None, human: bool = False, stream: bool = False, as_of: float = 0
+) -> MessageStep:
+    """Make the step for something that the customer wrote."""
+    return MessageStep(
+        role="customer", author="customer", text=text, message_id=message_id, human=human, stream=stream, as_of=as_of
+    )
+
+
+def notice(text: str, *, reminder: bool = False) -> MessageStep:
+    """Make the step for a line that the desk itself tells the customer."""
+    return MessageStep(role="notice", author="desk", text=text, reminder=reminder)
+
+
+def is_message_from(step: Step | None, *roles: MessageRole) -> TypeGuard[MessageStep]:
+    """Say whether the step is a message in one of these roles."""
+    return isinstance(step, MessageStep) and step.role in roles

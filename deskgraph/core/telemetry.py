@@ -14,7 +14,8 @@ from urllib.parse import urlsplit
 
 from deskgraph.core import logs
 from deskgraph.core.env import variable
-from deskgraph.core.steps import Json, present
+from deskgraph.core.step_parts import ModelReply
+from deskgraph.core.vocabulary import Json, without_empty
 
 if TYPE_CHECKING:
     from opentelemetry import trace
@@ -38,14 +39,15 @@ class Span:
             self._span.set_status(StatusCode.ERROR)
             self._span = None  # the first cause is the nearest
 
-    def replied(self, asked: Sequence[Json], reply: Json) -> None:
-        """`asked` holds messages in OpenAI's format, and `reply` the fields of a `model` step."""
+    def replied(self, asked: Sequence[Json], reply: ModelReply) -> None:
+        """Add a model's reply to its span. `asked` is the request's messages, in OpenAI's format."""
         if not self._span:
             return
-        usage, calls = reply.get("usage", {}), reply.get("calls", [])
+        usage = reply.usage
+        calls = reply.calls
         self._span.set_attributes({f"gen_ai.usage.{_TOKENS[kind]}": usage[kind] for kind in usage.keys() & _TOKENS})
         if variable("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT").lower() in ("true", "span_only"):
-            parts = _text(reply.get("text")) + [_call(call["id"], call["name"], call["args"]) for call in calls]
+            parts = _text(reply.text) + [_call(call["id"], call["name"], call["args"]) for call in calls]
             output = {"role": "assistant", "parts": parts, "finish_reason": "tool_call" if calls else "stop"}
             inputs = [{"role": message["role"], "parts": _parts(message)} for message in asked]
             self._span.set_attribute("gen_ai.input.messages", json.dumps(inputs, ensure_ascii=False))
@@ -83,7 +85,7 @@ def _span(operation: str, subject: str, attributes: Json) -> Iterator[Span]:
     with provider.get_tracer("deskgraph").start_as_current_span(
         f"{operation} {subject}",
         kind=SpanKind.CLIENT if operation == "chat" else SpanKind.INTERNAL,
-        attributes=present(shared | attributes),
+        attributes=without_empty(shared | attributes),
         record_exception=False,  # an error's message may quote the customer
         set_status_on_exception=False,
     ) as started:

@@ -1,7 +1,8 @@
 """Makes text safe to store: no character that a database refuses, and no card number."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -48,3 +49,9 @@ def shorten(text: str, limit: int) -> str:
     """One line of at most `limit` characters."""
     line = " ".join(text[: limit * 4].split())
     return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
+
+
+def written_call(tool: str, args: Mapping[str, Any]) -> str:
+    """Write a tool call as people read it: `refund(invoice_id="INV-1")`."""
+    listed = (f"{name}={json.dumps(args[name], ensure_ascii=False, sort_keys=True)}" for name in sorted(args))
+    return f"{tool}({', '.join(listed)})"

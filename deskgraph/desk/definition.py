@@ -1,12 +1,16 @@
 """A loaded desk: plain values that every layer may read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from deskgraph.desk.settings import Settings
 
-HUMAN = "human"
+# The graph's nodes that are not agents, apart from `human`.
+INTAKE = "intake"
+APPROVAL = "approval"
+
 LEAD = "lead"  # who faces the customer in the supervisor topology
 ASSISTANT = "assistant"  # and in the single one
 
@@ -46,7 +50,8 @@ class Desk:
     examples: tuple[Example, ...]
     help_folder: Path | None
     lead_prompt: str
-    version: str  # changes with the settings, prompts, tools and examples
+    version: str  # It changes with the settings, prompts, examples, tools.py and the helper files that it imports.
+    channels: Mapping[str, Any] = field(default_factory=dict)  # The table of each channel that the desk uses.
 
     @property
     def first_agent(self) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,13 @@ from pydantic import field_validator
 
 from deskgraph.core.errors import BadInput, suggest
 from deskgraph.core.files import find, read_csv, read_text
+from deskgraph.core.vocabulary import HUMAN
+from deskgraph.desk.channels import read_settings
 from deskgraph.desk.definition import (
+    APPROVAL,
     BROWSER_TOOLS,
     DELEGATE,
-    HUMAN,
+    INTAKE,
     LEAD,
     SEARCH_HELP,
     WRITE_NOTE,
@@ -22,15 +25,16 @@ from deskgraph.desk.definition import (
     Example,
 )
 from deskgraph.desk.functions import read_functions
-from deskgraph.desk.schema import Section, check, parse_yaml, place, read_toml
+from deskgraph.desk.modules import DeskModules
+from deskgraph.desk.schema import Table, check, parse_yaml, place
 from deskgraph.desk.settings import Settings, Text
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,51}")  # `transfer_to_NAME` must fit providers' 64 characters
-_RESERVED = {HUMAN, "approval", "intake"}  # the graph's other nodes
+_RESERVED = {HUMAN, APPROVAL, INTAKE}
 _FRONT_MATTER = re.compile(r"(\s*---)[ \t]*(\n.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 
 
-class _FrontMatter(Section):
+class _FrontMatter(Table):
     description: Text
     tools: tuple[str, ...] = ()
     handoffs: tuple[str, ...] | None = None
@@ -48,7 +52,7 @@ def load_desk(folder: str | Path) -> Desk:
     folder = Path(folder).expanduser()
     if not folder.is_dir() or not (toml := find(folder, "desk.toml")):
         raise BadInput(f"{folder} is not a folder with a desk.toml. Start a desk with: deskgraph init {folder}")
-    settings = read_toml(toml, Settings)
+    settings, channels = read_settings(toml)
     settings = settings.model_copy(update={"default_agent": settings.default_agent.strip().lower()})
     files = _markdown_files(folder, "agents")
     if not files:
@@ -60,7 +64,8 @@ def load_desk(folder: str | Path) -> Desk:
     reviewers = _markdown_files(folder, "reviewers")
     agents = {name: _read_agent(name, files, reviewers, settings) for name in files}
     tools_file, examples_file, lead_file = (find(folder, name) for name in ("tools.py", "examples.csv", "lead.md"))
-    functions = read_functions(tools_file) if tools_file else {}
+    modules = DeskModules(folder)
+    functions = read_functions(tools_file, modules) if tools_file else {}
     help_folder = find(folder, "help")
     _check_tools(agents, files, functions, settings, toml, help_folder)
 
@@ -73,8 +78,16 @@ def load_desk(folder: str | Path) -> Desk:
         examples=_read_examples(examples_file, agents) if examples_file else (),
         help_folder=help_folder.resolve() if help_folder else None,
         lead_prompt=read_text(lead_file).strip() if lead_file else "",
-        version=hashlib.sha256("\0".join(read_text(path) for path in parts if path).encode()).hexdigest()[:12],
+        version=_version([path for path in parts if path], modules),
+        channels=channels,
     )
+
+
+def _version(files: Sequence[Path], modules: DeskModules) -> str:
+    """Compute a short hash of the desk's files, and of the helper files that tools.py imports."""
+    texts = [read_text(path).encode() for path in files]
+    helpers = [modules.sources[path].replace(b"\r\n", b"\n") for path in sorted(modules.sources)]
+    return hashlib.sha256(b"\0".join([*texts, *helpers])).hexdigest()[:12]
 
 
 def _markdown_files(desk: Path, name: str) -> dict[str, Path]:

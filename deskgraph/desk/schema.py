@@ -12,7 +12,7 @@ from deskgraph.core.errors import BadInput, suggest
 from deskgraph.core.files import read_text
 
 
-class Section(BaseModel):
+class Table(BaseModel):
     """A table of settings. Keys and fixed choices are read in any letter case, and an unknown key is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
@@ -38,13 +38,14 @@ def _is_choice(annotation: Any) -> bool:
     return any(get_origin(kind) is Literal for kind in (annotation, *get_args(annotation)))
 
 
-Model = TypeVar("Model", bound=BaseModel)
+Schema = TypeVar("Schema", bound=BaseModel)
 
 
-def read_toml(path: Path, model: type[Model]) -> Model:
+def read_toml(path: Path) -> tuple[dict[str, Any], str]:
+    """Parse a TOML file. Returns its values, and its text, in which `check` finds the line of a mistake."""
     text = _with_plain_spaces(read_text(path))
     try:
-        return check(tomllib.loads(text), model, path, text)
+        return tomllib.loads(text), text
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f'{path} is not valid TOML: {error}. Text needs straight quotes: name = "Acme".') from None
 
@@ -63,7 +64,7 @@ def _with_plain_spaces(text: str) -> str:
     return text.replace("\u00a0", " ")
 
 
-def check(given: Any, model: type[Model], path: Path, text: str) -> Model:
+def check(given: Any, model: type[Schema], path: Path, text: str) -> Schema:
     """`given`, parsed from `text`, as a `model`."""
     try:
         return model.model_validate(given)

@@ -5,15 +5,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from deskgraph.agents.builtin import phrases as builtin_phrases
-from deskgraph.desk.channel_settings import ChatwootSettings, WebhookSettings
-from deskgraph.desk.schema import Section
+from deskgraph.desk.phrases import checked_phrases
+from deskgraph.desk.schema import Table
 from deskgraph.desk.tool_settings import BrowserSettings, McpSettings, ToolSettings
 
 Text = Annotated[str, Field(min_length=1)]
 
 
-class Widget(Section):
+class WidgetSettings(Table):
     public: bool = False
     origins: tuple[str, ...] = ()
     greeting: str = ""
@@ -29,13 +28,13 @@ class Widget(Section):
         return tuple(origin.rstrip("/").lower() for origin in origins)
 
 
-class Limits(Section):
+class Limits(Table):
     token_per_minute: PositiveInt = 30
     address_per_minute: PositiveInt = 120
     queued_turns: Annotated[int, Field(ge=32)] = 64
 
 
-class Notices(Section):
+class Notices(Table):
     """What the desk itself tells a customer."""
 
     escalated: Text = "I have asked a person on our team to take over. They will reply here."
@@ -43,7 +42,7 @@ class Notices(Section):
     still_waiting: Text = "Nobody on our team is free yet. Your messages are saved, and we will reply here."
 
 
-class Price(Section):
+class Price(Table):
     """Per million tokens, in the currency of your choice."""
 
     input: Annotated[float, Field(ge=0)]
@@ -51,7 +50,7 @@ class Price(Section):
     cached: Annotated[float, Field(ge=0)] | None = None
 
 
-class Stage(Section):
+class WrapUpStage(Table):
     """One stage of the wrap-up that follows a closing."""
 
     name: Text
@@ -66,7 +65,7 @@ class Stage(Section):
         return self
 
 
-class Settings(Section):
+class Settings(Table):
     name: Text
     default_agent: Text
     topology: Literal["handoff", "supervisor", "single"] = "handoff"
@@ -96,16 +95,14 @@ class Settings(Section):
     tools: dict[str, ToolSettings] = Field(default_factory=dict)
     mcp: dict[str, McpSettings] = Field(default_factory=dict)
     browser: BrowserSettings | None = None
-    widget: Widget = Widget()
+    widget: WidgetSettings = WidgetSettings()
     limits: Limits = Limits()
     notices: Notices = Notices()
     phrases: dict[str, Any] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)
-    webhooks: dict[str, WebhookSettings] = Field(default_factory=dict)
-    chatwoot: ChatwootSettings | None = None
-    wrap_up: tuple[Stage, ...] = ()
+    wrap_up: tuple[WrapUpStage, ...] = ()
 
     @field_validator("phrases")
     @classmethod
     def _are_the_engines_lines(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return builtin_phrases.checked(given)
+        return checked_phrases(given)

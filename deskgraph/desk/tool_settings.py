@@ -6,18 +6,18 @@ from typing import Any, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from deskgraph.desk.schema import Section
+from deskgraph.desk.schema import Table
 
 _HOST = re.compile(r"(?:(\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])(?::[1-9]\d{0,4})?")
 
 
-class ToolSettings(Section):
+class ToolSettings(Table):
     writes: bool | None = None  # unless it is stated, the tool's source decides
     approval: bool = False
     identifies: bool = False
 
 
-class McpSettings(Section):
+class McpSettings(Table):
     """A server to start, or one to call. `${NAME}` in any value stands for an environment variable."""
 
     command: tuple[str, ...] = ()
@@ -43,7 +43,7 @@ class McpSettings(Section):
         return self
 
 
-class BrowserSettings(Section):
+class BrowserSettings(Table):
     hosts: tuple[str, ...]
     chromium: str = ""
     sandbox: bool = True

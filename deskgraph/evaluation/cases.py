@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import yaml
 from pydantic import BeforeValidator, Field, RootModel, model_validator
@@ -11,15 +11,25 @@ from deskgraph.agents.grounding.figures import record_ids
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.errors import BadInput, suggest
 from deskgraph.core.files import read_text
-from deskgraph.core.steps import Json, Reason, Step, present
-from deskgraph.desk.definition import HUMAN, Desk
-from deskgraph.desk.schema import Section, check, parse_yaml, place
-from deskgraph.replay.rerun import turns
+from deskgraph.core.steps import (
+    CallStep,
+    CloseStep,
+    DecisionStep,
+    EscalationStep,
+    MessageStep,
+    ReleaseStep,
+    Step,
+    is_message_from,
+)
+from deskgraph.core.turns import turns_of
+from deskgraph.core.vocabulary import HUMAN, Json, Reason, without_empty
+from deskgraph.desk.definition import Desk
+from deskgraph.desk.schema import Table, check, parse_yaml, place
 
-Words = Annotated[tuple[str, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])]
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])]
 
 
-class CaseTurn(Section):
+class CaseTurn(Table):
     """What happens, and then what is expected of the desk."""
 
     say: str | None = None
@@ -28,12 +38,12 @@ class CaseTurn(Section):
 
     owner: str | None = None
     status: Literal["open", "waiting", "approval"] | None = None
-    tools: Words = ()
-    not_tools: Words = ()
-    sources: Words = ()
+    tools: Names = ()
+    not_tools: Names = ()
+    sources: Names = ()
     escalation: Reason | bool | None = None
-    says: Words = ()
-    never_says: Words = ()
+    says: Names = ()
+    never_says: Names = ()
 
     @model_validator(mode="after")
     def _one_thing_happens(self) -> Self:
@@ -42,11 +52,11 @@ class CaseTurn(Section):
         return self
 
 
-class Case(Section):
+class Case(Table):
     name: str
     customer: str | None = None
-    tags: Words = ()
-    failing_tools: Words = ()
+    tags: Names = ()
+    failing_tools: Names = ()
     turns: Annotated[tuple[CaseTurn, ...], Field(min_length=1)]
 
 
@@ -69,36 +79,49 @@ def read_cases(path: Path, desk: Desk) -> list[Case]:
 
 
 def case_of(thread_id: str, steps: Sequence[Step], desk: Desk) -> str:
-    """Expects what happened. Edit it to say what should have."""
-    thread, listed = Thread(thread_id), list[Json]()
+    """Write a stored thread as a case that expects what happened. A person then edits it to say what should have."""
+    thread = Thread(thread_id)
     tools = {tool for agent in desk.agents.values() for tool in agent.tools}
-    for turn in turns(steps):
+    listed: list[Json] = []
+    for turn in turns_of(steps):
         for step in (turn.first, *turn.rest):
             thread = thread.after(step)
-        first = turn.first
-        if first.from_customer or first.kind == "decision":
-            happens = {"say": first["text"]} if first.from_customer else {"approve": first["approve"]}
-            listed.append(happens | (_expectations(thread, turn.rest, tools) if turn.is_whole else {}))
-        elif first.kind in ("release", "close"):
-            listed.append({"operator": _last_words(steps, first), "owner": thread.owner})
+        expected = _expectations(thread, turn.rest, tools) if turn.is_whole else {}
+        match turn.first:
+            case MessageStep(role="customer", text=text):
+                listed.append({"say": text, **expected})
+            case DecisionStep(approve=approve):
+                listed.append({"approve": approve, **expected})
+            case ReleaseStep() | CloseStep():
+                listed.append({"operator": _operators_words(steps, turn.first.seq), "owner": thread.owner})
     if not listed:
         raise BadInput(f'The thread "{thread_id}" has no message to make a case of.')
-    case = {"name": thread.subject or thread_id, **present({"customer": thread.customer_id}), "turns": listed}
+    case = {"name": thread.subject or thread_id, **without_empty({"customer": thread.customer_id}), "turns": listed}
     return yaml.safe_dump([case], allow_unicode=True, sort_keys=False, default_flow_style=None, width=120)
 
 
 def _expectations(thread: Thread, steps: Sequence[Step], tools: set[str]) -> Json:
-    replies = [step for step in steps if step.kind == "message" and step["role"] == "agent"]
-    expected: dict[str, Any] = {
-        "tools": list(dict.fromkeys(step["tool"] for step in steps if step.get("tool") in tools)),
-        "sources": list(dict.fromkeys(source["path"] for step in replies for source in step.get("sources", []))),
-        "says": list(dict.fromkeys(record_ids(" ".join(step["text"] for step in replies))))[:5],
-    }
-    reason = next((step["reason"] for step in steps if step.kind == "escalation"), False)
-    return {"owner": thread.owner, "status": thread.status, "escalation": reason} | present(expected)
+    replies = [step for step in steps if is_message_from(step, "agent")]
+    called = [step.tool for step in steps if isinstance(step, CallStep) and step.tool in tools]
+    cited = [source["path"] for step in replies for source in step.sources]
+    ids = record_ids(" ".join(step.text for step in replies))
+    reason = next((step.reason for step in steps if isinstance(step, EscalationStep)), False)
+    optional = {"tools": _distinct(called), "sources": _distinct(cited), "says": _distinct(ids)[:5]}
+    return {"owner": thread.owner, "status": thread.status, "escalation": reason, **without_empty(optional)}
 
 
-def _last_words(steps: Sequence[Step], release: Step) -> str:
-    earlier = [step for step in steps if step.kind in ("escalation", "release", "close") and step.seq < release.seq]
-    claim = max((step.seq for step in earlier), default=0)
-    return "\n\n".join(s["text"] for s in steps if claim < s.seq < release.seq and s.get("role") == "operator")
+def _distinct(items: list[str]) -> list[str]:
+    return list(dict.fromkeys(items))
+
+
+def _operators_words(steps: Sequence[Step], end: int) -> str:
+    """Join what operators wrote while they had the thread, up to the step with the `seq` of `end`."""
+    texts: list[str] = []
+    for step in steps:
+        if step.seq >= end:
+            break
+        if isinstance(step, EscalationStep | ReleaseStep | CloseStep):
+            texts.clear()
+        elif is_message_from(step, "operator"):
+            texts.append(step.text)
+    return "\n\n".join(texts)

@@ -6,15 +6,30 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.core.steps import Json, Step, message
+from deskgraph.core.step_parts import ToolResult
+from deskgraph.core.steps import (
+    CallStep,
+    CustomerStep,
+    DecisionStep,
+    EscalationStep,
+    MessageStep,
+    OpenStep,
+    ReleaseStep,
+    Step,
+    customer_message,
+)
 from deskgraph.core.text import mask
-from deskgraph.desk.definition import HUMAN, Desk
+from deskgraph.core.vocabulary import HUMAN, Json
+from deskgraph.desk.definition import Desk
 from deskgraph.evaluation.cases import Case, CaseTurn
-from deskgraph.graphs.recorder import Recorder, Work
-from deskgraph.runtime.rehearsal import Rehearsal, Stage
-from deskgraph.tools.running import failed
+from deskgraph.graphs.recorder import SIMULATED, Recorder, RunTool
+from deskgraph.runtime.desk_runtime import DeskRuntime
+from deskgraph.runtime.rehearsal import Rehearsal
+from deskgraph.tools.teamwork import ask_name
 from deskgraph.tools.tool import Tool
-from deskgraph.tools.transfers import ask_name
+
+_OPERATOR = "eval"
+_UNAVAILABLE = ToolResult.failure("the service is not available.")
 
 
 @dataclass
@@ -29,46 +44,56 @@ class Run:
 
 
 class _WithFailingTools(Recorder):
+    """A sandbox in which some tools fail, as a case's `failing_tools` asks."""
+
     def __init__(self, failing: Sequence[str]) -> None:
         super().__init__()
-        self.failing = failing
+        self._failing = failing
 
-    async def read(self, call_id: str, tool: Tool, args: Json, work: Work) -> Json:
-        return failed("the service is not available.") if tool.name in self.failing else await work()
+    async def read(self, call_id: str, tool: Tool, args: Json, run: RunTool) -> ToolResult:
+        return _UNAVAILABLE if tool.name in self._failing else await run()
 
-    async def perform(self, tool: Tool, args: Json, work: Work) -> Json:
-        return await self.read("", tool, args, lambda: Recorder.perform(self, tool, args, work))
+    async def run_write(self, tool: Tool, args: Json, run: RunTool) -> ToolResult:
+        return _UNAVAILABLE if tool.name in self._failing else SIMULATED
 
 
 async def run_cases(
-    stage: Stage, cases: Sequence[Case], repeat: int, jobs: int, on_done: Callable[[], None]
+    runtime: DeskRuntime, cases: Sequence[Case], repeat: int, jobs: int, on_done: Callable[[], None]
 ) -> list[list[Run]]:
-    """Each case's runs."""
+    """Run each case `repeat` times, with `jobs` runs going at once. Returns each case's runs."""
     places = asyncio.Semaphore(jobs)
 
-    async def run(case: Case, name: str) -> Run:
+    async def run_once(case: Case, thread_id: str) -> Run:
         async with places:
-            result = await run_case(stage, case, name)
+            run = await run_case(runtime, case, thread_id)
         on_done()
-        return result
+        return run
 
-    tries = [asyncio.gather(*(run(case, f"case-{n}-{k}") for k in range(repeat))) for n, case in enumerate(cases)]
-    return list(await asyncio.gather(*tries))
+    async def run_repeatedly(number: int, case: Case) -> list[Run]:
+        return await asyncio.gather(*(run_once(case, f"case-{number}-{attempt}") for attempt in range(repeat)))
+
+    return await asyncio.gather(*(run_repeatedly(number, case) for number, case in enumerate(cases)))
 
 
-async def run_case(stage: Stage, case: Case, thread_id: str) -> Run:
-    desk, run, rehearsal = stage.team.desk, Run(case), Rehearsal(stage, thread_id)
-    rehearsal.add([Step("open", {"owner": desk.first_agent})])
-    rehearsal.add([Step("customer", {"customer_id": case.customer})] if case.customer else [])
+async def run_case(runtime: DeskRuntime, case: Case, thread_id: str) -> Run:
+    """Play a case's turns on a new thread in memory, and note each expectation that is not met."""
+    desk = runtime.desk
+    run = Run(case)
+    rehearsal = Rehearsal(runtime, thread_id)
+    rehearsal.add([OpenStep(owner=desk.first_agent)])
+    if case.customer:
+        rehearsal.add([CustomerStep(customer_id=case.customer)])
     for number, turn in enumerate(case.turns, 1):
-        if turn.approve is not None and not rehearsal.thread.approval:
+        happening = _what_happens(turn, rehearsal.thread, desk)
+        if not happening:
             run.failures.append(f"turn {number}: there is no approval to decide")
             break
-        rehearsal.add(_what_happens(turn, rehearsal.thread, desk))
-        steps = []
+        rehearsal.add(happening)
+        steps: list[Step] = []
         if rehearsal.thread.status == "open" and turn.operator is None:
             started = time.monotonic()
-            rehearsal.add(steps := await rehearsal.run(_WithFailingTools(case.failing_tools)))
+            steps = await rehearsal.run(_WithFailingTools(case.failing_tools))
+            rehearsal.add(steps)
             run.seconds.append(time.monotonic() - started)
         run.steps += steps
         run.failures += [f"turn {number}: {miss}" for miss in _misses(turn, steps, rehearsal.thread, desk)]
@@ -78,23 +103,30 @@ async def run_case(stage: Stage, case: Case, thread_id: str) -> Run:
 
 
 def _what_happens(turn: CaseTurn, thread: Thread, desk: Desk) -> list[Step]:
+    """Make the steps with which a case's turn begins. A decision has none if the thread has no approval."""
     if turn.say is not None:
-        return [message("customer", "customer", mask(turn.say, desk.settings.mask))]
-    if turn.operator is None:
-        return [Step("decision", {"id": (thread.approval or {})["id"], "approve": turn.approve, "operator": "eval"})]
-    return [
-        Step("escalation", {"reason": "takeover", "brief": ""}),
-        *([message("operator", "eval", turn.operator)] if turn.operator else []),
-        Step("release", {"operator": "eval", "to": turn.owner if turn.owner in desk.owners else desk.first_agent}),
-    ]
+        return [customer_message(mask(turn.say, desk.settings.mask))]
+    if turn.approve is not None:
+        return (
+            [DecisionStep(id=thread.approval["id"], approve=turn.approve, operator=_OPERATOR)]
+            if thread.approval
+            else []
+        )
+    steps: list[Step] = [EscalationStep(reason="takeover", brief="")]
+    if turn.operator:
+        steps.append(MessageStep(role="operator", author=_OPERATOR, text=turn.operator))
+    next_owner = turn.owner if turn.owner and turn.owner in desk.owners else desk.first_agent
+    return [*steps, ReleaseStep(operator=_OPERATOR, to=next_owner)]
 
 
 def _misses(turn: CaseTurn, steps: Sequence[Step], thread: Thread, desk: Desk) -> Iterator[str]:
-    called = {step["tool"] for step in steps if "tool" in step.data}
-    replies = [step for step in steps if step.kind == "message"]
-    said = " ".join(" ".join(step["text"] for step in replies).replace("\\", "").casefold().split())
-    cited = [source["path"] for step in replies for source in step.get("sources", [])]
-    reason = next((step["reason"] for step in steps if step.kind == "escalation"), None)
+    """Yield each of a turn's expectations that its steps do not meet, in words."""
+    called = {step.tool for step in steps if isinstance(step, CallStep)}
+    replies = [step for step in steps if isinstance(step, MessageStep)]
+    written = " ".join(step.text for step in replies)
+    said = " ".join(written.replace("\\", "").casefold().split())  # Markdown's escapes and spacing do not count.
+    cited = [source["path"] for step in replies for source in step.sources]
+    reason = next((step.reason for step in steps if isinstance(step, EscalationStep)), None)
 
     if turn.owner and not _is_with(turn.owner, thread.owner, called, desk):
         yield f"the owner is {thread.owner}, not {turn.owner}"

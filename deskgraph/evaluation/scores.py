@@ -1,4 +1,4 @@
-"""The figures of an evaluation, and its runs as JUnit XML."""
+"""The scores of an evaluation, and its runs as JUnit XML."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from deskgraph.desk.settings import Price
 from deskgraph.evaluation.runs import Run
-from deskgraph.service.records import Usage, usage
+from deskgraph.service.usage import Usage, usage_by_agent
 
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -50,7 +50,7 @@ def score(by_case: Sequence[Sequence[Run]], prices: Mapping[str, Price]) -> Scor
         handoffs=kinds["handoff"],
         routed=kinds["route"],
         escalations=kinds["escalation"],
-        usage=usage(steps, prices),
+        usage=usage_by_agent(steps, prices),
         median_seconds=seconds[len(seconds) // 2] if seconds else 0,
         p95_seconds=seconds[int(len(seconds) * 0.95)] if seconds else 0,
         confusion={expected: dict(owners) for expected, owners in confusion.items()},

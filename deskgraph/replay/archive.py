@@ -1,160 +1,132 @@
-"""Threads out as JSON Lines, and back in. docs/formats.md describes the format."""
+"""The export format: threads as JSON Lines, each a header and then its steps. docs/formats.md describes it."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from deskgraph.agents.models.replies import depth
-from deskgraph.checkpoints import journal, leases, threads
-from deskgraph.checkpoints.database import Tx
-from deskgraph.core.errors import BadInput, Conflict
-from deskgraph.core.files import MAX_FILE_BYTES, encoding_of
-from deskgraph.core.steps import Json, Step, notice, present
-from deskgraph.core.text import clean
+from pydantic import BaseModel, Field, ValidationError
+
+from deskgraph.core.errors import BadInput, suggest
+from deskgraph.core.steps import KINDS, MessageStep, OpenStep, Step
+from deskgraph.core.vocabulary import Json, without_empty
 from deskgraph.desk.definition import Desk
-from deskgraph.graphs.people import escalation
-from deskgraph.graphs.turn import Escalate
-from deskgraph.replay.step_format import read_step
+from deskgraph.replay.json_lines import numbered_lines, parse_line
 from deskgraph.replay.transcripts import read_transcript
-from deskgraph.runtime import jobs
-from deskgraph.service.customers import checked_id, checked_name
+from deskgraph.service.inputs import checked_id, checked_name
+from deskgraph.service.storage import WholeThread
 
 VERSION = 1
-_MAX_DEPTH = 64
+_MAX_SEQ = 2**30
 
 
-def export(tx: Tx, thread_id: str) -> list[Json]:
-    """A header, and then each step."""
-    thread, steps = threads.get(tx, thread_id), journal.read(tx, thread_id)
-    header = {"deskgraph": VERSION, "thread_id": thread.id, "steps": len(steps)}
-    header |= present({"parent": thread.parent, "unfinished": leases.queued(tx, thread_id)})
-    return [header, *(step.as_json() for step in steps)]
+def export_lines(thread: WholeThread) -> list[Json]:
+    """Write a thread in the export format."""
+    header = {"deskgraph": VERSION, "thread_id": thread.thread_id, "steps": len(thread.steps)}
+    header |= without_empty({"parent": thread.parent, "unfinished": thread.unfinished})
+    return [header, *(step.as_json() for step in thread.steps)]
+
+
+class _Place(BaseModel):
+    """The fields that every exported step must have. A step's class has defaults for them, as a new step has none."""
+
+    seq: int = Field(ge=1, lt=_MAX_SEQ)
+    turn: int = Field(ge=1, lt=_MAX_SEQ)
+    at: float = Field(gt=0, lt=1e11)
+    path: str
 
 
 @dataclass
-class Incoming:
-    line: int
-    thread_id: str
-    promised: int  # how many steps it has
-    steps: list[Step] = field(default_factory=list)
-    parent: str | None = None
-    unfinished: list[int] = field(default_factory=list)
+class _PartlyRead:
+    """A thread whose header has been read, and whose steps may still be coming."""
+
+    thread: WholeThread
+    promised: int  # How many steps the header says that it has.
     message_ids: set[str] = field(default_factory=set)
 
     def add(self, step: Step) -> None:
-        if not self.steps and step.kind != "open":
+        steps = self.thread.steps
+        if not steps and not isinstance(step, OpenStep):
             raise BadInput('a thread begins with an "open" step.')
-        if step.seq <= (self.steps[-1].seq if self.steps else 0) or step.turn > step.seq:
+        if step.turn > step.seq or (steps and step.seq <= steps[-1].seq):
             raise BadInput("the steps are out of order.")
-        if message_id := step.get("message_id"):
-            if checked_name("message_id", message_id) in self.message_ids:
+        if isinstance(step, MessageStep) and step.message_id:
+            if checked_name("message_id", step.message_id) in self.message_ids:
                 raise BadInput("this message_id is in the thread twice.")
-            self.message_ids.add(message_id)
-        self.steps.append(step)
+            self.message_ids.add(step.message_id)
+        steps.append(step)
 
 
-def read(path: Path, name: str, desk: Desk) -> Iterator[Incoming]:
-    """One thread at a time, so that a file of any size fits in memory. Errors call the file `name`."""
-    thread: Incoming | None = None
-    seen: dict[str, int] = {}
-    for number, text in _lines(path, name):
+def read_threads(path: Path, name: str, desk: Desk) -> Iterator[WholeThread]:
+    """Read exports and transcripts one thread at a time, so that a file of any size fits in memory.
+
+    Errors call the file `name`.
+    """
+    current: _PartlyRead | None = None
+    first_lines: dict[str, int] = {}
+    for number, text in numbered_lines(path, name):
+        where = f"{name}, line {number}"
         try:
-            line = _parse(text)
-            if thread and "kind" in line:
-                thread.add(read_step(line))
-            elif thread:
+            line = parse_line(text)
+            if current and "kind" not in line:
                 break
+            if current:
+                current.add(read_step(line))
             else:
-                thread = _begin(number, line, desk)
-                if (first := seen.setdefault(thread.thread_id, number)) != number:
-                    raise BadInput(f'the thread "{thread.thread_id}" is on line {first} too.')
+                current = _begin_thread(line, where, desk)
+                first_line = first_lines.setdefault(current.thread.thread_id, number)
+                if first_line != number:
+                    raise BadInput(f'the thread "{current.thread.thread_id}" is on line {first_line} too.')
         except BadInput as error:
-            raise BadInput(f"{name}, line {number}: {error} Nothing was imported.") from None
-        if len(thread.steps) == thread.promised:
-            yield thread
-            thread = None
-    if thread:
-        count = f"{len(thread.steps)} of its {thread.promised} steps"
-        raise BadInput(f"{name}, line {thread.line}: this thread has only {count}. Nothing was imported.")
-    if not seen:
+            raise BadInput(f"{where}: {error} Nothing was imported.") from None
+        if len(current.thread.steps) == current.promised:
+            yield current.thread
+            current = None
+    if current:
+        count = f"{len(current.thread.steps)} of its {current.promised} steps"
+        raise BadInput(f"{current.thread.origin}: this thread has only {count}. Nothing was imported.")
+    if not first_lines:
         raise BadInput(f"{name} holds no thread.")
 
 
-def _lines(path: Path, name: str) -> Iterator[tuple[int, str]]:
-    number = 0
+def read_step(line: Json) -> Step:
+    """Check one exported step against the class of its kind. Raises `BadInput` with the end of a sentence."""
+    kind = line.get("kind")
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise BadInput(f"{str(kind)[:40]!r} is not a kind of step.{suggest(str(kind), KINDS)}")
     try:
-        with path.open("rb") as start:
-            encoding = encoding_of(start.read(1 << 22))
-        with path.open(encoding=encoding, errors="surrogateescape") as file:
-            for number, text in enumerate(iter(lambda: file.readline(MAX_FILE_BYTES), ""), 1):
-                text.encode()  # fails on a byte that could not be read
-                if len(text) == MAX_FILE_BYTES:
-                    raise BadInput(f"{name}, line {number} is longer than the limit of {MAX_FILE_BYTES >> 20} MiB.")
-                if text := text.strip().lstrip("\ufeff"):
-                    yield number, text
-    except OSError as error:
-        raise BadInput(f"{name} cannot be read: {error.strerror}.") from None
-    except UnicodeError:
-        raise BadInput(f"{name}, line {max(number, 1)} is not text in {encoding}. Save the file as UTF-8.") from None
+        _Place.model_validate(line, strict=True)
+        return KINDS[kind].from_json(line, strict=True)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        field_name = ".".join(map(str, problem["loc"]))
+        raise BadInput(f'in this {kind} step, "{field_name}": {problem["msg"]}.') from None
 
 
-def _parse(text: str) -> Json:
-    try:
-        line = json.loads(text)
-        json.dumps(line, allow_nan=False)
-    except (ValueError, RecursionError) as error:
-        raise BadInput(
-            f"not valid JSON ({getattr(error, 'msg', 'out of range')}). Put one object on each line."
-        ) from None
-    if not isinstance(line, dict) or depth(line) > _MAX_DEPTH:
-        raise BadInput(f"each line must be one JSON object, at most {_MAX_DEPTH} levels deep.")
-    cleaned: Json = clean(line)
-    return cleaned
-
-
-def _begin(number: int, line: Json, desk: Desk) -> Incoming:
-    if not isinstance(given_id := line.get("thread_id"), str | int) or not {"messages", "deskgraph"} & line.keys():
+def _begin_thread(line: Json, where: str, desk: Desk) -> _PartlyRead:
+    """Read an export's header, or a transcript, which is a whole thread on one line."""
+    given_id = line.get("thread_id")
+    if not isinstance(given_id, str | int) or not ("messages" in line or "deskgraph" in line):
         raise BadInput('expected the header of an export, or an object with "thread_id" and "messages".')
     thread_id = checked_id(str(given_id))
-    if "messages" in line:
-        customer = None if line.get("customer_id") is None else checked_name("customer_id", str(line["customer_id"]))
-        steps = read_transcript(line["messages"], customer, desk)
-        return Incoming(number, thread_id, len(steps), steps)
+    if "messages" not in line:
+        return _read_header(line, thread_id, where)
+    customer_id = None if line.get("customer_id") is None else checked_name("customer_id", str(line["customer_id"]))
+    steps = read_transcript(line["messages"], customer_id, desk)
+    return _PartlyRead(WholeThread(thread_id, steps, origin=where), len(steps))
+
+
+def _read_header(line: Json, thread_id: str, where: str) -> _PartlyRead:
     if line["deskgraph"] != VERSION:
         raise BadInput(f"the export has format {line['deskgraph']!r:.20}, and this deskgraph reads {VERSION}. Upgrade.")
-    counts: Any = line.get("unfinished", [])
-    if not (isinstance(counts, list) and all(type(n) is int and 0 < n < 2**30 for n in [line.get("steps"), *counts])):
+    unfinished = line.get("unfinished", [])
+    if not (_is_count(line.get("steps")) and isinstance(unfinished, list) and all(map(_is_count, unfinished))):
         raise BadInput('"steps" must be a count, and "unfinished" a list of turns.')
     parent = checked_id(str(line["parent"])) if line.get("parent") else None
     if parent == thread_id:
         raise BadInput("a thread cannot be a fork of itself.")
-    return Incoming(number, thread_id, line["steps"], parent=parent, unfinished=counts)
+    return _PartlyRead(WholeThread(thread_id, [], parent, unfinished, where), line["steps"])
 
 
-def load(tx: Tx, path: Path, name: str, desk: Desk, overwrite: bool) -> int:
-    """Returns the number of threads."""
-    count = 0
-    for incoming in read(path, name, desk):
-        if threads.find(tx, incoming.thread_id, lock=True):
-            if not overwrite:
-                exists = f'the thread "{incoming.thread_id}" exists already. Add --replace to write over it.'
-                raise Conflict(f"{name}, line {incoming.line}: {exists} Nothing was imported.")
-            threads.delete(tx, incoming.thread_id, with_forks=False)
-        _store(tx, incoming, desk)
-        count += 1
-    return count
-
-
-def _store(tx: Tx, incoming: Incoming, desk: Desk) -> None:
-    new, steps = threads.get_or_create(tx, incoming.thread_id), incoming.steps
-    origin = replace(new, parent=incoming.parent, imported=steps[-1].seq, created_at=steps[0].at or tx.now)
-    thread = journal.append(tx, threads.save(tx, new, origin), steps)
-    if thread.approvals or incoming.unfinished:
-        # The database that it came from may carry out the same refund.
-        state = jobs.state_of(tx, thread.id, next(iter(incoming.unfinished), None))
-        why = Escalate("uncertain_write", "it was imported unfinished, and may have gone on where it came from")
-        held = [Step("held", {"owner": "human", "status": "waiting"}, turn=turn) for turn in incoming.unfinished]
-        told = [notice(desk.settings.notices.escalated)] if incoming.unfinished else []
-        journal.append(tx, thread, [escalation(state, why), *told, *held])
+def _is_count(value: Any) -> bool:
+    return type(value) is int and 0 < value < _MAX_SEQ

@@ -1,68 +1,51 @@
 """Runs a stored thread again, turn by turn, each from the state that it really began in."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from typing import Literal
 
 from deskgraph.core.errors import Unavailable
-from deskgraph.core.steps import Json, Step, in_turn_order, written_call
-from deskgraph.graphs.recorder import SIMULATED, Diverged, Recorder, Work, outline
+from deskgraph.core.step_parts import ToolResult
+from deskgraph.core.steps import (
+    ApprovalStep,
+    DecisionStep,
+    EscalationStep,
+    HandoffStep,
+    MessageStep,
+    ModelStep,
+    OutageStep,
+    Step,
+    ToolStep,
+    is_message_from,
+)
+from deskgraph.core.text import written_call
+from deskgraph.core.turns import StoredTurn, turns_of
+from deskgraph.core.vocabulary import Json
+from deskgraph.graphs.recorder import SIMULATED, AskModel, Diverged, Recorder, RunTool, outline
 from deskgraph.graphs.state import fingerprint
-from deskgraph.runtime.rehearsal import Rehearsal, Stage
-from deskgraph.tools.running import failed
+from deskgraph.runtime.rehearsal import Rehearsal
+from deskgraph.service.service import Service
 from deskgraph.tools.tool import Tool
 
-FOREIGN = "imported"  # the `model` of a reply that another product wrote
-
-
-@dataclass(frozen=True)
-class StoredTurn:
-    """The step that began it, and what the graph did about it. Also any step that stands alone, with nothing done."""
-
-    first: Step
-    rest: list[Step]
-
-    @property
-    def ran(self) -> bool:
-        return any(step.kind not in ("desk", "held") for step in self.taken)
-
-    @property
-    def taken(self) -> list[Step]:
-        """Up to where the service gave up on it, if it did."""
-        end = next((place for place, step in enumerate(self.rest) if step.get("given_up")), None)
-        return self.rest[:end]
-
-    @property
-    def is_whole(self) -> bool:
-        """Not cut short by a takeover or a failure, and not still running."""
-        if not self.rest or any(step.kind == "held" or step.get("given_up") for step in self.rest):
-            return False
-        last_reply = next((step for step in reversed(self.rest) if step.kind == "model"), None)
-        answered = self.rest[-1].kind == "message" and not (last_reply and last_reply.get("calls"))
-        return answered or any(step.kind in ("escalation", "pause") for step in self.rest)
-
-    @property
-    def is_foreign(self) -> bool:
-        return any(step.get("model") == FOREIGN for step in self.rest)
-
-
-def turns(steps: Sequence[Step]) -> Iterator[StoredTurn]:
-    for _, group in groupby(in_turn_order(steps), lambda step: step.turn):
-        first, *rest = group
-        yield StoredTurn(first, rest)
+# What differs: a step in a verification, and one of the other three in a live replay.
+Aspect = Literal["step", "route", "tools", "reply"]
 
 
 @dataclass(frozen=True)
 class Difference:
+    """One way in which a turn goes differently now."""
+
     turn: int
     asked: str
-    what: str  # "step" in a verification; "route", "tools" or "reply" in a live replay
+    what: Aspect
     before: list[str]
     now: list[str]
 
 
 @dataclass
 class Report:
+    """What came of running one thread again."""
+
     thread_id: str
     turns: int = 0
     skipped: int = 0
@@ -70,45 +53,51 @@ class Report:
 
     @property
     def differs(self) -> bool:
-        """A model rarely repeats its wording, so that alone does not count."""
+        """Say whether anything but the wording differs. A model rarely repeats its wording."""
         return any(difference.what != "reply" for difference in self.differences)
 
 
 class Verifier(Recorder):
-    """Has nothing but the record: it asks no model, and runs no tool."""
+    """A recorder that has nothing but the record. It asks no model and runs no tool."""
 
-    def note(self, step: Step) -> None:
+    def on_new_step(self, step: Step) -> None:
         raise Diverged(None, outline(step))
 
-    async def ask(self, path: str, agent: str, work: object) -> Step:
-        async def nothing() -> Step:
+    async def ask(self, path: str, agent: str, ask_model: AskModel) -> ModelStep | OutageStep:
+        if not self.upcoming(path):
             raise Diverged(None, f"{agent} asks the model")
+        return await super().ask(path, agent, ask_model)
 
-        return await super().ask(path, agent, nothing)
+    async def read(self, call_id: str, tool: Tool, args: Json, run: RunTool) -> ToolResult:
+        # A call that is not on record gets an empty result, and recording that then shows the difference.
+        return self.result_of(call_id) or ToolResult(result="")
 
-    async def read(self, call_id: str, tool: Tool, args: Json, work: Work) -> Json:
-        return self.result_of(call_id) or {"result": ""}  # recording it shows the difference
 
+class _LiveRecorder(Recorder):
+    """A recorder that asks the model, and answers its calls with the results on record."""
 
-class _Live(Recorder):
-    """Asks the model, and answers its calls from the record."""
-
-    def __init__(self, results: dict[str, Json], run_reads: bool) -> None:
+    def __init__(self, results: dict[str, ToolResult], run_reads: bool) -> None:
         super().__init__()
-        self.results, self.run_reads = results, run_reads
+        self._by_fingerprint = results
+        self._run_reads = run_reads
 
-    async def read(self, call_id: str, tool: Tool, args: Json, work: Work) -> Json:
-        if recorded := self.results.get(fingerprint(tool.name, args)):
+    async def read(self, call_id: str, tool: Tool, args: Json, run: RunTool) -> ToolResult:
+        recorded = self._by_fingerprint.get(fingerprint(tool.name, args))
+        if recorded:
             return recorded
-        return await work() if self.run_reads else failed("this is a replay, and has no result for these arguments.")
+        if self._run_reads:
+            return await run()
+        return ToolResult.failure("this is a replay, and has no result for these arguments.")
 
-    async def perform(self, tool: Tool, args: Json, work: Work) -> Json:
-        return self.results.get(fingerprint(tool.name, args), SIMULATED)
+    async def run_write(self, tool: Tool, args: Json, run: RunTool) -> ToolResult:
+        return self._by_fingerprint.get(fingerprint(tool.name, args), SIMULATED)
 
 
-async def verify(stage: Stage, thread_id: str, steps: Sequence[Step]) -> Report:
-    report, rehearsal = Report(thread_id), Rehearsal(stage, thread_id)
-    for turn in turns(steps):
+async def verify(service: Service, thread_id: str) -> Report:
+    """Run the graph on a thread's recorded replies and results, and report where it takes another step."""
+    report = Report(thread_id)
+    rehearsal = Rehearsal(service.runtime, thread_id)
+    for turn in turns_of(await service.steps(thread_id)):
         rehearsal.add([turn.first])
         if turn.is_foreign:
             report.skipped += 1
@@ -120,62 +109,89 @@ async def verify(stage: Stage, thread_id: str, steps: Sequence[Step]) -> Report:
 
 
 async def verify_turn(rehearsal: Rehearsal, turn: StoredTurn) -> list[Difference]:
+    """Verify one turn, and return its first difference if it has one."""
     recorder = Verifier(turn.taken)
     try:
         await rehearsal.run(recorder)
-        recorded, now = recorder.unused(), "the turn ends"
-        same = recorded is None
+        recorded = recorder.unused()
+        now = "the turn ends"
+        is_same = recorded is None
     except Diverged as divergence:
-        recorded, now = divergence.recorded, divergence.now
-        same = recorded is None and not turn.is_whole  # the record of a turn that was cut short just stops
+        recorded = divergence.recorded
+        now = divergence.now
+        is_same = recorded is None and not turn.is_whole  # The record of a turn that was cut short just stops.
+    if is_same:
+        return []
     before = outline(recorded) if recorded else "the turn ends"
-    return [] if same else [Difference(turn.first.seq, _asked(turn), "step", [before], [now])]
+    return [Difference(turn.first.seq, _what_began(turn), "step", [before], [now])]
 
 
-async def ask_again(stage: Stage, thread_id: str, steps: Sequence[Step], run_reads: bool) -> Report:
-    report, rehearsal = Report(thread_id), Rehearsal(stage, thread_id)
-    results = _results(steps[::-1])
-    for turn in turns(steps):
+async def ask_again(service: Service, thread_id: str, run_reads: bool) -> Report:
+    """Ask today's model and prompts each of a thread's questions, and report how the answers differ."""
+    report = Report(thread_id)
+    rehearsal = Rehearsal(service.runtime, thread_id)
+    steps = await service.steps(thread_id)
+    results = _first_results(steps)
+    for turn in turns_of(steps):
         rehearsal.add([turn.first])
-        results |= _results(turn.rest[::-1])  # a call gets this turn's first result, else the latest before it
+        results |= _first_results(turn.rest)  # A call gets this turn's result, or else the latest before it.
         if turn.is_whole:
             report.turns += 1
-            now = await rehearsal.run(_Live(results, run_reads))
-            if outage := next((step for step in now if step.kind == "outage"), None):
-                raise Unavailable(
-                    f"The model could not be asked ({', '.join(outage['failures'])}), so the replay stops."
-                )
-            for what, view in (("route", _route), ("tools", _calls), ("reply", _replies)):
-                if view(turn.rest) != view(now):
-                    report.differences.append(
-                        Difference(turn.first.seq, _asked(turn), what, view(turn.rest), view(now))
-                    )
-        else:
-            report.skipped += turn.ran
+            report.differences += _compare(turn, await rehearsal.run(_LiveRecorder(results, run_reads)))
+        elif turn.ran:
+            report.skipped += 1
         rehearsal.add(turn.rest)
     return report
 
 
-def _results(steps: Sequence[Step]) -> dict[str, Json]:
-    ran = [step for step in steps if step.kind == "tool" and not (step.get("repeat") or step.get("declined"))]
-    return {fingerprint(step["tool"], step["args"]): step.data for step in ran}
+def _compare(turn: StoredTurn, now: Sequence[Step]) -> list[Difference]:
+    for step in now:
+        if isinstance(step, OutageStep):
+            raise Unavailable(f"The model could not be asked ({', '.join(step.failures)}), so the replay stops.")
+    aspects: dict[Aspect, tuple[list[str], list[str]]] = {
+        "route": (_route(turn.rest), _route(now)),
+        "tools": (_calls(turn.rest), _calls(now)),
+        "reply": (_replies(turn.rest), _replies(now)),
+    }
+    return [
+        Difference(turn.first.seq, _what_began(turn), what, before, after)
+        for what, (before, after) in aspects.items()
+        if before != after
+    ]
 
 
-def _asked(turn: StoredTurn) -> str:
-    return str(turn.first.get("text") or f"{turn.first.get('operator')} decides an approval")
+def _first_results(steps: Sequence[Step]) -> dict[str, ToolResult]:
+    """Return the first result of each call that really ran, by its fingerprint."""
+    results: dict[str, ToolResult] = {}
+    for step in steps:
+        if isinstance(step, ToolStep) and not (step.repeat or step.declined):
+            results.setdefault(fingerprint(step.tool, step.args), step)
+    return results
+
+
+def _what_began(turn: StoredTurn) -> str:
+    match turn.first:
+        case MessageStep(text=text):
+            return text
+        case DecisionStep(operator=operator):
+            return f"{operator} decides an approval"
+    return outline(turn.first)
 
 
 def _route(steps: Sequence[Step]) -> list[str]:
-    return [outline(step) for step in steps if step.kind in ("handoff", "escalation")]
+    return [outline(step) for step in steps if isinstance(step, HandoffStep | EscalationStep)]
 
 
 def _calls(steps: Sequence[Step]) -> list[str]:
-    """In any order. The wording of a task for a colleague is left out, as a reply's is."""
-    calls = [step for step in steps if step.kind in ("tool", "approval")]
-    return sorted(
-        step["tool"] if "grounds" in step.data else written_call(step["tool"], step["args"]) for step in calls
-    )
+    """List the calls in a fixed order. The wording of a task for a colleague is left out, as a reply's is."""
+    calls = []
+    for step in steps:
+        if isinstance(step, ToolStep) and step.grounds is not None:
+            calls.append(step.tool)
+        elif isinstance(step, ToolStep | ApprovalStep):
+            calls.append(written_call(step.tool, step.args))
+    return sorted(calls)
 
 
 def _replies(steps: Sequence[Step]) -> list[str]:
-    return [step["text"] for step in steps if step.kind == "message" and step["role"] == "agent"]
+    return [step.text for step in steps if is_message_from(step, "agent")]

@@ -14,30 +14,32 @@ from typing import Any
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from deskgraph.core import env
-from deskgraph.desk.load import load_desk
-from deskgraph.graphs.turn import Team
-from deskgraph.runtime.rehearsal import Stage
+from deskgraph.desk.location import desk_folder
+from deskgraph.runtime.desk_runtime import DeskRuntime
 
 SCRATCH_VARIABLE = "DESKGRAPH_STUDIO_DB"
-_stages: list[Stage] = []
+_runtime: DeskRuntime | None = None
 _loading = asyncio.Lock()
 
 
 async def graph() -> Any:
+    """Return the desk's compiled graph. The dev server calls this for every request, and the desk is loaded once."""
+    global _runtime
     async with _loading:
-        if not _stages:
-            stage = await asyncio.to_thread(_load)
-            await stage.team.toolbox.open()
-            _stages.append(stage)
-    return _stages[0].graph
+        if _runtime is None:
+            loaded = await asyncio.to_thread(_load)
+            await loaded.open()
+            _runtime = loaded
+    return _runtime.graph
 
 
-def _load() -> Stage:
+def _load() -> DeskRuntime:
     env.load_dotenv(Path())
-    env.load_dotenv(folder := env.desk_folder())
-    team = Team(load_desk(folder), env.endpoints())
-    team.warm()
-    return Stage(team)
+    folder = desk_folder()
+    env.load_dotenv(folder)
+    runtime = DeskRuntime.load(folder)
+    runtime.warm()
+    return runtime
 
 
 @asynccontextmanager

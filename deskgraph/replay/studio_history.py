@@ -1,7 +1,6 @@
-"""Makes a stored thread's step-by-step checkpoints again, for Studio. The service keeps only the last."""
+"""Makes a stored thread's step-by-step checkpoints again, for Studio. The service keeps only the last one."""
 
 import uuid
-from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -9,48 +8,61 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.types import Command
 
 from deskgraph.core.steps import Step
-from deskgraph.desk.definition import HUMAN
-from deskgraph.graphs import topology
-from deskgraph.graphs.people import APPROVAL, INTAKE
-from deskgraph.graphs.state import Fold
-from deskgraph.graphs.turn import Turn, as_update
-from deskgraph.replay.rerun import Verifier, turns, verify_turn
-from deskgraph.runtime.rehearsal import Rehearsal, Stage
+from deskgraph.core.turns import StoredTurn, turns_of
+from deskgraph.core.vocabulary import HUMAN
+from deskgraph.desk.definition import APPROVAL, INTAKE
+from deskgraph.graphs.fold import Fold
+from deskgraph.graphs.turn import TurnContext, graph_input
+from deskgraph.replay.rerun import Verifier, verify_turn
+from deskgraph.runtime.rehearsal import Rehearsal
+from deskgraph.service.service import Service
 
 GRAPH_ID = "desk"
 
 
 def studio_id(thread_id: str) -> str:
-    """The dev server wants a UUID."""
+    """Return the id that a thread has in Studio, whose server takes only UUIDs."""
     return str(uuid.uuid5(uuid.NAMESPACE_URL, f"deskgraph:{thread_id}"))
 
 
-async def rebuild(stage: Stage, saver: BaseCheckpointSaver[Any], thread_id: str, steps: Sequence[Step]) -> None:
-    """A turn that today's graph cannot follow to its end, such as one that was taken over, is one checkpoint."""
-    graph, desk = stage.graph.copy({"checkpointer": saver}), stage.team.desk
-    config: RunnableConfig = {"configurable": {"thread_id": studio_id(thread_id)}, "metadata": {"graph_id": GRAPH_ID}}
-    rehearsal, news = Rehearsal(stage, thread_id), list[Step]()
+async def rebuild(service: Service, saver: BaseCheckpointSaver[Any], thread_id: str) -> None:
+    """Run a stored thread on its record, with `saver` keeping a checkpoint for every node.
 
-    async def jump() -> None:
+    A turn that today's graph cannot follow to its end, such as one that was taken over, becomes one checkpoint.
+    """
+    graph = service.runtime.graph.copy({"checkpointer": saver})
+    settings = service.desk.settings
+    config: RunnableConfig = {"configurable": {"thread_id": studio_id(thread_id)}, "metadata": {"graph_id": GRAPH_ID}}
+    rehearsal = Rehearsal(service.runtime, thread_id)
+    news: list[Step] = []  # The steps that no checkpoint reflects yet.
+
+    async def run_on_record(turn: StoredTurn) -> None:
+        before = await graph.aget_state(config)
+        given = graph_input(settings, before.values, news, turn.first.seq, is_paused=bool(before.interrupts))
+        await graph.ainvoke(given, config, context=TurnContext(Verifier(turn.taken)), durability="sync")
+        news.clear()
+
+    async def jump_past_news() -> None:
         fold = Fold((await graph.aget_state(config)).values, news)
-        waits = [HUMAN] if fold.state["active"] == HUMAN else [APPROVAL] if rehearsal.thread.approval else []
-        await graph.aupdate_state(config, Command(update=as_update(fold, desk), goto=waits), as_node=INTAKE)
-        if waits:
+        waits_at = []
+        if fold.state["active"] == HUMAN:
+            waits_at = [HUMAN]
+        elif rehearsal.thread.approval:
+            waits_at = [APPROVAL]
+        await graph.aupdate_state(config, Command(update=fold.as_update(settings), goto=waits_at), as_node=INTAKE)
+        if waits_at:
             await graph.ainvoke(None, config)
         news.clear()
 
-    for turn in turns(steps):
+    for turn in turns_of(await service.steps(thread_id)):
         rehearsal.add([turn.first])
         news.append(turn.first)
-        follows = turn.is_whole and not turn.is_foreign and not await verify_turn(rehearsal, turn)
+        can_be_followed = turn.is_whole and not turn.is_foreign and not await verify_turn(rehearsal, turn)
         rehearsal.add(turn.rest)
-        if follows:
-            before = await graph.aget_state(config)
-            entry = topology.entry(desk, before.values, news, turn.first.seq, bool(before.interrupts))
-            await graph.ainvoke(entry, config, context=Turn(stage.team, Verifier(turn.taken)), durability="sync")
-            news.clear()
+        if can_be_followed:
+            await run_on_record(turn)
         elif turn.ran:
             news += turn.rest
-            await jump()
+            await jump_past_news()
     if news:
-        await jump()
+        await jump_past_news()

@@ -1,94 +1,110 @@
-"""A thread's steps, as lines for people to read."""
+"""Tells a thread's steps as lines for people to read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import assert_never
 
-from deskgraph.core.steps import Step, in_turn_order, written_call
-from deskgraph.core.text import shorten
+from deskgraph.core import steps
+from deskgraph.core.steps import Step
+from deskgraph.core.text import shorten, written_call
+from deskgraph.core.turns import in_turn_order
 
 SHORT = 160
+_DESK = "desk"
 
 
 @dataclass(frozen=True)
 class Line:
+    """One step, with who took it and what it says."""
+
     step: Step
     who: str
     text: str
-    is_speech: bool = False  # what the customer wrote or saw
 
 
-def timeline(steps: Sequence[Step], full: bool = False) -> Iterator[Line]:
+def timeline(journal: Sequence[Step], full: bool = False) -> Iterator[Line]:
+    """Yield a line for each step, in the order in which the agents lived them. Unless `full`, long texts are cut."""
+
     def short(text: str) -> str:
         return text if full else shorten(text, SHORT)
 
-    for step in in_turn_order(steps):
-        if step.kind == "message":
-            sources = "".join(f"\nsource: {source['path']}" for source in step.get("sources", []))
-            yield Line(step, step["author"], step["text"] + sources, is_speech=True)
-        elif step.kind == "tool":
-            marks = [mark for mark in ("repeat", "simulated", "unknown") if step.get(mark)]
-            call = short(written_call(step["tool"], step["args"])) + (f" [{', '.join(marks)}]" if marks else "")
-            yield Line(step, step["agent"], f"{call}\n= {short(step['result'])}")
-        else:
-            who = step.get("operator") or step.get("agent") or step.get("author") or step.get("from") or "desk"
-            text = _told(step)
-            yield Line(step, who, text if step.kind == "escalation" else short(text))
+    for step in in_turn_order(journal):
+        who, text = _who_and_what(step, short)
+        is_shown_whole = isinstance(step, steps.MessageStep | steps.ToolStep | steps.EscalationStep)
+        yield Line(step, who, text if is_shown_whole else short(text))
 
 
-def _told(step: Step) -> str:
-    match step.kind:
-        case "model":
-            return _model_call(step)
-        case "open":
-            return f"opens the thread, with {step['owner']}"
-        case "customer":
-            return f"the customer is {step['customer_id']}"
-        case "desk":
-            return f"runs version {step['version']} of {step['name']}"
-        case "prompt":
-            return f"the prompt where it came from: {step['text']}"
-        case "held":
-            return f"no agent answers: the thread is {step['status']}"
-        case "route":
-            return f"the router picks {step['to']} (confidence {step.get('confidence')})"
-        case "outage":
-            return f"no model answers: {', '.join(step['failures'])}"
-        case "rejection":
-            return f"refuses the draft ({step['why']}): {step['feedback']}"
-        case "tool_start":
-            return f"starts {written_call(step['tool'], step['args'])}"
-        case "handoff":
-            return f"→ {step['to']}: {step['reason']}".rstrip(": ")
-        case "approval":
-            return f"asks approval {step['id']} for {written_call(step['tool'], step['args'])}"
-        case "pause":
-            return "waits for the decision"
-        case "decision":
-            return f"{'approves' if step['approve'] else 'declines'} {step['id']}"
-        case "escalation":
-            return f"→ human ({step['reason']})\n{step['brief']}"
-        case "claim" | "close":
-            return f"{step.kind}s the thread"
-        case "unclaim":
-            return f"puts it back in the inbox{' (the operator was idle)' if step.get('idle') else ''}"
-        case "release":
-            return f"releases it to {step['to']}"
-        case "comment":
-            return f"private note: {step['text']}"
-        case "note":
-            return f"case note {step['key']}, version {step['version']}: {step['text']}"
-        case "correction":
-            return f"message {step['message']} should have gone to {step['team']}"
-        case "rating":
-            return f"the customer rates reply {step['message']} {step['rating']}"
-        case "wrap_up":
-            return f"wrap-up, {step['stage']}: {step.get('output', step.get('error'))}"
-    return step.kind
+def _who_and_what(step: Step, short: Callable[[str], str]) -> tuple[str, str]:
+    """Say who took a step, and what it is. The type checker refuses a kind of step that has no case here."""
+    match step:
+        case steps.OpenStep():
+            return _DESK, f"opens the thread, with {step.owner}"
+        case steps.CustomerStep():
+            return _DESK, f"the customer is {step.customer_id}"
+        case steps.DeskStep():
+            return _DESK, f"runs version {step.version} of {step.name}"
+        case steps.PromptStep():
+            return _DESK, f"the prompt where it came from: {step.text}"
+        case steps.MessageStep():
+            return step.author, step.text + "".join(f"\nsource: {source['path']}" for source in step.sources)
+        case steps.HeldStep():
+            return _DESK, f"no agent answers: the thread is {step.status}"
+        case steps.RatingStep():
+            return _DESK, f"the customer rates reply {step.message} {step.rating}"
+        case steps.RouteStep():
+            return _DESK, f"the router picks {step.to} (confidence {step.confidence})"
+        case steps.ModelStep():
+            return step.agent, _model_call(step)
+        case steps.OutageStep():
+            return step.agent, f"no model answers: {', '.join(step.failures)}"
+        case steps.RejectionStep():
+            return _DESK, f"refuses the draft ({step.why}): {step.feedback}"
+        case steps.ToolStartStep():
+            return step.agent, f"starts {written_call(step.tool, step.args)}"
+        case steps.ToolStep():
+            return step.agent, f"{short(written_call(step.tool, step.args))}{_marks(step)}\n= {short(step.result)}"
+        case steps.ApprovalStep():
+            return step.agent, f"asks approval {step.id} for {written_call(step.tool, step.args)}"
+        case steps.PauseStep():
+            return _DESK, "waits for the decision"
+        case steps.HandoffStep():
+            return step.from_, f"→ {step.to}: {step.reason}".rstrip(": ")
+        case steps.EscalationStep():
+            return step.from_ or _DESK, f"→ human ({step.reason})\n{step.brief}"
+        case steps.NoteStep():
+            return step.author, f"case note {step.key}, version {step.version}: {step.text}"
+        case steps.WrapUpStep():
+            return _DESK, f"wrap-up, {step.stage}: {step.error if step.output is None else step.output}"
+        case steps.DecisionStep():
+            return step.operator, f"{'approves' if step.approve else 'declines'} {step.id}"
+        case steps.ClaimStep():
+            return step.operator, "claims the thread"
+        case steps.UnclaimStep():
+            return step.operator, f"puts it back in the inbox{' (the operator was idle)' if step.idle else ''}"
+        case steps.ReleaseStep():
+            return step.operator, f"releases it to {step.to}"
+        case steps.CloseStep():
+            return step.operator, "closes the thread"
+        case steps.CommentStep():
+            return step.operator, f"private note: {step.text}"
+        case steps.CorrectionStep():
+            return step.operator, f"message {step.message} should have gone to {step.team}"
+        case _:
+            assert_never(step)
 
 
-def _model_call(step: Step) -> str:
-    facts, usage = [step["model"]], step.get("usage", {})
-    facts += [f"{step['ms']:,} ms"] if "ms" in step.data else []
-    facts += [f"{usage.get('input', 0):,} + {usage.get('output', 0):,} tokens"] if usage else []
-    facts += [f"after {', '.join(step['failures'])}"] if step.get("failures") else []
-    return f"{step.get('role', 'model')} call ({', '.join(facts)})"
+def _marks(step: steps.ToolStep) -> str:
+    flags = {"repeat": step.repeat, "simulated": step.simulated, "unknown": step.unknown}
+    marks = [name for name, is_set in flags.items() if is_set]
+    return f" [{', '.join(marks)}]" if marks else ""
+
+
+def _model_call(step: steps.ModelStep) -> str:
+    facts = [step.model]
+    if step.ms is not None:
+        facts.append(f"{step.ms:,} ms")
+    if step.usage:
+        facts.append(f"{step.usage.get('input', 0):,} + {step.usage.get('output', 0):,} tokens")
+    if step.failures:
+        facts.append(f"after {', '.join(step.failures)}")
+    return f"{step.role or 'model'} call ({', '.join(facts)})"

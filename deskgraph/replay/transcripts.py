@@ -1,35 +1,60 @@
 """Turns a conversation in OpenAI's message format into steps."""
 
 import json
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from deskgraph.agents.history import Call
 from deskgraph.agents.models.replies import as_call, new_call_id, visible
 from deskgraph.core.errors import BadInput
-from deskgraph.core.steps import Json, Step, message, present
+from deskgraph.core.step_parts import ToolCall
+from deskgraph.core.steps import (
+    CustomerStep,
+    MessageStep,
+    ModelStep,
+    OpenStep,
+    PromptStep,
+    Step,
+    ToolStep,
+    customer_message,
+    is_message_from,
+)
 from deskgraph.core.text import clean, mask
+from deskgraph.core.turns import FOREIGN_MODEL
+from deskgraph.core.vocabulary import Json
 from deskgraph.desk.definition import ASSISTANT, Desk
-from deskgraph.replay.rerun import FOREIGN
+
+
+class _Unanswered(NamedTuple):
+    """A call whose result has not come yet."""
+
+    given_id: Any  # The id in the transcript, which may be missing or repeated.
+    call: ToolCall
 
 
 def read_transcript(messages: Any, customer_id: str | None, desk: Desk) -> list[Step]:
+    """Return a transcript's numbered steps. Raises `BadInput` with the end of a sentence."""
     if not isinstance(messages, list):
         raise BadInput('"messages" must be a list.')
-    steps = [Step("open", {"owner": desk.first_agent})]
-    steps += [Step("customer", {"customer_id": customer_id})] if customer_id else []
-    unanswered: list[tuple[Any, Call]] = []  # by the id that the transcript gave, which may be missing or repeated
+    steps: list[Step] = [OpenStep(owner=desk.first_agent)]
+    if customer_id:
+        steps.append(CustomerStep(customer_id=customer_id))
+    unanswered: list[_Unanswered] = []
     for number, given in enumerate(messages, 1):
         try:
-            steps += _steps(_masked(given, desk), unanswered)
+            steps += _steps_of(_masked(given, desk), unanswered)
         except (AttributeError, KeyError, TypeError):
             raise BadInput(f"message {number} is not in OpenAI's format.") from None
         except BadInput as error:
             raise BadInput(f"message {number}: {error}") from None
-    turn, numbered = 0, []
+    return _numbered(steps)
+
+
+def _numbered(steps: list[Step]) -> list[Step]:
+    numbered = []
+    turn = 0
     for seq, step in enumerate(steps, 1):
-        turn = seq if step.from_customer else turn
-        numbered.append(replace(step, seq=seq, turn=turn or seq))
+        if is_message_from(step, "customer"):
+            turn = seq
+        numbered.append(step.placed(seq=seq, turn=turn or seq))
     return numbered
 
 
@@ -41,37 +66,56 @@ def _masked(value: Any, desk: Desk) -> Any:
     return mask(value, desk.settings.mask) if isinstance(value, str) else value
 
 
-def _steps(given: Json, unanswered: list[tuple[Any, Call]]) -> list[Step]:
-    role, text = given["role"].strip().lower(), _text(given.get("content") or given.get("refusal"))
+def _steps_of(given: Json, unanswered: list[_Unanswered]) -> list[Step]:
+    """Convert one message, and keep the list of unanswered calls up to date."""
+    role = given["role"].strip().lower()
+    text = _text_of(given.get("content") or given.get("refusal"))
     if role in ("system", "developer"):
-        return [Step("prompt", {"text": text})]
+        return [PromptStep(text=text)]
     if role == "user":
-        if "content" not in given:  # its words may be under another name, and would be lost
+        if "content" not in given:  # Its words may be under another name, and would be lost.
             raise BadInput('it has no "content".')
-        return [message("customer", "customer", text)] if text.strip() else []
+        return [customer_message(text)] if text.strip() else []
     if role == "assistant":
-        asked = given.get("tool_calls") or [{"function": old} for old in [given.get("function_call")] if old]
-        unanswered[:] = [(call.get("id"), _call(call["function"])) for call in asked]
-        said = present({"text": visible(text), "calls": [call for _, call in unanswered]})
-        reply = [message("agent", ASSISTANT, said["text"])] if "text" in said else []
-        return [Step("model", {"agent": ASSISTANT, "model": FOREIGN, **said}), *reply]
+        unanswered[:] = _calls_of(given)
+        said = visible(text)
+        reply = ModelStep(agent=ASSISTANT, model=FOREIGN_MODEL, text=said, calls=[one.call for one in unanswered])
+        return [reply, MessageStep(role="agent", author=ASSISTANT, text=said)] if said else [reply]
     if role in ("tool", "function"):
-        place = next((n for n, (given_id, _) in enumerate(unanswered) if given_id == given.get("tool_call_id")), 0)
-        orphan: Call = {"id": new_call_id(), "name": str(given.get("name") or "a tool"), "args": {}}
-        call = unanswered.pop(place)[1] if unanswered else orphan
-        fields = {"id": call["id"], "agent": ASSISTANT, "tool": call["name"], "args": call["args"]}
-        return [Step("tool", fields | {"result": text or "(no output)"})]
+        call = _answered_call(given, unanswered)
+        result = text or "(no output)"
+        return [ToolStep(id=call["id"], agent=ASSISTANT, tool=call["name"], args=call["args"], result=result)]
     raise BadInput(f"the role {role[:40]!r} is none of system, user, assistant and tool.")
 
 
-def _call(function: Json) -> Call:
+def _calls_of(given: Json) -> list[_Unanswered]:
+    """Read an assistant's `tool_calls`, or the older `function_call`."""
+    if given.get("tool_calls"):
+        return [_Unanswered(call.get("id"), _call_of(call["function"])) for call in given["tool_calls"]]
+    if given.get("function_call"):
+        return [_Unanswered(None, _call_of(given["function_call"]))]
+    return []
+
+
+def _call_of(function: Json) -> ToolCall:
     raw = function.get("arguments") or ""
-    call: Call = clean(as_call(str(function["name"]), raw if isinstance(raw, str) else json.dumps(raw)))
+    call: ToolCall = clean(as_call(str(function["name"]), raw if isinstance(raw, str) else json.dumps(raw)))
     return call
 
 
-def _text(content: Any) -> str:
+def _answered_call(result: Json, unanswered: list[_Unanswered]) -> ToolCall:
+    """Take the call that a result is for: the one with its id, or else the first. With none left, one is made up."""
+    if not unanswered:
+        return ToolCall(id=new_call_id(), name=str(result.get("name") or "a tool"), args={})
+    given_ids = [one.given_id for one in unanswered]
+    wanted = result.get("tool_call_id")
+    return unanswered.pop(given_ids.index(wanted) if wanted in given_ids else 0).call
+
+
+def _text_of(content: Any) -> str:
     if isinstance(content, list):
         parts = [part if isinstance(part, str) else part.get("text") or f"[{part['type']}]" for part in content]
         return "\n".join(parts)
-    return content if isinstance(content, str) else "" if content is None else json.dumps(content, ensure_ascii=False)
+    if content is None:
+        return ""
+    return content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)

@@ -1,19 +1,23 @@
-"""A turn's transactions: taking it up, storing its steps, and finishing it. Each is fenced by the lease."""
+"""A turn's transactions: taking it up, storing its steps, and finishing it. Each is fenced by the thread's lease."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from deskgraph.checkpoints import journal, leases, threads
 from deskgraph.checkpoints.checkpointer import TurnCheckpointer
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.leases import Lease
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.core.steps import Step, in_turn_order, notice
+from deskgraph.core.step_parts import WrittenNote
+from deskgraph.core.steps import DeskStep, MessageStep, NoteStep, Step, ToolStep, notice
+from deskgraph.core.turns import in_turn_order
 from deskgraph.desk.definition import Desk
-from deskgraph.graphs.people import escalation
+from deskgraph.graphs import notes
+from deskgraph.graphs.brief import escalation_step
+from deskgraph.graphs.fold import Fold
+from deskgraph.graphs.outcomes import Escalate
 from deskgraph.graphs.recorder import TurnEnded
-from deskgraph.graphs.state import Fold, State
-from deskgraph.graphs.turn import Escalate
+from deskgraph.graphs.state import State
 
 
 class LeaseLost(TurnEnded):
@@ -22,64 +26,52 @@ class LeaseLost(TurnEnded):
 
 @dataclass(frozen=True)
 class Job:
-    """A turn, with all that is needed to run it."""
+    """A turn that this process has taken up, with all that is needed to run it."""
 
     lease: Lease
     thread: Thread
     turn: int
     attempt: int
     checkpointer: TurnCheckpointer
-    news: list[Step]  # what the checkpoint does not reflect, ending with the step that begins this turn
-    recorded: list[Step]  # what earlier attempts at it stored
+    news: list[Step]  # The steps that the checkpoint does not reflect, up to the one that begins this turn.
+    recorded: list[Step]  # What earlier attempts at this turn stored.
+
+    @property
+    def is_streamed(self) -> bool:
+        """Say whether the customer's client wants the reply as it is written."""
+        return any(isinstance(step, MessageStep) and step.seq == self.turn and step.stream for step in self.news)
 
 
 def take(tx: Tx, thread: Thread, desk: Desk) -> Job | None:
-    """The thread's first queued turn, unless another holder is alive. The caller has locked the thread."""
+    """Take up the thread's first queued turn, unless a live process has its lease. The caller has locked the thread."""
     lease = leases.acquire(tx, thread.id)
-    return _next(tx, thread, lease, desk) if lease else None
+    return _next_job(tx, thread, lease, desk) if lease else None
 
 
 def adopt(tx: Tx, thread_id: str, desk: Desk) -> Job | None:
+    """Take up a turn that another process has left unfinished."""
     thread = threads.find(tx, thread_id, lock=True)
     return take(tx, thread, desk) if thread else None
 
 
-def _next(tx: Tx, thread: Thread, lease: Lease, desk: Desk) -> Job | None:
-    if not (turns := leases.queued(tx, thread.id)):
-        leases.release(tx, lease)
-        return None
-    turn, checkpointer = turns[0], TurnCheckpointer(thread.id)
-    attempt = leases.count_attempt(tx, thread.id, turn)
-    if attempt == 1:  # a later attempt trusts nothing but the journal
-        checkpointer.load(tx)
-    cursor = checkpointer.state.get("cursor", 0)
-    steps = journal.read(tx, thread.id, after=cursor)
-    if thread.desk != desk.version:
-        running = Step("desk", {"name": desk.settings.name, "version": desk.version}, turn=turn)
-        thread = journal.append(tx, thread, [running])
-    news = [step for step in steps if cursor < step.turn < turn or step.seq == turn]
-    recorded = [step for step in steps if step.turn == turn != step.seq]
-    return Job(lease, thread, turn, attempt, checkpointer, news, recorded)
-
-
 def store(tx: Tx, job: Job, steps: Sequence[Step]) -> tuple[Thread, bool]:
-    """The thread, and whether the turn is still wanted. Once a person has taken over, only what was done is kept."""
-    thread = threads.find(tx, job.thread.id, lock=True)
-    if not (thread and leases.is_held(tx, job.lease)):
-        raise LeaseLost
-    wanted = job.turn in leases.queued(tx, thread.id)
-    kept = steps if wanted else _effects(steps)
-    return journal.append(tx, thread, [replace(step, turn=job.turn) for step in kept]), wanted
+    """Add a turn's steps to the journal. Returns the thread, and whether the turn is still wanted.
 
-
-def _effects(steps: Sequence[Step]) -> list[Step]:
-    return [step for step in steps if step.get("writes") and not (step.get("repeat") or step.get("declined"))]
+    Once a person has taken over, only the results of writes are kept.
+    """
+    thread = _held_thread(tx, job)
+    is_wanted = job.turn in leases.queued(tx, thread.id)
+    kept = steps if is_wanted else _write_results(steps)
+    return journal.append(tx, thread, kept, turn=job.turn), is_wanted
 
 
 def finish(tx: Tx, job: Job, steps: Sequence[Step], desk: Desk, failure: str | None) -> Job | None:
-    """The last steps, the checkpoint and the end of the turn are one commit. Returns the thread's next turn."""
-    thread, wanted = store(tx, job, _effects(steps) if failure else steps)
-    if wanted:
+    """Store the turn's last steps and its checkpoint, and end it. Returns the thread's next turn, if it has one.
+
+    A turn with a `failure` goes to a person.
+    """
+    thread, is_wanted = store(tx, job, _write_results(steps) if failure else steps)
+    if is_wanted:
         leases.dequeue(tx, thread.id, job.turn)
         if failure:
             thread = _give_up(tx, thread, job.turn, desk, failure)
@@ -87,17 +79,61 @@ def finish(tx: Tx, job: Job, steps: Sequence[Step], desk: Desk, failure: str | N
             job.checkpointer.store(tx)
         if thread.status != "open":
             thread = leases.hold(tx, thread)
-    return _next(tx, thread, job.lease, desk)
+    return _next_job(tx, thread, job.lease, desk)
+
+
+def store_agents_note(tx: Tx, job: Job, note: WrittenNote) -> Thread:
+    """Store a case note that an agent writes in the middle of a turn."""
+    return store_note(tx, _held_thread(tx, job), note)
+
+
+def store_note(tx: Tx, thread: Thread, note: WrittenNote) -> Thread:
+    """Store a case note, or raise `Conflict` if it is out of date. The caller has locked the thread."""
+    current = Fold({}, journal.read_kind(tx, thread.id, NoteStep)).state["notes"]
+    notes.check_version(note, current)
+    return journal.append(tx, thread, [NoteStep(**note)])
+
+
+def state_of(tx: Tx, thread_id: str, turn: int | None = None) -> State:
+    """Make the graph's state from the journal, up to the end of `turn`."""
+    steps = [step for step in journal.read(tx, thread_id) if turn is None or step.turn <= turn]
+    return Fold({}, in_turn_order(steps)).state
+
+
+def _held_thread(tx: Tx, job: Job) -> Thread:
+    """Lock the job's thread. Raises `LeaseLost` unless this process still holds its lease."""
+    thread = threads.find(tx, job.thread.id, lock=True)
+    if not (thread and leases.is_held(tx, job.lease)):
+        raise LeaseLost
+    return thread
+
+
+def _next_job(tx: Tx, thread: Thread, lease: Lease, desk: Desk) -> Job | None:
+    """Prepare the thread's first queued turn, or free the lease if there is none."""
+    queued = leases.queued(tx, thread.id)
+    if not queued:
+        leases.release(tx, lease)
+        return None
+    turn = queued[0]
+    attempt = leases.count_attempt(tx, thread.id, turn)
+    checkpointer = TurnCheckpointer(thread.id)
+    if attempt == 1:  # A later attempt trusts nothing but the journal.
+        checkpointer.load(tx)
+    cursor = checkpointer.state.get("cursor", 0)
+    steps = journal.read(tx, thread.id, after=cursor)
+    if thread.desk != desk.version:
+        thread = journal.append(tx, thread, [DeskStep(name=desk.settings.name, version=desk.version)], turn=turn)
+    news = [step for step in steps if cursor < step.turn < turn or step.seq == turn]
+    recorded = [step for step in steps if step.turn == turn and not step.begins_turn]
+    return Job(lease, thread, turn, attempt, checkpointer, news, recorded)
+
+
+def _write_results(steps: Sequence[Step]) -> list[Step]:
+    return [step for step in steps if isinstance(step, ToolStep) and step.ran_a_write]
 
 
 def _give_up(tx: Tx, thread: Thread, turn: int, desk: Desk, failure: str) -> Thread:
     state = state_of(tx, thread.id, turn)
-    step = escalation(state, Escalate("uncertain_write" if state["writes"] else "no_answer", failure))
-    steps = [replace(step, data=step.data | {"given_up": True}), notice(desk.settings.notices.escalated)]
-    return journal.append(tx, thread, [replace(step, turn=turn) for step in steps])
-
-
-def state_of(tx: Tx, thread_id: str, turn: int | None = None) -> State:
-    """The graph's state as the journal has it, up to the end of `turn`."""
-    steps = journal.read(tx, thread_id)
-    return Fold({}, in_turn_order(step for step in steps if turn is None or step.turn <= turn)).state
+    why = Escalate("uncertain_write" if state["writes"] else "no_answer", failure)
+    steps: list[Step] = [escalation_step(state, why, given_up=True), notice(desk.settings.notices.escalated)]
+    return journal.append(tx, thread, steps, turn=turn)

@@ -4,24 +4,20 @@ from collections.abc import Iterable
 from typing import Any
 
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.core.steps import Json, Step
-from deskgraph.graphs import topology
+from deskgraph.core.steps import Step
+from deskgraph.core.vocabulary import Json
+from deskgraph.graphs.fold import Fold
 from deskgraph.graphs.recorder import Recorder
-from deskgraph.graphs.state import Fold, add_messages
-from deskgraph.graphs.turn import Team, Turn, as_update
-
-
-class Stage:
-    """A team, with its graph compiled once for any number of rehearsals."""
-
-    def __init__(self, team: Team) -> None:
-        self.team = team
-        self.graph: Any = topology.build(team).compile()
+from deskgraph.graphs.state import add_entries
+from deskgraph.graphs.turn import TurnContext
+from deskgraph.runtime.desk_runtime import DeskRuntime
 
 
 class Rehearsal:
-    def __init__(self, stage: Stage, thread_id: str) -> None:
-        self.stage = stage
+    """A thread in memory: its row and its state, with no database behind them."""
+
+    def __init__(self, runtime: DeskRuntime, thread_id: str) -> None:
+        self.runtime = runtime
         self.thread = Thread(thread_id)
         self.state: Json = {"messages": []}
 
@@ -31,14 +27,16 @@ class Rehearsal:
         for step in steps:
             fold.add(step)
             self.thread = self.thread.after(step)
-        update = as_update(fold, self.stage.team.desk)
-        self.state |= update | {"messages": add_messages(self.state["messages"], update.get("messages", []))}
+        update = fold.as_update(self.runtime.desk.settings)
+        history = add_entries(self.state["messages"], update.get("messages", []))
+        self.state |= update | {"messages": history}
 
     async def run(self, recorder: Recorder) -> list[Step]:
-        """The steps of a turn from here. They have not happened until they are added."""
-        turn = Turn(self.stage.team, recorder, f"sandbox:{self.thread.id}")
+        """Run a turn from here, and return its steps. They have not happened until they are added."""
+        context = TurnContext(recorder, thread_id=f"sandbox:{self.thread.id}")
+        given: Any = self.state | {"messages": {"window": self.state["messages"]}}
         try:
-            await self.stage.graph.ainvoke(self.state | {"messages": {"window": self.state["messages"]}}, context=turn)
+            await self.runtime.graph.ainvoke(given, context=context)
         finally:
-            await self.stage.team.toolbox.forget(turn.thread_id)
+            await self.runtime.toolbox.forget(context.thread_id)
         return recorder.steps

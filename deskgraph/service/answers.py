@@ -1,14 +1,16 @@
-"""What callers get back, read from the journal's steps."""
+"""What a customer's client gets back. All of it is read from the journal's steps."""
 
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from deskgraph.core.steps import Status, Step
-from deskgraph.desk.definition import HUMAN
+from deskgraph.core.statuses import Standing
+from deskgraph.core.steps import EscalationStep, HandoffStep, HeldStep, MessageStep, PauseStep, Step, is_message_from
+from deskgraph.core.vocabulary import MessageRole, Status
 
-ANSWER_KINDS = ("message", "handoff", "escalation", "pause", "held")
+# The kinds of step that a turn's answer is made from.
+ANSWER_KINDS = (MessageStep, HandoffStep, EscalationStep, PauseStep, HeldStep)
 
 
 class _Value(BaseModel):
@@ -26,7 +28,7 @@ class Message(_Value):
     """Something that the customer wrote or saw."""
 
     seq: int
-    role: Literal["customer", "agent", "operator", "notice"]
+    role: MessageRole
     author: str
     text: str
     sources: tuple[Source, ...] = ()
@@ -34,14 +36,20 @@ class Message(_Value):
     message_id: str | None = None
 
     @classmethod
-    def of(cls, step: Step) -> Self:
-        return cls.model_validate(step.data | {"seq": step.seq, "at": step.at})
+    def of(cls, step: MessageStep) -> Self:
+        return cls.model_validate(step, from_attributes=True)
 
 
 class Handoff(_Value):
+    """One agent's passing of the thread to another."""
+
     from_: str = Field(validation_alias="from", serialization_alias="from")
     to: str
     reason: str = ""
+
+    @classmethod
+    def of(cls, step: HandoffStep) -> Self:
+        return cls(from_=step.from_, to=step.to, reason=step.reason)
 
 
 class Answer(_Value):
@@ -55,24 +63,31 @@ class Answer(_Value):
 
     @property
     def text(self) -> str:
-        """All the replies together."""
+        """Join the texts of all the replies."""
         return "\n\n".join(reply.text for reply in self.replies)
 
     @classmethod
     def of(cls, thread_id: str, steps: Sequence[Step]) -> Self:
-        """From the turn's steps alone, so that a message that is sent again gets the same answer at any time."""
-        owner, status = "", "open"
-        for step in steps:
-            if step.kind == "message" and step["role"] == "agent":
-                owner = step["author"]
-            elif step.kind == "escalation":
-                owner, status = HUMAN, "waiting"
-            elif step.kind in ("pause", "held"):
-                owner, status = step["owner"], step.get("status", "approval")
-        replies = [Message.of(step) for step in steps if step.kind == "message" and not step.from_customer]
-        handoffs = [step.data for step in steps if step.kind == "handoff"]
-        fields = {"thread_id": thread_id, "owner": owner, "status": status, "replies": replies, "handoffs": handoffs}
-        return cls.model_validate(fields)
+        """Make the answer from the turn's steps alone, so that a message which is sent again gets the same one."""
+        standing = _standing_after(steps)
+        return cls(
+            thread_id=thread_id,
+            owner=standing.owner,
+            status=standing.status,
+            replies=tuple(Message.of(step) for step in steps if is_message_from(step, "agent", "operator", "notice")),
+            handoffs=tuple(Handoff.of(step) for step in steps if isinstance(step, HandoffStep)),
+        )
+
+
+def _standing_after(steps: Sequence[Step]) -> Standing:
+    """Work out where the thread stood when a turn ended."""
+    # The steps do not say who owned the thread when the turn began, but the first agent to reply did.
+    first_author = next((step.author for step in steps if is_message_from(step, "agent")), "")
+    standing = Standing(owner=first_author)
+    for step in steps:
+        # A turn that was held has a note of the standing that held it.
+        standing = Standing(step.status, step.owner) if isinstance(step, HeldStep) else standing.after(step)
+    return standing
 
 
 class Delta(_Value):
@@ -83,7 +98,7 @@ class Delta(_Value):
 
 
 class Reset(_Value):
-    """Discard the reply that was not finished."""
+    """The reply that was not finished is to be discarded."""
 
 
 Event = Delta | Reset | Handoff | Message | Answer

@@ -1,50 +1,95 @@
-"""What the outbox needs to know of a service that it tells about threads."""
+"""The interface of a channel: another service that the desk tells about its threads, and that may bring it messages.
 
-import re
-from dataclasses import dataclass, field
-from typing import Protocol
+The channels themselves are in `deskgraph/channels/`, and each is registered as an entry point in pyproject.toml.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.outbox import Parcel
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.core import env
-from deskgraph.core.errors import BadInput
-from deskgraph.core.steps import Json, Step
-from deskgraph.desk.channel_settings import REFERENCE, is_address
+from deskgraph.core.errors import NotFound
+from deskgraph.core.steps import CloseStep, EscalationStep, MessageStep, PauseStep, ReleaseStep, Step
+from deskgraph.core.vocabulary import Json
+from deskgraph.desk.channels import installed_channels
+from deskgraph.desk.definition import Desk
+from deskgraph.service.customers import Accepted
+
+# The kinds of step that channels are offered.
+ANNOUNCED_KINDS = (MessageStep, EscalationStep, PauseStep, ReleaseStep, CloseStep)
 
 
 @dataclass(frozen=True)
-class Post:
-    url: str = field(repr=False)
-    headers: dict[str, str] = field(repr=False)
+class Failure:
+    """Why an attempt to deliver failed."""
+
+    cause: str  # It is logged, so it must hold no address and no secret.
+    is_refusal: bool = False  # The other service says that it will never take this parcel.
+    retry_after: float = 0
 
 
-class Destination(Protocol):
-    name: str  # of its table in desk.toml
-    longest_wait: float  # seconds between two attempts
-    refusals: tuple[int, ...]  # the statuses by which it says that it will never take this parcel
+@dataclass(frozen=True)
+class Arrival:
+    """Something that a channel has received for a thread."""
 
+    store: Callable[[Tx], Accepted]  # The transaction that stores it. It must change nothing if it comes again.
+    closes_thread: bool = False
+
+
+class Channel(ABC):
+    """One configured connection to another service."""
+
+    # The type of its table in desk.toml, which is checked when the desk is read.
+    table_type: ClassVar[Any]
+    # Whether the other service posts to /v1/channels/NAME, and the status that makes it post again later.
+    takes_posts: ClassVar[bool] = False
+    retry_status: ClassVar[int] = 503
+    # Whether people work on threads over there. They act as one operator with the channel's name, who is never idle.
+    has_own_inbox: ClassVar[bool] = False
+    # The most seconds between two attempts to deliver a parcel.
+    longest_wait: ClassVar[float] = 3600
+
+    name: str  # The name of its table, such as "webhooks.crm". Its parcels are stored under it.
+
+    @classmethod
+    @abstractmethod
+    def from_table(cls, table: Any, desk: Desk) -> Sequence[Self]:
+        """Make the channels that a desk's table describes. This reads no secret and opens no connection."""
+
+    @abstractmethod
+    def check_secrets(self) -> None:
+        """Raise `BadInput` if a variable that the channel needs is missing or malformed."""
+
+    @abstractmethod
     def payloads(self, tx: Tx, thread: Thread, step: Step) -> list[Json]:
-        """What it is to be told about one step. `thread` is as it stands now, which may be later."""
+        """Return what the other service is to be told about a step. `thread` is as it stands now, which may be later.
 
-    def post(self, parcel: Parcel) -> Post:
-        """Where one attempt goes. Secrets are added here, so the database holds none."""
+        Payloads are stored in the outbox, so they must hold no secret.
+        """
+
+    @abstractmethod
+    async def deliver(self, parcel: Parcel, seconds: float) -> Failure | None:
+        """Make one attempt, of at most `seconds`, to deliver a payload. Returns None if it arrived."""
+
+    @abstractmethod
+    async def close(self) -> None:
+        """Close the channel's connections. It may be used again afterwards."""
+
+    def receive(self, headers: Mapping[str, str], body: bytes) -> Arrival | None:
+        """Check and read what the other service has posted. Returns None if it is nothing for the desk."""
+        raise NotFound(f"The channel {self.name} takes no posts.")
 
 
-def filled(table: str, setting: str) -> str:
-    """With the environment's value for each `${NAME}`."""
-
-    def value_of(reference: re.Match[str]) -> str:
-        if not (value := env.variable(name := reference[1])):
-            raise BadInput(f"[{table}] in desk.toml needs the variable {name}. Set it, or add it to .env.")
-        if not (value.isascii() and value.isprintable()):
-            raise BadInput(f"{name} holds a character that no secret has. Paste it again, without curly quotes.")
-        return value
-
-    return REFERENCE.sub(value_of, setting)
+def channel_types() -> Mapping[str, type[Channel]]:
+    """Return every installed kind of channel, by the name of its table."""
+    return installed_channels()
 
 
-def address(table: str, setting: str) -> str:
-    if not is_address(url := filled(table, setting)):
-        raise BadInput(f"[{table}] in desk.toml: {setting} must be an address such as https://example.com/path.")
-    return url
+def channels_of(desk: Desk) -> list[Channel]:
+    """Make the channels that a desk uses."""
+    return [
+        channel for name, table in desk.channels.items() for channel in channel_types()[name].from_table(table, desk)
+    ]

@@ -1,40 +1,57 @@
-"""What a client needs from the journal when it can hear only the answers to its own messages."""
+"""What a client needs from the journal when it can hear only the answers to its own messages, as OpenAI's can."""
 
 from deskgraph.checkpoints import journal
-from deskgraph.checkpoints.database import Tx
-from deskgraph.core.steps import Step
+from deskgraph.checkpoints.database import Database, Tx
+from deskgraph.core.steps import MessageStep, ModelStep, is_message_from
 from deskgraph.service.customers import Accepted
+from deskgraph.service.usage import Usage
 
-RETRY_SECONDS = 900  # OpenAI's clients wait 600 for an answer before they send again
-_LAST_WITH_ID = "SELECT max(seq) FROM message_ids WHERE thread_id = ? AND seq < ?"
-
-
-def last_message_id(tx: Tx, thread_id: str) -> str:
-    """Of the customer's last message that has one, if that is recent enough to be sent again."""
-    step = journal.at(tx, thread_id, tx.value(_LAST_WITH_ID, thread_id, 2**31 - 1) or 0)
-    return step["message_id"] if step and step.at > tx.now - RETRY_SECONDS else ""
+RETRY_SECONDS = 900  # OpenAI's clients wait 600 seconds for an answer before they send again.
 
 
-def unheard(tx: Tx, accepted: Accepted) -> list[str]:
-    """What operators wrote, and agents after an approval, between the customer's last message and this one."""
-    thread_id, texts = accepted.thread_id, list[str]()
-    after = tx.value(_LAST_WITH_ID, thread_id, accepted.turn) or 0
-    for step in journal.read(tx, thread_id, after=after, kinds=["message"]):
+class Exchanges:
+    """The part of the service that such clients use, besides sending a message."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def last_message_id(self, thread_id: str) -> str:
+        """Return the id of the customer's last message, or "" if that is too old to be sent again."""
+        return await self._db.read(_last_message_id, thread_id)
+
+    async def unheard(self, accepted: Accepted) -> list[str]:
+        """Return what operators wrote, and agents after an approval, since the customer's previous message."""
+        return await self._db.read(_unheard, accepted)
+
+    async def usage(self, accepted: Accepted) -> Usage:
+        """Add up the tokens of all the turn's model calls."""
+        used = Usage()
+        for step in await self._db.read(journal.of_turn, accepted.thread_id, accepted.turn, [ModelStep]):
+            if isinstance(step, ModelStep):
+                used.add(step.usage, price=None)
+        return used
+
+
+def _last_message_id(tx: Tx, thread_id: str) -> str:
+    last = journal.last_with_message_id(tx, thread_id)
+    if last and last.message_id and last.at > tx.now - RETRY_SECONDS:
+        return last.message_id
+    return ""
+
+
+def _unheard(tx: Tx, accepted: Accepted) -> list[str]:
+    thread_id = accepted.thread_id
+    previous = journal.last_with_message_id(tx, thread_id, before=accepted.turn)
+    texts: list[str] = []
+    for step in journal.read_kind(tx, thread_id, MessageStep, after=previous.seq if previous else 0):
         if step.seq >= accepted.turn:
             break
-        if step.from_customer:
+        if step.role == "customer":
             texts.clear()
-        elif not (step.get("reminder") or _answers_a_message(tx, thread_id, step)):
-            texts.append(step["text"])
+        elif not (step.reminder or _answers_a_message(tx, thread_id, step)):
+            texts.append(step.text)
     return texts
 
 
-def _answers_a_message(tx: Tx, thread_id: str, step: Step) -> bool:
-    first = journal.at(tx, thread_id, step.turn)
-    return bool(first and first.from_customer)
-
-
-def tokens(tx: Tx, accepted: Accepted) -> tuple[int, int]:
-    """The input and output of all the turn's model calls."""
-    used = [step.get("usage", {}) for step in journal.of_turn(tx, accepted.thread_id, accepted.turn, ["model"])]
-    return sum(call.get("input", 0) for call in used), sum(call.get("output", 0) for call in used)
+def _answers_a_message(tx: Tx, thread_id: str, step: MessageStep) -> bool:
+    return is_message_from(journal.at(tx, thread_id, step.turn), "customer")

@@ -1,104 +1,128 @@
 """Follows a turn to its answer, or a thread's messages as they arrive, whichever process writes them."""
 
 from collections.abc import AsyncGenerator, Callable, Iterator
+from typing import NamedTuple
 
 from deskgraph.checkpoints import journal, leases, threads
 from deskgraph.checkpoints.database import Database, Tx
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.errors import Unavailable, Unfinished
-from deskgraph.core.steps import Step
+from deskgraph.core.steps import HandoffStep, MessageStep, Step
 from deskgraph.graphs.turn import Draft
 from deskgraph.runtime.watch import Watch, Watcher
 from deskgraph.service.answers import ANSWER_KINDS, Answer, Delta, Event, Handoff, Message, Reset
 from deskgraph.service.customers import Accepted
 
-QUIET_SECONDS = 15.0  # a stream says something this often, or proxies cut it
+QUIET_SECONDS = 15.0  # A stream says something at least this often, or proxies would cut it.
+_MAX_FAILED_READS = 3
+_PAGE = 200
 _UNFINISHED = "The message is stored and will be answered. Read the thread's messages, or resend its message_id."
+
+
+class _Progress(NamedTuple):
+    seq: int  # The thread's last step.
+    is_finished: bool
+    steps: list[Step]
 
 
 async def turn(
     db: Database, watch: Watch, accepted: Accepted, must_stop: Callable[[], bool]
 ) -> AsyncGenerator[Event | None]:
-    """Its events, the `Answer` last, and None after each quiet spell."""
-    told, steps, misses = _Told(), list[Step](), 0
+    """Yield a turn's events as they happen, with its `Answer` last. None is yielded after each quiet spell."""
+    listener = _Listener()
+    progress = _Progress(accepted.seq, False, [])
+    failed_reads = 0
     with watch.on(accepted.thread_id, Watcher(accepted.seq, accepted.turn)) as watcher:
-        if not accepted.job:
+        if not accepted.job:  # The turn is not starting here, so it may be over already.
             watcher.wake()
         while True:
             await watcher.wait(QUIET_SECONDS)
-            finished = False
             if watcher.stale:
                 watcher.stale = False
                 try:
-                    watcher.seq, finished, steps = await db.read(_progress, accepted)
+                    progress = await db.read(_read_progress, accepted)
+                    watcher.seq = progress.seq
                 except Unavailable:
-                    if (misses := misses + 1) > 3:
+                    failed_reads += 1
+                    if failed_reads > _MAX_FAILED_READS:
                         raise Unfinished(_UNFINISHED) from None
-            events: list[Event | None] = list(told.news(steps, None if finished else watcher.draft))
-            for event in events or [None]:
+            events = list(listener.news(progress.steps, None if progress.is_finished else watcher.draft))
+            for event in events:
                 yield event
-            if finished:
-                yield Answer.of(accepted.thread_id, steps)
+            if not events:
+                yield None
+            if progress.is_finished:
+                yield Answer.of(accepted.thread_id, progress.steps)
                 return
             if must_stop():
                 raise Unfinished(_UNFINISHED)
 
 
-def _progress(tx: Tx, accepted: Accepted) -> tuple[int, bool, list[Step]]:
+def _read_progress(tx: Tx, accepted: Accepted) -> _Progress:
     thread = threads.get(tx, accepted.thread_id)
     steps = journal.of_turn(tx, thread.id, accepted.turn, ANSWER_KINDS)
-    return thread.seq, accepted.turn not in leases.queued(tx, thread.id), steps
+    return _Progress(thread.seq, accepted.turn not in leases.queued(tx, thread.id), steps)
 
 
-class _Told:
-    """What a stream has been told, and so what it lacks. Stored steps are the truth; a draft only runs ahead."""
+class _Listener:
+    """Remembers what a stream has been told of a turn. Stored steps are the truth, and a draft only runs ahead."""
 
     def __init__(self) -> None:
-        self.steps = 0
-        self.replies = 0
-        self.text = ""  # of the reply that is not finished
+        self._steps_told = 0
+        self._replies_told = 0
+        self._unfinished_text = ""
 
     def news(self, steps: list[Step], draft: Draft | None) -> Iterator[Event]:
-        for step in steps[self.steps :]:
-            if step.kind == "message" and step["role"] == "agent":
-                yield from self._up_to(step["author"], step["text"])
-                self.text, self.replies = "", self.replies + 1
-            elif not step.from_customer:
-                yield from self._up_to("", "")
-            if step.kind == "handoff":
-                yield Handoff.model_validate(step.data)
-            elif step.kind == "message" and not step.from_customer:
-                yield Message.of(step)
-        self.steps = len(steps)
-        if draft and draft.index == self.replies:
-            yield from self._up_to(draft.author, draft.text)
+        """Yield the events that the stream has not had yet."""
+        for step in steps[self._steps_told :]:
+            yield from self._events_of(step)
+        self._steps_told = len(steps)
+        if draft and draft.index == self._replies_told:
+            yield from self._show(draft.author, draft.text)
 
-    def _up_to(self, author: str, text: str) -> Iterator[Event]:
-        if not text.startswith(self.text):
-            self.text = ""
+    def _events_of(self, step: Step) -> Iterator[Event]:
+        match step:
+            case MessageStep(role="customer"):
+                return
+            case MessageStep(role="agent"):
+                yield from self._show(step.author, step.text)
+                self._unfinished_text = ""
+                self._replies_told += 1
+            case _:
+                yield from self._show("", "")  # A draft that was shown will not be finished now.
+        if isinstance(step, HandoffStep):
+            yield Handoff.of(step)
+        elif isinstance(step, MessageStep):
+            yield Message.of(step)
+
+    def _show(self, author: str, text: str) -> Iterator[Event]:
+        """Yield the events that turn the unfinished reply into this text."""
+        if not text.startswith(self._unfinished_text):
+            self._unfinished_text = ""
             yield Reset()
-        if more := text.removeprefix(self.text):
-            self.text = text
+        more = text.removeprefix(self._unfinished_text)
+        if more:
+            self._unfinished_text = text
             yield Delta(author=author, text=more)
 
 
 async def messages(
     db: Database, watch: Watch, thread: Thread, after: int, must_stop: Callable[[], bool]
 ) -> AsyncGenerator[Message | None]:
-    """Those after `after`, and None after each quiet spell. It ends when the thread is deleted."""
+    """Yield a thread's messages from `after` on, until it is deleted. None is yielded before each wait."""
 
-    def read(tx: Tx) -> tuple[Thread | None, list[Step]]:
-        return threads.find(tx, thread.id), journal.read(tx, thread.id, after=after, kinds=["message"], limit=200)
+    def read_page(tx: Tx) -> tuple[Thread | None, list[MessageStep]]:
+        return threads.find(tx, thread.id), journal.read_kind(tx, thread.id, MessageStep, after=after, limit=_PAGE)
 
     with watch.on(thread.id, Watcher()) as watcher:
         while not must_stop():
-            now, steps = await db.read(read)
-            if not now or now.number != thread.number:
+            current, page = await db.read(read_page)
+            if not current or current.number != thread.number:  # Another thread may have taken over the id.
                 return
-            watcher.seq = now.seq
-            for step in steps:
+            watcher.seq = current.seq
+            for step in page:
                 after = step.seq
                 yield Message.of(step)
-            if len(steps) < 200:
+            if len(page) < _PAGE:
                 yield None
                 await watcher.wait(QUIET_SECONDS)

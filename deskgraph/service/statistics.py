@@ -1,4 +1,4 @@
-"""The desk's figures over a period, added up from the hourly tallies."""
+"""The desk's statistics over a period, added up from the hourly tallies."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -6,22 +6,22 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
-from deskgraph.checkpoints import indexer, tallies
-from deskgraph.checkpoints.database import Database, Tx
+from deskgraph.checkpoints import tallies
+from deskgraph.checkpoints.gaps import UnansweredSearch
 from deskgraph.checkpoints.tallies import Tally
 from deskgraph.core.errors import BadInput
 from deskgraph.core.text import shorten
 from deskgraph.desk.settings import Price
-from deskgraph.service.records import Usage
+from deskgraph.service.usage import Usage
 
 MAX_DAYS = 400
-LATEST_GAPS = 10_000
 Counts = dict[str, int]
+_Sums = Mapping[tuple[str, ...], float]  # The amounts under one name, by their labels.
 
 
 @dataclass(frozen=True)
 class Period:
-    """In seconds since 1970."""
+    """A span of time, in seconds since 1970."""
 
     since: float
     until: float
@@ -50,7 +50,9 @@ class Wait(BaseModel):
     count: int
 
 
-class Figures(BaseModel):
+class Statistics(BaseModel):
+    """What happened at the desk in a period."""
+
     threads: int
     with_person: int
     hours: list[Hour] = Field(description="Those in which a thread began.")
@@ -66,77 +68,73 @@ class Figures(BaseModel):
 
 
 class Gap(BaseModel):
+    """A question that no article answered."""
+
     question: str
     count: int
     thread_id: str = Field(description="Where it was asked last.")
     at: float
 
 
-async def over(db: Database, period: Period, prices: Mapping[str, Price]) -> Figures:
-    await indexer.catch_up(db)
-    return await db.read(lambda tx: _add_up(tallies.between(tx, period.since, period.until), prices))
-
-
-def _add_up(found: Sequence[Tally], prices: Mapping[str, Price]) -> Figures:
+def add_up(found: Sequence[Tally], prices: Mapping[str, Price]) -> Statistics:
+    """Add up the tallies of a period."""
     sums: dict[str, dict[tuple[str, ...], float]] = defaultdict(lambda: defaultdict(float))
     for tally in found:
         sums[tally.name][tally.labels] += tally.amount
-
-    def counts(name: str, *first: str) -> Counts:
-        # A rating that was given before the period and changed within it leaves a sum below zero.
-        amounts = {key[-1]: int(amount) for key, amount in sums[name].items() if key[:-1] == first and amount > 0}
-        return dict(Counter(amounts).most_common())
-
-    needed = {tally.hour: tally.amount for tally in found if tally.name == "threads_with_person"}
-    waits = counts("first_replies")
-    return Figures(
+    waits = _counts(sums["first_replies"])
+    handoffs = Counter(sums["handoffs"]).most_common()
+    return Statistics(
         threads=int(sums["threads"][()]),
         with_person=int(sums["threads_with_person"][()]),
-        hours=[
-            Hour(start=tally.hour * 3600, threads=int(tally.amount), with_person=int(needed.get(tally.hour, 0)))
-            for tally in found
-            if tally.name == "threads"
-        ],
-        escalations=counts("escalations"),
-        handoffs=[
-            Handoffs(source=source, target=target, count=int(count))
-            for (source, target), count in Counter(sums["handoffs"]).most_common()
-        ],
+        hours=_hours(found),
+        escalations=_counts(sums["escalations"]),
+        handoffs=[Handoffs(source=source, target=target, count=int(count)) for (source, target), count in handoffs],
         first_replies=[
-            Wait(up_to=end, count=waits.get(str(end or "+Inf"), 0)) for end in (*tallies.REPLY_SECONDS, None)
+            *(Wait(up_to=end, count=waits.get(str(end), 0)) for end in tallies.REPLY_SECONDS),
+            Wait(up_to=None, count=waits.get("+Inf", 0)),
         ],
         mean_first_reply=sums["first_reply_seconds"][()] / sum(waits.values()) if waits else None,
-        ratings=counts("ratings"),
-        decisions=counts("decisions"),
+        ratings=_counts(sums["ratings"]),
+        decisions=_counts(sums["decisions"]),
         usage=_usage(sums["model_calls"], sums["tokens"], prices),
-        tags={stage: counts("tags", stage) for stage, _ in sums["tags"]},
-        scores={stage: counts("scores", stage) for stage, _ in sums["scores"]},
+        tags={stage: _counts(sums["tags"], stage) for stage, _ in sums["tags"]},
+        scores={stage: _counts(sums["scores"], stage) for stage, _ in sums["scores"]},
     )
 
 
-def _usage(
-    calls: Mapping[tuple[str, ...], float], tokens: Mapping[tuple[str, ...], float], prices: Mapping[str, Price]
-) -> dict[str, Usage]:
+def _counts(sums: _Sums, *first_labels: str) -> Counts:
+    """Return the amounts that have these first labels, by their last label, largest first."""
+    # A rating that was given before the period and changed within it leaves a sum below zero.
+    amounts = {labels[-1]: int(amount) for labels, amount in sums.items() if labels[:-1] == first_labels and amount > 0}
+    return dict(Counter(amounts).most_common())
+
+
+def _hours(found: Sequence[Tally]) -> list[Hour]:
+    with_person = {tally.hour: int(tally.amount) for tally in found if tally.name == "threads_with_person"}
+    return [
+        Hour(start=tally.hour * 3600, threads=int(tally.amount), with_person=with_person.get(tally.hour, 0))
+        for tally in found
+        if tally.name == "threads"
+    ]
+
+
+def _usage(calls: _Sums, tokens: _Sums, prices: Mapping[str, Price]) -> dict[str, Usage]:
     by_agent: dict[str, Usage] = defaultdict(Usage)
     for (agent, *_), amount in calls.items():
         by_agent[agent].calls += int(amount)
-    for agent, model in dict.fromkeys(key[:2] for key in tokens):
+    for agent, model in dict.fromkeys(labels[:2] for labels in tokens):
         spent = {kind: int(tokens.get((agent, model, kind), 0)) for kind in ("input", "output", "cached")}
         by_agent[agent].add(spent, prices.get(model))
     return dict(by_agent)
 
 
-async def gaps(db: Database, period: Period, limit: int) -> list[Gap]:
-    """Searches that found no answer. Those that differ only in letter case and spacing count as one question."""
-    await indexer.catch_up(db)
-    return (await db.read(_gaps, period))[:limit]
-
-
-def _gaps(tx: Tx, period: Period) -> list[Gap]:
-    select = "SELECT question, thread_id, at FROM gaps WHERE at >= ? AND at <= ? ORDER BY at DESC LIMIT ?"
-    asked: dict[str, Gap] = {}
-    for text, thread_id, at in tx.rows(select, period.since, period.until, LATEST_GAPS):
-        question = shorten(text, 300)
-        first = Gap(question=question, count=0, thread_id=thread_id, at=at)
-        asked.setdefault(question.casefold().rstrip("?？.! "), first).count += 1
-    return sorted(asked.values(), key=lambda gap: -gap.count)
+def group_gaps(searches: Sequence[UnansweredSearch]) -> list[Gap]:
+    """Group searches, given newest first, that differ only in letter case and spacing. The most asked comes first."""
+    by_wording: dict[str, Gap] = {}
+    for search in searches:
+        question = shorten(search.query, 300)
+        wording = question.casefold().rstrip("?？.! ")
+        if wording not in by_wording:
+            by_wording[wording] = Gap(question=question, count=0, thread_id=search.thread_id, at=search.at)
+        by_wording[wording].count += 1
+    return sorted(by_wording.values(), key=lambda gap: -gap.count)

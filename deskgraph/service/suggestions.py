@@ -1,38 +1,42 @@
-"""A reply for an operator to edit: what an agent would say now, had it no tool that changes anything."""
+"""Drafts a reply for an operator to edit: what an agent would say now, if it had no tool that changes anything."""
 
-from dataclasses import replace
-
-from deskgraph.agents.history import Message, is_customers
+from deskgraph.agents import prompts
+from deskgraph.agents.history import desk_note, is_customers
 from deskgraph.agents.window import bound
+from deskgraph.core.steps import HandoffStep, MessageStep, ToolStep
 from deskgraph.graphs import topology
 from deskgraph.graphs.loop.agent import run_agent
+from deskgraph.graphs.loop.assignment import Assignment, Budget, Role
+from deskgraph.graphs.outcomes import Transfer
 from deskgraph.graphs.state import NEW_TURN, State
-from deskgraph.graphs.turn import Context, Team, Transfer, Turn
+from deskgraph.graphs.track import Track
+from deskgraph.graphs.turn import TurnContext
+from deskgraph.runtime.desk_runtime import DeskRuntime
 
-_ASKED = "An operator has this thread and wants a draft of the next reply. Write it. Do not transfer to human."
 
-
-async def suggest_reply(team: Team, thread_id: str, state: State) -> str:
-    """Empty when the agents have nothing to offer. Nothing is stored."""
-    agents, settings = topology.owners(team.desk), team.settings
-    messages = bound(state["messages"], settings.history_turns, settings.history_chars)
-    last_agent = next((message["name"] for message in reversed(messages) if message.get("name") in agents), None)
-    asked = [position for position, message in enumerate(messages) if is_customers(message)]
-    if not asked:
+async def suggest_reply(runtime: DeskRuntime, thread_id: str, state: State) -> str:
+    """Draft the thread's next reply, and store nothing. It is empty when the agents have nothing to offer."""
+    settings = runtime.desk.settings
+    agents = topology.owners(runtime.desk)
+    history = bound(state["messages"], settings.history_turns, settings.history_chars)
+    questions = [position for position, entry in enumerate(history) if is_customers(entry)]
+    if not questions:
         return ""
-    note: Message = {"type": "human", "origin": "desk", "content": _ASKED}
-    # The built-in engine takes no instructions: it answers the customer's last message.
-    messages = [*messages, note] if team.models.endpoints else messages[: asked[-1] + 1]
-    context = Context(Turn(team, thread_id=thread_id), {**state, **NEW_TURN, "messages": messages, "pending": []})
-    name = last_agent or team.desk.first_agent
+    speakers = [entry["name"] for entry in history if entry.get("name") in agents]
+    name = speakers[-1] if speakers else runtime.desk.first_agent
+    # The built-in engine takes no instructions, so it is given the history up to the customer's last message.
+    history = [*history, desk_note(prompts.DRAFT_WANTED)] if runtime.chat_model else history[: questions[-1] + 1]
+
+    sandbox = TurnContext(thread_id=thread_id)
+    track = Track(runtime.resources, sandbox, {**state, **NEW_TURN, "messages": history, "pending": []})
     for _ in range(settings.max_handoffs + 1):
-        tools = team.toolbox.offered(agents[name], state["customer_id"]).values()
-        reads = tuple(tool.name for tool in tools if not tool.writes)
-        outcome = await run_agent(context, replace(agents[name], tools=reads))
+        outcome = await run_agent(Assignment(agents[name], Role.DRAFTER, track, Budget.of_turn(track)))
         if not isinstance(outcome, Transfer):
             break
-        context.record("handoff", {"from": name, "to": outcome.to, "reason": outcome.reason, "id": outcome.call_id})
+        track.record(HandoffStep(from_=name, to=outcome.to, reason=outcome.reason, id=outcome.call_id))
         name = outcome.to
-    steps = context.turn.recorder.steps
-    simulated = any(step.get("simulated") for step in steps)  # by a specialist; the draft would claim it was done
-    return "" if simulated else "\n\n".join(step["text"] for step in steps if step.kind == "message")
+
+    steps = sandbox.recorder.steps
+    if any(isinstance(step, ToolStep) and step.simulated for step in steps):
+        return ""  # A specialist's write was only simulated, and the draft would claim that it was done.
+    return "\n\n".join(step.text for step in steps if isinstance(step, MessageStep))

@@ -1,58 +1,75 @@
-"""What time does to threads: a reminder to a customer who waits, an idle operator's claim, and retention."""
+"""Everything that a service does in the background, and how often."""
 
-from deskgraph.checkpoints import indexer, journal, threads
-from deskgraph.checkpoints.database import Database, Tx
-from deskgraph.core.steps import Step, message
-from deskgraph.desk.settings import Settings
+import asyncio
+from collections.abc import Sequence
+from functools import partial
 
-_WAITED = "waiting_since IS NOT NULL AND reminded = 0 AND waiting_since < ?"
-_IDLE = "status = 'claimed' AND operator_at < ? AND operator != 'chatwoot'"  # which has an inbox of its own
-# A thread that waits for a person is owed an answer, however old it is.
-_EXPIRED = "created_at < ? AND updated_at < ? AND (status IN ('open', 'closed') OR parent IS NOT NULL)"
-
-
-async def nudge(db: Database, settings: Settings) -> list[str]:
-    """So that no thread stays stuck. Returns those that changed."""
-    reminder = message("notice", "desk", settings.notices.still_waiting, reminder=True)
-    unclaim = Step("unclaim", {"operator": "desk", "idle": True})
-    changed = []
-    for condition, seconds, step in (
-        (_WAITED, settings.wait_notice_after, reminder),
-        (_IDLE, settings.idle_operator_after, unclaim),
-    ):
-        if await db.read(_due, condition, seconds):
-            changed += await db.write(_append_where_due, condition, seconds, step)
-    return changed
+from deskgraph.checkpoints import corrections, indexer, keys
+from deskgraph.checkpoints.database import Database
+from deskgraph.runtime.chores import Chores
+from deskgraph.runtime.clock import Clock
+from deskgraph.runtime.desk_runtime import DeskRuntime
+from deskgraph.runtime.runner import Runner
+from deskgraph.runtime.watch import POLL_SECONDS, Watch
+from deskgraph.service import announcer, erasure
+from deskgraph.service.alarms import alarms_of
+from deskgraph.service.channel import Channel
+from deskgraph.service.courier import Courier
 
 
-async def expire(db: Database, settings: Settings) -> None:
-    """Delete the threads that nobody has touched for `retention_days`."""
-    if not settings.retention_days:
-        return
-    seconds = settings.retention_days * 86_400
-    while await db.read(_due, _EXPIRED, seconds):
-        await db.write(_delete_where_due, seconds)
+class Upkeep:
+    """The background work of one open service."""
 
+    def __init__(
+        self, db: Database, runtime: DeskRuntime, runner: Runner, watch: Watch, channels: Sequence[Channel]
+    ) -> None:
+        self._db = db
+        self._runtime = runtime
+        self._runner = runner
+        self._watch = watch
+        self._channels = channels
+        self._chores = Chores()
+        self._couriers: list[Courier] = []
+        # Whether it takes up every dead process's turns, and not only those that a caller here is waiting for.
+        self.adopts_any_turn = False
+        never_idle = [channel.name for channel in channels if channel.has_own_inbox]
+        self.clock = Clock(db, alarms_of(db, runtime, watch, never_idle), self._chores)
 
-def delete(tx: Tx, thread_id: str) -> None:
-    threads.get(tx, thread_id, lock=True)
-    indexer.index(tx, [thread_id])  # its counts stay in the figures
-    threads.delete(tx, thread_id)
+    def start_for_own_turns(self) -> None:
+        """Start what even a short command needs: keeping its leases, and hearing of other processes' changes."""
+        self._chores.every(POLL_SECONDS, partial(self._watch.poll, self._db))
+        self._chores.every(0.5, self.look_after_turns)
 
+    def start_for_whole_desk(self) -> None:
+        """Start what a server does for all threads."""
+        self.adopts_any_turn = True
+        every = self._chores.every
+        every(1, self.clock.tick)
+        every(2, partial(indexer.catch_up, self._db))
+        every(5, self.learn_corrections)
+        every(30, self._clean_up)
+        every(POLL_SECONDS if self._channels else 2, partial(announcer.catch_up, self._db, self._channels))
+        every(60, partial(announcer.give_up_old, self._db))
+        self._couriers = [Courier(self._db, channel) for channel in self._channels]
+        for courier in self._couriers:
+            every(POLL_SECONDS, courier.send_due)
 
-def _due(tx: Tx, condition: str, seconds: float, lock: str = "") -> list[str]:
-    times = [tx.now - seconds] * condition.count("?")
-    return [thread_id for (thread_id,) in tx.rows(f"SELECT id FROM threads WHERE {condition} LIMIT 100{lock}", *times)]
+    async def stop(self) -> None:
+        """Stop all background work."""
+        await self._chores.stop()
+        await asyncio.gather(*(courier.close() for courier in self._couriers))
 
+    async def look_after_turns(self) -> None:
+        """Renew this process's leases, stop the turns that a person has taken, and take up a dead process's turns."""
+        await self._runner.renew_leases()
+        await self._runner.stop_unwanted()
+        await self._runner.adopt_orphans(None if self.adopts_any_turn else self._watch.watchers)
 
-def _append_where_due(tx: Tx, condition: str, seconds: float, step: Step) -> list[str]:
-    due = _due(tx, condition, seconds, tx.for_update)
-    for thread_id in due:
-        journal.append(tx, threads.get(tx, thread_id), [step])
-    return due
+    async def learn_corrections(self) -> None:
+        """Give the router the operators' corrections, as they stand in the database."""
+        self._runtime.router.learn(await self._db.read(corrections.read_all))
 
-
-def _delete_where_due(tx: Tx, seconds: float) -> None:
-    for thread_id in _due(tx, _EXPIRED, seconds, tx.for_update):
-        if threads.find(tx, thread_id):  # a fork may have gone with its parent
-            delete(tx, thread_id)
+    async def _clean_up(self) -> None:
+        await erasure.delete_expired(self._db, self._runtime.desk.settings)
+        await self._db.write(keys.forget_expired)
+        await self._db.tidy()

@@ -1,105 +1,117 @@
-"""The one agent loop: ask the model, check what it wrote, run its calls, and go round until there is an outcome."""
+"""The agent loop: ask the model, check what it wrote, run its calls, and go round until there is an outcome."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections import Counter
+from functools import partial
 
 from deskgraph.agents import prompts
-from deskgraph.agents.grounding.drafts import Gate
+from deskgraph.agents.drafts import Gate
 from deskgraph.agents.grounding.figures import Grounds
 from deskgraph.agents.models.asking import BUILTIN
-from deskgraph.core.steps import Json, Step, message
-from deskgraph.desk.definition import Agent
-from deskgraph.graphs.loop import colleagues
+from deskgraph.core.steps import MessageStep, ModelStep, OutageStep, RejectionStep, is_message_from
 from deskgraph.graphs.loop.asking import ask_model
-from deskgraph.graphs.loop.calls import run_calls, unsettled
+from deskgraph.graphs.loop.assignment import Assignment
+from deskgraph.graphs.loop.calls import run_calls
+from deskgraph.graphs.loop.colleagues import Colleagues
 from deskgraph.graphs.loop.review import review
-from deskgraph.graphs.turn import AwaitApproval, Context, Draft, Escalate, Outcome, Replied
-from deskgraph.tools.tool import Tool
-from deskgraph.tools.transfers import TO_HUMAN
+from deskgraph.graphs.loop.view import grounds_of
+from deskgraph.graphs.loop.writes import uncertain_write
+from deskgraph.graphs.outcomes import AwaitApproval, Escalate, Outcome, Replied
+from deskgraph.graphs.turn import Draft
 
-MAX_DRAFTS = 3  # refused for one cause, before a person is called
+# A person is called once this many drafts in a row have been refused for one cause.
+MAX_DRAFTS = 3
+MAX_UNGROUNDED_DRAFTS = 2
 
 
-async def run_agent(context: Context, agent: Agent) -> Outcome:
-    settings, state = context.team.settings, context.state
-    tools = context.team.toolbox.offered(agent, state["customer_id"])
-    if not context.role:
-        tools[TO_HUMAN.name] = TO_HUMAN
-    refusals: list[str] = []  # in a row
+async def run_agent(assignment: Assignment) -> Outcome:
+    """Run an agent until it replies, transfers the thread, needs a person or an approval, or runs out of calls."""
+    track = assignment.track
+    refused: Counter[str] = Counter()
 
-    while state["calls"] < context.max_calls:
-        grounds = context.grounds(agent)
-        reply = await _ask(context, agent, tools, grounds)
-        if reply.kind == "outage":
-            if context.parent or settings.on_model_failure == "human":
-                return Escalate("model_unavailable", ", ".join(dict.fromkeys(reply["failures"])))
+    while assignment.calls_left > 0:
+        tools = assignment.tools()
+        grounds = grounds_of(assignment)
+        reply = await ask_model(assignment, tools, _stream_gate(assignment, grounds))
+
+        if isinstance(reply, OutageStep):
+            if not assignment.role.faces_customer or track.resources.settings.on_model_failure == "human":
+                return Escalate("model_unavailable", ", ".join(dict.fromkeys(reply.failures)))
+            continue  # The outage has given the rest of the turn to the built-in engine.
+
+        objection = await _check(assignment, reply, grounds)
+        if isinstance(objection, Escalate):
+            return objection
+        if objection:
+            _show_draft(assignment, "")
+            track.record(objection)
+            refused[objection.why] += 1
+            if escalation := _out_of_tries(objection, refused[objection.why]):
+                return escalation
             continue
 
-        if refusal := await _check(context, agent, reply, grounds):
-            if isinstance(refusal, Escalate):
-                return refusal
-            _show(context, agent, "")
-            refusals.append(context.record("rejection", refusal)["why"])
-            if enough := _out_of_tries(refusal, refusals.count(refusal["why"])):
-                return enough
-            continue
+        if reply.text:
+            refused.clear()
+            if assignment.role.faces_customer:
+                await _send(assignment, reply)
+        if reply.escalation:
+            return Escalate(reply.escalation)
+        if not reply.calls:
+            return Replied(reply.text)
 
-        if text := reply.get("text"):
-            refusals.clear()
-            if not context.parent:
-                await _send(context, agent, reply)
-        if reply.get("escalation"):
-            return Escalate(reply["escalation"])
-        if not reply.get("calls"):
-            return Replied(text or "")
-
-        team_up = colleagues.Colleagues(context, agent, reply["calls"], run_agent)
-        transfer = await run_calls(context, agent, tools, reply["calls"], team_up.run)
-        if outcome := unsettled(context) or transfer:
+        colleagues = Colleagues(assignment, reply.calls, run_agent)
+        transfer = await run_calls(assignment, tools, reply.calls, colleagues.run)
+        if outcome := uncertain_write(track.state) or transfer:
             return outcome
-        if state["pending"]:
+        if track.state["pending"]:
             return AwaitApproval()
     return Escalate("step_limit")
 
 
-def _out_of_tries(refusal: Json, times: int) -> Escalate | None:
-    if refusal["why"] == "ungrounded":
-        return Escalate("ungrounded", ", ".join(refusal["figures"])) if times > 1 else None
-    if times < MAX_DRAFTS:
-        return None
-    return Escalate("no_answer", f"{times} drafts were refused. {refusal.get('said') or refusal['why']}")
-
-
-async def _ask(context: Context, agent: Agent, tools: Mapping[str, Tool], grounds: Grounds) -> Step:
-    gate = None
-    if context.turn.on_draft and not context.parent and not agent.policy:
-        unfounded = grounds.unfounded if context.team.settings.check_figures else lambda _: []
-        gate = Gate(unfounded, lambda text: _show(context, agent, text))
-    return await ask_model(context, agent, context.system(agent), tools, gate)
-
-
-def _show(context: Context, agent: Agent, text: str) -> None:
-    if context.turn.on_draft and not context.parent:
-        sent = sum(step.kind == "message" and step["role"] == "agent" for step in context.turn.recorder.steps)
-        context.turn.on_draft(Draft(sent, agent.name, text))
-
-
-async def _check(context: Context, agent: Agent, reply: Step, grounds: Grounds) -> Json | Escalate | None:
-    """The fields of a `rejection` step, if the reply may not stand."""
-    if fault := reply.get("fault"):
-        return {"why": fault, "feedback": prompts.FAULTS[fault]}
+async def _check(assignment: Assignment, reply: ModelStep, grounds: Grounds) -> RejectionStep | Escalate | None:
+    """Check a reply before it is sent or its calls are run. Returns None if it may stand."""
+    if reply.fault:
+        return RejectionStep(why=reply.fault, feedback=prompts.FAULTS[reply.fault])
     # The built-in engine only quotes, and a colleague's report is checked when it is repeated to the customer.
-    if reply["model"] == BUILTIN or context.parent or not (text := reply.get("text")):
+    if reply.model == BUILTIN or not assignment.role.faces_customer or not reply.text:
         return None
-    if context.team.settings.check_figures and (missing := grounds.unfounded(text)):
-        return {"why": "ungrounded", "figures": missing, "feedback": prompts.unfounded(missing)}
-    return await review(context, replace(agent, name="reviewer"), text) if agent.policy else None
+    if assignment.track.resources.settings.check_figures:
+        unfounded = grounds.unfounded(reply.text)
+        if unfounded:
+            return RejectionStep(why="ungrounded", figures=unfounded, feedback=prompts.unfounded(unfounded))
+    return await review(assignment, reply.text) if assignment.agent.policy else None
 
 
-async def _send(context: Context, agent: Agent, reply: Step) -> None:
-    found = reply.get("sources") or context.sources  # the built-in engine names the one passage that it quotes
+def _out_of_tries(rejection: RejectionStep, times: int) -> Escalate | None:
+    """Call a person if drafts have been refused for this cause too many times in a row."""
+    if rejection.why == "ungrounded" and times >= MAX_UNGROUNDED_DRAFTS:
+        return Escalate("ungrounded", ", ".join(rejection.figures))
+    if times >= MAX_DRAFTS:
+        return Escalate("no_answer", f"{times} drafts were refused. {rejection.said or rejection.why}")
+    return None
+
+
+async def _send(assignment: Assignment, reply: ModelStep) -> None:
+    """Record the reply's text as a message to the customer."""
+    found = reply.sources or assignment.sources  # The built-in engine names the one article that it quotes.
     sources = list({source["path"]: source for source in found}.values())
-    context.take(message("agent", agent.name, reply["text"], sources=sources))
-    if reply.get("calls"):  # the customer need not wait for them
-        await context.turn.recorder.save()
-    context.sources = []
+    assignment.track.record(MessageStep(role="agent", author=assignment.agent.name, text=reply.text, sources=sources))
+    assignment.sources.clear()
+    if reply.calls:  # The customer sees the text at once, and need not wait for the calls.
+        await assignment.track.turn.recorder.save()
+
+
+def _stream_gate(assignment: Assignment, grounds: Grounds) -> Gate | None:
+    """Make the gate that shows a reply to the customer while it is written. A draft that needs a review gets none."""
+    track = assignment.track
+    if not (track.turn.on_draft and assignment.role.faces_customer) or assignment.agent.policy:
+        return None
+    find_unfounded = grounds.unfounded if track.resources.settings.check_figures else lambda _: []
+    return Gate(find_unfounded, partial(_show_draft, assignment))
+
+
+def _show_draft(assignment: Assignment, text: str) -> None:
+    """Show the start of a reply to a customer who is following the turn. An empty text takes it back."""
+    turn = assignment.track.turn
+    if turn.on_draft and assignment.role.faces_customer:
+        replies_so_far = sum(is_message_from(step, "agent") for step in turn.recorder.steps)
+        turn.on_draft(Draft(replies_so_far, assignment.agent.name, text))

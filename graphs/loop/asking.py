@@ -1,42 +1,42 @@
-"""Asks a model on behalf of a context, through the recorder."""
+"""Asks a model for an agent's next reply, through the recorder."""
 
 from collections.abc import Callable, Mapping
 
 from deskgraph.agents.models.asking import Request
 from deskgraph.agents.models.faults import Outage
-from deskgraph.core.steps import Step
-from deskgraph.desk.definition import Agent
-from deskgraph.graphs.turn import Context
+from deskgraph.core.steps import ModelStep, OutageStep
+from deskgraph.graphs.loop import view
+from deskgraph.graphs.loop.assignment import Assignment
 from deskgraph.tools.tool import Tool
 
 
 async def ask_model(
-    context: Context,
-    agent: Agent,
-    system: str,
-    tools: Mapping[str, Tool],
-    on_text: Callable[[str], None] | None = None,
-) -> Step:
-    """A recorded `model` step, or an `outage`."""
-    models, state = context.team.models, context.state
+    assignment: Assignment, tools: Mapping[str, Tool], on_text: Callable[[str], None] | None = None
+) -> ModelStep | OutageStep:
+    """Get the model's reply, and record it. If no model answers, it records an outage."""
+    track = assignment.track
+    agent = assignment.agent
+    models = track.resources.models
+    role = assignment.role.value if assignment.role.has_own_allowance else ""
 
-    async def work() -> Step:
-        reserve = min(10, context.team.settings.turn_timeout / 10)  # for the built-in engine, should no model answer
+    async def ask() -> ModelStep | OutageStep:
+        # Some time is kept back for the built-in engine, should no model answer.
+        reserve = min(10, track.resources.settings.turn_timeout / 10)
         request = Request(
-            thread_id=context.turn.thread_id,
+            thread_id=track.turn.thread_id,
             agent=agent.name,
-            system=system,
-            messages=context.history(),
-            deadline=context.deadline - reserve,
+            system=view.system_prompt(assignment),
+            history=view.history_with_notes(track),
+            deadline=assignment.budget.deadline - reserve,
             tools=tools,
-            customer_id=state["customer_id"],
+            customer_id=track.state["customer_id"],
             model=agent.model,
             on_text=on_text,
         )
-        who = {"agent": agent.name, **context.role}
         try:
-            return Step("model", who | await (models.ask_builtin if state["degraded"] else models.ask)(request))
+            reply = await (models.ask_builtin(request) if track.state["degraded"] else models.ask(request))
         except Outage as outage:
-            return Step("outage", who | {"failures": outage.failures})
+            return OutageStep(agent=agent.name, role=role, failures=outage.failures)
+        return ModelStep(agent=agent.name, role=role, **dict(reply))
 
-    return context.take(await context.turn.recorder.ask(context.path, agent.name, work))
+    return track.record(await track.turn.recorder.ask(track.path, agent.name, ask))

@@ -4,96 +4,116 @@ import asyncio
 import json
 import logging
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
 
-from deskgraph.agents.history import Call, Message
+from deskgraph.agents.history import Entry, task_entry
 from deskgraph.agents.models.asking import BUILTIN
 from deskgraph.core import telemetry
 from deskgraph.core.errors import DeskgraphError
-from deskgraph.core.steps import Json, present
-from deskgraph.desk.definition import DELEGATE, WRITE_NOTE, Agent
+from deskgraph.core.step_parts import Citation, ToolCall, ToolResult
+from deskgraph.core.steps import ModelStep
+from deskgraph.desk.definition import DELEGATE, WRITE_NOTE
 from deskgraph.graphs import notes
-from deskgraph.graphs.loop.calls import Checked
+from deskgraph.graphs.loop.assignment import Assignment, Role
+from deskgraph.graphs.loop.checked_call import CheckedCall
+from deskgraph.graphs.loop.view import grounds_of
+from deskgraph.graphs.outcomes import AwaitApproval, Escalate, Outcome, Replied
 from deskgraph.graphs.recorder import TurnEnded
-from deskgraph.graphs.turn import AwaitApproval, Context, Escalate, Outcome, Replied
-from deskgraph.tools.running import failed
-from deskgraph.tools.transfers import ask_name
+from deskgraph.tools.teamwork import ask_name
 
 HELPERS_AT_ONCE = 3
 HELPER_STEPS = 15
 REPORT_CHARS = 3000
 log = logging.getLogger("deskgraph")
 
+# The agent loop. It is passed in, because the loop itself imports this module.
+RunAgent = Callable[[Assignment], Awaitable[Outcome]]
+
 
 class Colleagues:
-    """For the calls of one reply."""
+    """Carries out the teamwork calls in one of an agent's replies."""
 
-    def __init__(
-        self,
-        context: Context,
-        agent: Agent,
-        calls: Sequence[Call],
-        run_agent: Callable[[Context, Agent], Awaitable[Outcome]],
-    ) -> None:
-        self.context, self.agent, self.run_agent = context, agent, run_agent
-        self.specialists = {ask_name(name): other for name, other in context.team.desk.agents.items()}
-        self.helpers = asyncio.Semaphore(HELPERS_AT_ONCE)
-        # Shared out beforehand, so that it does not depend on who is faster. One call is kept for the answer.
-        asked = sum(call["name"] in self.specialists for call in calls)
-        self.share = (context.max_calls - context.state["calls"] - 1) // max(1, asked)
+    def __init__(self, asker: Assignment, calls: Sequence[ToolCall], run_agent: RunAgent) -> None:
+        self._asker = asker
+        self._run_agent = run_agent
+        self._specialists = {ask_name(name): agent for name, agent in asker.track.resources.desk.agents.items()}
+        self._helper_places = asyncio.Semaphore(HELPERS_AT_ONCE)
+        # The calls are shared out beforehand, so that nothing depends on who is faster. One is kept for the answer.
+        specialists_asked = sum(call["name"] in self._specialists for call in calls)
+        self._calls_per_specialist = (asker.calls_left - 1) // max(1, specialists_asked)
 
-    async def run(self, call: Checked) -> Json:
+    async def run(self, call: CheckedCall) -> ToolResult:
+        """Carry out one call."""
         if call.tool.name == WRITE_NOTE:
-            return self.context.turn.recorder.result_of(call.id) or await self._write_note(call)
-        task: Message = {"type": "human", "origin": "task", "content": call.args["task"]}
-        if call.tool.name != DELEGATE:
-            specialist = replace(self.specialists[call.tool.name], handoffs=())
-            return await self._report(self.context.branch(call.id, [task], self.share), specialist)
-        tools = self.context.team.toolbox.offered(self.agent, self.context.state["customer_id"]).values()
-        helper = replace(self.agent, tools=tuple(t.name for t in tools if t.run and not t.writes), handoffs=())
-        seen = _before_last_calls(self.context.state["messages"]) if call.args.get("fork") else []
-        async with self.helpers:
-            return await self._report(self.context.branch(call.id, [*seen, task], HELPER_STEPS, "helper"), helper)
+            return self._asker.track.turn.recorder.result_of(call.id) or await self._write_note(call)
+        if call.tool.name == DELEGATE:
+            return await self._delegate(call)
+        return await self._ask_specialist(call)
 
-    async def _report(self, branch: Context, agent: Agent) -> Json:
+    async def _ask_specialist(self, call: CheckedCall) -> ToolResult:
+        track = self._asker.track.branch(call.id, [task_entry(call.args["task"])])
+        budget = self._asker.budget.share(self._calls_per_specialist)
+        return await self._get_report(Assignment(self._specialists[call.tool.name], Role.SPECIALIST, track, budget))
+
+    async def _delegate(self, call: CheckedCall) -> ToolResult:
+        asker = self._asker
+        earlier = _before_last_calls(asker.track.state["messages"]) if call.args.get("fork") else []
+        async with self._helper_places:
+            track = asker.track.branch(call.id, [*earlier, task_entry(call.args["task"])])
+            return await self._get_report(Assignment(asker.agent, Role.HELPER, track, asker.budget.share(HELPER_STEPS)))
+
+    async def _get_report(self, colleague: Assignment) -> ToolResult:
+        """Run a colleague, and turn however it ends into a short report."""
         try:
-            with telemetry.agent_span(agent.name):
-                outcome = await self.run_agent(branch, agent)
+            with telemetry.agent_span(colleague.agent.name):
+                outcome = await self._run_agent(colleague)
         except TurnEnded:
             raise
         except Exception:
-            log.exception("A colleague failed.", extra={"agent": agent.name})
+            log.exception("A colleague failed.", extra={"agent": colleague.agent.name})
             outcome = Escalate("error")
-        match outcome:
-            case Replied(text):
-                status = "done"
-            case AwaitApproval():
-                status, text = "needs_person", "An operator must approve a call first. Its result will follow."
-            case Escalate(reason, detail):
-                status = "failed" if reason in ("model_unavailable", "step_limit", "error") else "needs_person"
-                text = f"{reason}: {detail}" if detail else reason
-        text = text if len(text) <= REPORT_CHARS else text[: REPORT_CHARS - 1] + "…"
-        last = next((step for step in reversed(branch.turn.recorder.steps) if step.path == branch.path), None)
-        sources = last.get("sources", []) if last and last.get("model") == BUILTIN else branch.sources
-        return {
-            "result": json.dumps({"status": status, "result": text}, ensure_ascii=False),
-            "grounds": branch.grounds(agent).founded(text),
-            **present({"sources": sources}),
-        }
+        status, text = _status_and_text(outcome)
+        if len(text) > REPORT_CHARS:
+            text = text[: REPORT_CHARS - 1] + "…"
+        return ToolResult(
+            result=json.dumps({"status": status, "result": text}, ensure_ascii=False),
+            grounds=grounds_of(colleague).founded(text),
+            sources=_articles_used(colleague),
+        )
 
-    async def _write_note(self, call: Checked) -> Json:
-        turn, current = self.context.turn, self.context.root.state["notes"]
+    async def _write_note(self, call: CheckedCall) -> ToolResult:
+        track = self._asker.track
+        args = call.args
         try:
-            note = notes.written(call.args, self.agent.name, turn.team.settings)
-            if turn.save_note:
-                await turn.save_note(note)
+            note = notes.next_version(args["key"], args["text"], args["version"], call.agent, track.resources.settings)
+            if track.turn.save_note:
+                await track.turn.save_note(note)
             else:
-                notes.check_version(note, current)
+                notes.check_version(note, track.root.state["notes"])
         except DeskgraphError as error:
-            return failed(str(error))
-        return {"result": f"Saved as version {note['version']}.", "grounds": "", "note": note}
+            return ToolResult.failure(str(error))
+        return ToolResult(result=f"Saved as version {note['version']}.", grounds="", note=note)
 
 
-def _before_last_calls(messages: list[Message]) -> list[Message]:
-    last = max(position for position, message in enumerate(messages) if message.get("tool_calls"))
-    return messages[:last]
+def _status_and_text(outcome: Outcome) -> tuple[str, str]:
+    match outcome:
+        case Replied(text):
+            return "done", text
+        case AwaitApproval():
+            return "needs_person", "An operator must approve a call first. Its result will follow."
+        case Escalate(reason, detail):
+            status = "failed" if reason in ("model_unavailable", "step_limit", "error") else "needs_person"
+            return status, f"{reason}: {detail}" if detail else reason
+    raise AssertionError("A colleague's role offers no transfer to another agent.")
+
+
+def _articles_used(colleague: Assignment) -> list[Citation]:
+    """Return the articles behind a colleague's report. The built-in engine names the one that it quotes."""
+    track = colleague.track
+    last = next((step for step in reversed(track.turn.recorder.steps) if step.path == track.path), None)
+    return last.sources if isinstance(last, ModelStep) and last.model == BUILTIN else colleague.sources
+
+
+def _before_last_calls(history: list[Entry]) -> list[Entry]:
+    """Return the history up to the reply whose calls are being run."""
+    last = max(position for position, entry in enumerate(history) if entry.get("tool_calls"))
+    return history[:last]

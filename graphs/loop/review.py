@@ -1,28 +1,35 @@
 """A second model call that holds a draft to the desk's policy before the customer sees it."""
 
 import re
+from dataclasses import replace
 
 from deskgraph.agents import prompts
-from deskgraph.agents.history import Message
+from deskgraph.agents.history import task_entry
 from deskgraph.agents.transcript import transcript
-from deskgraph.core.steps import Json
+from deskgraph.core.steps import OutageStep, RejectionStep
 from deskgraph.core.text import shorten
-from deskgraph.desk.definition import Agent
 from deskgraph.graphs.loop.asking import ask_model
-from deskgraph.graphs.turn import Context, Escalate
+from deskgraph.graphs.loop.assignment import Assignment, Role
+from deskgraph.graphs.loop.view import history_with_notes
+from deskgraph.graphs.outcomes import Escalate
 
 _ACCEPTED = re.compile(r"\W*ACCEPT(?:ED)?\b(?!.*\bREVISE\b)", re.IGNORECASE | re.DOTALL)
 
 
-async def review(context: Context, reviewer: Agent, draft: str) -> Json | Escalate | None:
-    """The fields of a `rejection` step, or None for a draft that is accepted. Silence accepts nothing."""
-    text = f"The conversation:\n\n{transcript(context.history()[:-1])}\n\nThe draft:\n\n{draft}"
-    task: Message = {"type": "human", "origin": "task", "content": text}
-    branch = context.branch("review", [task], 1, "reviewer")
-    verdict = await ask_model(branch, reviewer, prompts.reviewer(context.team.desk, reviewer.policy or ""), {})
-    if verdict.kind == "outage":
+async def review(author: Assignment, draft: str) -> RejectionStep | Escalate | None:
+    """Have a draft reviewed. Returns None if it is accepted, which a reviewer's silence never means."""
+    before_draft = history_with_notes(author.track)[:-1]
+    task = f"The conversation:\n\n{transcript(before_draft)}\n\nThe draft:\n\n{draft}"
+    reviewer = Assignment(
+        replace(author.agent, name="reviewer"),
+        Role.REVIEWER,
+        author.track.branch("review", [task_entry(task)]),
+        author.budget.share(max_calls=1),
+    )
+    verdict = await ask_model(reviewer, tools={})
+    if isinstance(verdict, OutageStep):
         return Escalate("model_unavailable", "the reviewer could not be asked")
-    if _ACCEPTED.match(said := verdict.get("text", "")):
+    if _ACCEPTED.match(verdict.text):
         return None
-    said = shorten(re.sub(r"^\W*REVISE\W*", "", said), 1000) or "No reason was given."
-    return {"why": "review", "said": said, "feedback": prompts.revise(said)}
+    said = shorten(re.sub(r"^\W*REVISE\W*", "", verdict.text), 1000) or "No reason was given."
+    return RejectionStep(why="review", said=said, feedback=prompts.revise(said))

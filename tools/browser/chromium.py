@@ -15,7 +15,7 @@ from pathlib import Path
 from playwright.async_api import Browser, CDPSession, Error, async_playwright
 
 from deskgraph.core.errors import BadInput
-from deskgraph.core.steps import Json
+from deskgraph.core.vocabulary import Json
 from deskgraph.desk.definition import Desk
 from deskgraph.tools.browser.hosts import Hosts
 from deskgraph.tools.browser.requests import Paused

@@ -4,7 +4,7 @@ import base64
 
 from playwright.async_api import APIResponse, CDPSession
 
-from deskgraph.core.steps import Json
+from deskgraph.core.vocabulary import Json
 
 # Playwright has unpacked the body and stored the cookies already.
 _SPENT_HEADERS = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")

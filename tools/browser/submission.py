@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
-from deskgraph.core.steps import Json
 from deskgraph.core.text import mask
+from deskgraph.core.vocabulary import Json
 from deskgraph.tools.browser.requests import Paused
 from deskgraph.tools.tool import ToolError
 

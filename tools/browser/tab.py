@@ -11,8 +11,8 @@ from functools import partial
 
 from playwright.async_api import BrowserContext, Dialog, ElementHandle, Error, Page, Request
 
-from deskgraph.core.steps import Json
 from deskgraph.core.text import shorten
+from deskgraph.core.vocabulary import Json
 from deskgraph.tools.browser.hosts import Hosts
 from deskgraph.tools.browser.reading import Reader
 from deskgraph.tools.browser.submission import Submission

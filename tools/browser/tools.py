@@ -7,13 +7,15 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from deskgraph.core.steps import Json
+from deskgraph.core.vocabulary import Json
+from deskgraph.desk.definition import Desk
 from deskgraph.tools.browser.submission import is_true_copy
 from deskgraph.tools.browser.tab import MAX_PARTS
 from deskgraph.tools.browser.tabs import NoPage, Tabs
 from deskgraph.tools.browser.traffic import Traffic
 from deskgraph.tools.functions import as_tool
 from deskgraph.tools.tool import Output, Tool, ToolError
+from deskgraph.tools.toolset import Toolset
 
 _GONE = (
     "Nothing was sent: the page that held this form is gone, or the form was sent already. A page is lost when it is "
@@ -83,7 +85,24 @@ class _Calls:
         return f"The form was sent.{more}\n{page or 'The page that followed could not be read.'}"
 
 
-def browser_tools(tabs: Tabs) -> list[Tool]:
+class BrowserToolset(Toolset):
+    """The tools of a desk's `[browser]` table, which work on one page for each thread."""
+
+    def __init__(self, desk: Desk) -> None:
+        self.tabs = Tabs(desk)
+        super().__init__(desk.settings, _browser_tools(self.tabs))
+
+    async def open(self, *, strict: bool) -> None:
+        await self.tabs.open(strict=strict)
+
+    async def close(self) -> None:
+        await self.tabs.close()
+
+    async def forget(self, thread_id: str) -> None:
+        await self.tabs.forget(thread_id)
+
+
+def _browser_tools(tabs: Tabs) -> list[Tool]:
     def tool(method: Callable[..., Awaitable[Any]]) -> Tool:
         async def run(args: Json, thread_id: str) -> Any:
             return await method(_Calls(tabs, thread_id), **args)

@@ -12,8 +12,8 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND, CallToolResult
 from mcp_types import Tool as Listed
 
-from deskgraph.core.steps import Json
 from deskgraph.core.text import shorten
+from deskgraph.core.vocabulary import Json
 from deskgraph.tools.mcp.secrets import Secrets
 from deskgraph.tools.mcp.transports import Http, Stdio, Streams, never_arrived
 from deskgraph.tools.tool import OutcomeUnknown, ToolError

@@ -2,13 +2,10 @@
 
 import json
 import logging
-import re
 from urllib.parse import quote
 
-from deskgraph.core.env import variable
-from deskgraph.core.errors import BadInput
+from deskgraph.core import env
 
-_REFERENCE = re.compile(r"\$\{([^}]*)\}")
 _SHORTEST = 8  # a shorter value, such as a region or a port, turns up by chance in honest results
 _LOGGERS = ("httpx2", "client", "mcp.client.stdio", "mcp.client.streamable_http", "mcp.shared.jsonrpc_dispatcher")
 
@@ -19,16 +16,14 @@ class Secrets(logging.Filter):
         self._server = server
         self._references: dict[str, str] = {}  # by each spelling of a value
 
-    def fill(self, text: str) -> str:
-        return _REFERENCE.sub(self._value, text)
-
-    def _value(self, reference: re.Match[str]) -> str:
-        if not (value := variable(reference[1])):
-            raise BadInput(f"[mcp.{self._server}] needs the variable {reference[1]}. Set it, or add it to .env.")
-        if len(value) >= _SHORTEST:
-            spellings = (value, json.dumps(value)[1:-1], quote(value), quote(value, safe=""))
-            self._references |= dict.fromkeys(spellings, reference[0])
-        return value
+    def fill(self, setting: str) -> str:
+        """Expand each `${NAME}` in a setting, and remember its value so that it can be hidden."""
+        table = f"mcp.{self._server}"
+        for name, value in env.referenced_variables(setting, table).items():
+            if len(value) >= _SHORTEST:
+                spellings = (value, json.dumps(value)[1:-1], quote(value), quote(value, safe=""))
+                self._references |= dict.fromkeys(spellings, f"${{{name}}}")
+        return env.expand(setting, table)
 
     def hide(self, text: str) -> str:
         for value in sorted(self._references, key=len, reverse=True):

@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import logging
 import uuid
-from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -20,15 +19,20 @@ from deskgraph.tools.mcp.secrets import Secrets
 from deskgraph.tools.mcp.tools import as_tool, unavailable
 from deskgraph.tools.mcp.transports import Http, Stdio
 from deskgraph.tools.tool import Tool, ToolError
+from deskgraph.tools.toolset import Toolset
 
 RETRY_SECONDS = (1, 2, 5, 10, 30)  # for a server that was down at the start; the last is repeated
 log = logging.getLogger("deskgraph")
 
 
-class McpServers:
-    def __init__(self, desk: Desk, own: set[str], publish: Callable[[Iterable[Tool]], None]) -> None:
-        """`own` names the desk's other tools. `publish` is given the servers' tools whenever they change."""
-        self._desk, self._own, self._publish = desk, own, publish
+class McpToolset(Toolset):
+    """The tools of a desk's MCP servers. They change whenever a server lists other ones."""
+
+    def __init__(self, desk: Desk, taken: set[str]) -> None:
+        """`taken` has the names of the desk's other tools, which no server may offer too."""
+        super().__init__(desk.settings)
+        self._desk = desk
+        self._taken = taken
         self._wanted = {tool: agent.name for agent in desk.agents.values() for tool in agent.tools}
         self._connections: dict[str, Connection] = {}
         self._listings: dict[str, list[Listed]] = {}
@@ -88,8 +92,8 @@ class McpServers:
         for name, agent in self._wanted.items():
             try:
                 if tool := self._find(name):
-                    self._publish([tool])
-                if tool or name in self._own:
+                    self.add([tool])
+                if tool or name in self._taken:
                     continue
                 known = {*self._desk.functions, *(each.name for tools in self._listings.values() for each in tools)}
                 problem = "" if unsure else f"which neither tools.py nor an MCP server offers.{suggest(name, known)}"
@@ -97,13 +101,13 @@ class McpServers:
                 problem = str(error)
             if problem:
                 problems.append(f'agents/{agent}.md lists the tool "{name}", {problem}')
-            if name not in self._own:
-                self._publish([unavailable(name, "This tool's server is down, or does not offer it just now.")])
+            if name not in self._taken:
+                self.add([unavailable(name, "This tool's server is down, or does not offer it just now.")])
         return problems
 
     def _find(self, name: str) -> Tool | None:
         offers = {server: each for server, tools in self._listings.items() for each in tools if each.name == name}
-        own = ["tools.py" if name in self._desk.functions else "the desk itself"] if name in self._own else []
+        own = ["tools.py" if name in self._desk.functions else "the desk itself"] if name in self._taken else []
         if len(sources := [*own, *(f"[mcp.{server}]" for server in sorted(offers))]) > 1:
             raise BadInput(f"which both {sources[0]} and {sources[1]} offer. Rename it in one, or remove one.")
         for server, listed in offers.items():

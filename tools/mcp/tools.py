@@ -14,8 +14,8 @@ from jsonschema.validators import validator_for
 from referencing import Registry
 
 from deskgraph.core.errors import BadInput, suggest
-from deskgraph.core.steps import Json
 from deskgraph.core.text import shorten
+from deskgraph.core.vocabulary import Json
 from deskgraph.tools.tool import CUSTOMER, IDEMPOTENCY_KEY, Output, Tool, ToolError
 
 Call = Callable[[str, Json], Awaitable[mcp_types.CallToolResult]]

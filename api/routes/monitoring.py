@@ -1,0 +1,21 @@
+"""The routes that monitoring reads: the metrics, and the health check."""
+
+from fastapi import APIRouter
+from starlette.responses import PlainTextResponse
+
+from deskgraph.api.access import OurService, Staff
+
+router = APIRouter(tags=["Operations"])
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(_: Staff, service: OurService) -> PlainTextResponse:
+    """Get the whole desk's metrics, in Prometheus's text format."""
+    return PlainTextResponse(await service.reports.metrics(), media_type="text/plain; version=0.0.4")
+
+
+@router.get("/healthz")
+async def healthz(service: OurService) -> dict[str, str]:
+    """Check that the database answers and the service takes messages. This needs no key."""
+    await service.check_health()
+    return {"status": "ok"}

@@ -1,0 +1,137 @@
+"""What steps are made of: the base class of every kind, and the values that several kinds hold."""
+
+from typing import Any, NotRequired, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
+from typing_extensions import TypedDict
+
+from deskgraph.core.vocabulary import Json
+
+# These have columns of their own in the journal. All other fields are stored together, as JSON.
+COLUMN_FIELDS = ("seq", "turn", "kind", "at", "path")
+
+
+class ToolCall(TypedDict):
+    """A call that a model asked for."""
+
+    id: str  # It is made by the desk, because providers' ids may be empty or repeated.
+    name: str
+    args: Json
+    error: NotRequired[str]  # Why the call must not be run.
+    extra: NotRequired[Json]  # Fields that the provider wants back in later requests.
+
+
+class Citation(TypedDict):
+    """A help article that a result or a reply drew on."""
+
+    title: str
+    path: str
+
+
+class WrittenNote(TypedDict):
+    """One version of a case note."""
+
+    key: str
+    text: str
+    author: str
+    version: int
+
+
+class ModelReply(BaseModel):
+    """What a model answered to one request."""
+
+    model_config = ConfigDict(frozen=True)
+
+    model: str
+    text: str = ""
+    calls: list[ToolCall] = []
+    fault: str = Field(default="", description="Why the reply cannot be used, such as `empty` or `cut_off`.")
+    extra: Json = Field(default={}, description="The provider's reasoning, and the endpoint that it may go back to.")
+    usage: dict[str, int] = Field(default={}, description="Tokens: `input`, `output` and `cached`.")
+    sources: list[Citation] = Field(default=[], description="The article that the built-in engine quoted.")
+    escalation: str = Field(default="", description="The reason with which the built-in engine gave up.")
+    ms: int | float | None = None
+    failures: list[str] = Field(default=[], description="The causes of the attempts that failed before this one.")
+
+
+class ToolResult(BaseModel):
+    """What came of one tool call."""
+
+    model_config = ConfigDict(frozen=True)
+
+    result: str = Field(description="The text that the model reads.")
+    error: bool = False
+    unknown: bool = Field(default=False, description="It is a write, and nobody can say whether it happened.")
+    simulated: bool = Field(default=False, description="It is a write in a sandbox, so it was not run.")
+    sources: list[Citation] = []
+    unanswered: bool = Field(default=False, description="It is a search that found nothing to answer with.")
+    image: str = Field(default="", description="A data URL.")
+    grounds: str | None = Field(default=None, description="The figures in a colleague's report that have a source.")
+    note: WrittenNote | None = Field(default=None, description="The case note that the call wrote.")
+    cut_at: int | None = Field(default=None, description="Where a long result was cut. A remark on that follows.")
+    ms: int | float | None = None
+
+    @classmethod
+    def failure(cls, cause: str) -> "ToolResult":
+        """Make the result of a call that failed, or that was not run."""
+        return ToolResult(result=f"Error: {cause}", error=True)
+
+
+def _describe_as_stored(schema: Json) -> None:
+    """Adjust a step's JSON Schema: the column fields have defaults here, but a stored step always has them."""
+    schema["required"] = [*COLUMN_FIELDS, *schema.get("required", [])]
+    del schema["additionalProperties"]
+
+
+class BaseStep(BaseModel):
+    """One line of a thread's journal. A step never changes, and it keeps the fields that this version does not know."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="allow",
+        validate_by_name=True,
+        serialize_by_alias=True,
+        json_schema_extra=_describe_as_stored,
+    )
+
+    kind: str
+    seq: int = Field(default=0, description="Its number within the thread. The journal gives it.")
+    turn: int = Field(default=0, description="The `seq` of the step that began its turn, or else its own.")
+    at: float = Field(default=0.0, description="When it was stored, in seconds since 1970.")
+    path: str = Field(default="", description="Which colleague took it. It is empty in the conversation itself.")
+
+    # The JSON that the step was read from, so that an export or a fork gives back exactly what was stored.
+    _stored: Json | None = PrivateAttr(default=None)
+
+    @classmethod
+    def from_json(cls, line: Json, *, strict: bool = False) -> Self:
+        """Read a step from its JSON. Raises Pydantic's `ValidationError`."""
+        step = cls.model_validate(line, strict=strict, by_name=False)
+        return step.stored_as(line)
+
+    def stored_as(self, line: Json) -> Self:
+        """Remember the JSON that this step was read from, and return the step."""
+        self._stored = {name: value for name, value in line.items() if name not in COLUMN_FIELDS}
+        return self
+
+    @property
+    def begins_turn(self) -> bool:
+        return self.seq == self.turn
+
+    def placed(
+        self, *, seq: int | None = None, turn: int | None = None, at: float | None = None, path: str | None = None
+    ) -> Self:
+        """Return a copy at another place in the journal."""
+        place = {"seq": seq, "turn": turn, "at": at, "path": path}
+        return self.model_copy(update={name: value for name, value in place.items() if value is not None})
+
+    def own_fields(self) -> Json:
+        """Return the fields of its kind, as they are stored. One that has its default is left out."""
+        if self._stored is not None:
+            return self._stored
+        return self.model_dump(exclude=set(COLUMN_FIELDS), exclude_defaults=True)
+
+    def as_json(self) -> Json:
+        """Return the whole step, as routes and exports show it."""
+        columns: dict[str, Any] = {name: getattr(self, name) for name in COLUMN_FIELDS}
+        return columns | self.own_fields()

@@ -1,0 +1,30 @@
+"""The fixed words that every layer uses. This module imports nothing slow, so that `deskgraph --help` can read it."""
+
+from typing import Any, Literal
+
+Json = dict[str, Any]
+
+# The owner of a thread that a person has, or that waits for one.
+HUMAN = "human"
+
+Status = Literal["open", "waiting", "claimed", "approval", "closed"]
+
+# Who wrote a message. A notice is a fixed line from the desk itself.
+MessageRole = Literal["customer", "agent", "operator", "notice"]
+
+# Why a thread went to a person.
+Reason = Literal[
+    "handoff_limit",
+    "step_limit",
+    "requested",
+    "no_answer",
+    "model_unavailable",
+    "ungrounded",
+    "uncertain_write",
+    "takeover",
+]
+
+
+def without_empty(fields: Json) -> Json:
+    """Return the fields that hold something, leaving out None, False, zero and empty values."""
+    return {name: value for name, value in fields.items() if value}

@@ -1,0 +1,71 @@
+"""A desk's runtime: one version of the desk, with everything that is needed to run its turns."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from langgraph.graph.state import CompiledStateGraph
+
+from deskgraph.agents.builtin.engine import BuiltinEngine
+from deskgraph.agents.models.asking import Models
+from deskgraph.agents.models.endpoints import Endpoint, read_endpoints
+from deskgraph.agents.routing.router import Router
+from deskgraph.desk.definition import Desk
+from deskgraph.desk.load import load_desk
+from deskgraph.graphs import builder
+from deskgraph.graphs.resources import Resources
+from deskgraph.graphs.state import State
+from deskgraph.search.centre import HelpCentre
+from deskgraph.tools.toolbox import Toolbox
+
+
+class DeskRuntime:
+    """A loaded desk with its help centre, router, tools, models and graph.
+
+    Two runtimes share no state, even if they come from the same folder. Making one opens no connection: `open` does.
+    """
+
+    def __init__(self, desk: Desk, endpoints: Sequence[Endpoint]) -> None:
+        self.desk = desk
+        self.help_centre = HelpCentre(desk)
+        self.router = Router(desk, self.help_centre)
+        self.toolbox = Toolbox(desk, self.help_centre)
+        engine = BuiltinEngine(desk=desk, router=self.router, centre=self.help_centre)
+        self.models = Models(desk.settings, endpoints, engine)
+        self.resources = Resources(desk, self.models, self.toolbox, self.router)
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """Read the desk in a folder as it is now, and take its models from the environment."""
+        return cls(load_desk(folder), read_endpoints())
+
+    @property
+    def version(self) -> str:
+        return self.desk.version
+
+    @property
+    def chat_model(self) -> str | None:
+        """Return the name of the main chat model, or None if the built-in engine answers."""
+        return self.models.endpoints[0].model if self.models.endpoints else None
+
+    @cached_property
+    def graph(self) -> CompiledStateGraph[State, Any, State, State]:
+        """Compile the desk's graph, with no checkpointer. Each turn runs on a copy that has its own."""
+        return builder.build(self.resources).compile(name="deskgraph")
+
+    async def open(self, *, strict: bool = False) -> None:
+        """Connect to the sources of tools. With `strict`, one that is down raises `BadInput`."""
+        await self.toolbox.open(strict=strict)
+
+    def warm(self) -> None:
+        """Compile the graph, load the models and index the articles now, so that no turn waits for that. It blocks."""
+        _ = self.graph
+        self.help_centre.warm()
+        if not self.models.providers or self.resources.routes_first:
+            self.router.warm()
+
+    async def close(self) -> None:
+        """End the processes and connections of its tools and models."""
+        await self.toolbox.close()
+        await self.models.close()

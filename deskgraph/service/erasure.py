@@ -1,0 +1,29 @@
+"""Deletes threads, on request or once the desk's `retention_days` have passed."""
+
+from deskgraph.checkpoints import indexer, threads
+from deskgraph.checkpoints.database import Database, Tx
+from deskgraph.desk.settings import Settings
+
+BATCH = 100
+
+
+def delete(tx: Tx, thread_id: str) -> None:
+    """Delete a thread and its forks. What it added to the statistics stays."""
+    threads.get(tx, thread_id, lock=True)
+    indexer.index(tx, [thread_id])
+    threads.delete(tx, thread_id)
+
+
+async def delete_expired(db: Database, settings: Settings) -> None:
+    """Delete the threads that nobody has touched for `retention_days`, apart from those that wait for a person."""
+    if not settings.retention_days:
+        return
+    seconds = settings.retention_days * 86_400
+    while await db.read(threads.untouched_for, seconds, 1):
+        await db.write(_delete_batch, seconds)
+
+
+def _delete_batch(tx: Tx, seconds: float) -> None:
+    for thread_id in threads.untouched_for(tx, seconds, BATCH, lock=True):
+        if threads.find(tx, thread_id):  # A fork may have gone with its parent.
+            delete(tx, thread_id)

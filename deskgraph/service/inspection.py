@@ -1,0 +1,34 @@
+"""Tries a desk out with no database, to find its mistakes before a customer does."""
+
+import asyncio
+from dataclasses import dataclass
+
+from deskgraph.agents.models.endpoints import read_endpoints
+from deskgraph.desk.definition import Desk
+from deskgraph.runtime.desk_runtime import DeskRuntime
+from deskgraph.service.channel import channels_of
+from deskgraph.tools.tool import Tool
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What a desk that is in order turned out to have."""
+
+    tools_by_agent: dict[str, list[Tool]]
+    articles: int
+    chat_model: str | None
+
+
+async def inspect_desk(desk: Desk) -> Inspection:
+    """Start all that the desk needs, without asking a model or running a tool. Raises `BadInput` for a mistake."""
+    runtime = DeskRuntime(desk, read_endpoints())
+    for channel in channels_of(desk):
+        channel.check_secrets()
+    try:
+        await runtime.open(strict=True)
+        await asyncio.to_thread(runtime.warm)
+    finally:
+        await runtime.close()
+    tools = runtime.toolbox.tools
+    tools_by_agent = {agent.name: [tools[name] for name in agent.tools] for agent in desk.agents.values()}
+    return Inspection(tools_by_agent, len(runtime.help_centre), runtime.chat_model)

@@ -1,0 +1,70 @@
+"""What the desk can say about itself as a whole: its statistics, metrics, gaps, corrections and graph."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from deskgraph.checkpoints import corrections, gaps, indexer, tallies
+from deskgraph.checkpoints.database import Database
+from deskgraph.desk.definition import Example
+from deskgraph.runtime.desk_runtime import DeskRuntime
+from deskgraph.service.statistics import Gap, Period, Statistics, add_up, group_gaps
+
+LATEST_GAPS = 10_000
+
+
+class Node(BaseModel):
+    name: str
+    kind: Literal["agent", "specialist", "desk"]
+
+
+class Graph(BaseModel):
+    """The desk's graph, for the console to draw."""
+
+    nodes: list[Node]
+    edges: list[tuple[str, str]]
+
+
+class Reports:
+    """The part of the service that reports on the whole desk. It first counts the steps that are not counted yet."""
+
+    def __init__(self, db: Database, runtime: DeskRuntime, channel_names: Sequence[str]) -> None:
+        self._db = db
+        self._runtime = runtime
+        self._channel_names = channel_names
+
+    async def statistics(self, period: Period) -> Statistics:
+        """Add up what happened in a period, in whole hours."""
+        await indexer.catch_up(self._db)
+        prices = self._runtime.desk.settings.prices
+        return await self._db.read(lambda tx: add_up(tallies.between(tx, period.since, period.until), prices))
+
+    async def gaps(self, period: Period, limit: int) -> list[Gap]:
+        """List the questions that no article answered, most asked first."""
+        await indexer.catch_up(self._db)
+        found = await self._db.read(lambda tx: group_gaps(gaps.between(tx, period.since, period.until, LATEST_GAPS)))
+        return found[:limit]
+
+    async def metrics(self) -> bytes:
+        """Return the desk's metrics in Prometheus's text format."""
+        from deskgraph.service.metrics import read_metrics  # A desk that nobody scrapes need not import the client.
+
+        await indexer.catch_up(self._db)
+        return await self._db.read(read_metrics, self._channel_names)
+
+    async def corrections(self) -> list[Example]:
+        """List operators' corrections of the router."""
+        return await self._db.read(corrections.read_all)
+
+    async def graph(self) -> Graph:
+        """List the graph's nodes and edges, and the specialists that a lead asks from inside its node."""
+        desk = self._runtime.desk
+        drawn = await asyncio.to_thread(self._runtime.graph.get_graph)
+        nodes = [Node(name=name, kind="agent" if name in desk.owners else "desk") for name in drawn.nodes]
+        edges = [(edge.source, edge.target) for edge in drawn.edges]
+        if desk.settings.topology == "supervisor":
+            nodes += [Node(name=name, kind="specialist") for name in desk.agents]
+            edges += [(desk.first_agent, name) for name in desk.agents]
+        return Graph(nodes=nodes, edges=edges)

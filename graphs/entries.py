@@ -1,0 +1,94 @@
+"""Says what each step adds to the history that agents read."""
+
+from deskgraph.agents import prompts
+from deskgraph.agents.history import Entry, desk_note
+from deskgraph.core.steps import (
+    CloseStep,
+    EscalationStep,
+    HandoffStep,
+    MessageStep,
+    ModelStep,
+    RejectionStep,
+    ReleaseStep,
+    Step,
+    ToolStep,
+)
+from deskgraph.core.vocabulary import HUMAN
+from deskgraph.graphs.state import State, fingerprint
+from deskgraph.tools.teamwork import transfer_name
+
+
+def entries_for(step: Step, state: State) -> list[Entry]:
+    """Return the entries that a step adds, given the state before it.
+
+    An agent's message adds none, since the model's reply before it holds the same text.
+    """
+    match step:
+        case MessageStep(role="customer"):
+            return [{"type": "human", "content": step.text}]
+        case MessageStep(role="operator"):
+            return [{"type": "ai", "origin": "operator", "name": step.author, "content": step.text}]
+        case ModelStep():
+            return [_reply(step)]
+        case RejectionStep():
+            return [desk_note(step.feedback)]
+        case ToolStep():
+            return [_result(step, state)]
+        case HandoffStep():
+            text = prompts.handed_over(step.from_, step.to, step.reason)
+            if step.id is None:
+                return [{**desk_note(text), "routed": True}]
+            return [_transfer_result(step.id, step.to, text)]
+        case EscalationStep():
+            text = prompts.PERSON_TOOK_OVER
+            told = desk_note(text) if step.id is None else _transfer_result(step.id, HUMAN, text)
+            return [*_abandoned_calls(state), told]
+        case CloseStep():
+            return [*_abandoned_calls(state), desk_note(prompts.CLOSED)]
+        case ReleaseStep():
+            return [desk_note(prompts.handed_back(step.operator, step.to))]
+    return []
+
+
+def _reply(step: ModelStep) -> Entry:
+    entry: Entry = {"type": "ai", "name": step.agent, "content": "" if step.fault else step.text}
+    if step.calls:
+        entry["tool_calls"] = step.calls
+    if step.extra:
+        entry["extra"] = step.extra
+    return entry
+
+
+def _result(step: ToolStep, state: State) -> Entry:
+    entry: Entry = {"type": "tool", "tool_call_id": step.id, "name": step.tool, "content": step.result}
+    if step.error:
+        entry["status"] = "error"
+    if step.writes or step.identifies:
+        entry["effect"] = "wrote" if step.writes else "identified"
+    # A call that was approved can be `declined` too, as when the desk no longer has its tool.
+    if step.declined and state["decision"] and not state["decision"]["approve"]:
+        entry["declined"] = True
+    if step.cut_at is not None:
+        entry["cut_at"] = step.cut_at
+    if step.image:
+        entry["image"] = step.image
+    if step.grounds is not None:
+        entry["grounds"] = step.grounds
+    return entry
+
+
+def _transfer_result(call_id: str, team: str, text: str) -> Entry:
+    # The text repeats the model's own reason, so it is no source for figures.
+    return {"type": "tool", "tool_call_id": call_id, "name": transfer_name(team), "content": text, "grounds": ""}
+
+
+def _abandoned_calls(state: State) -> list[Entry]:
+    """Answer the calls that are still pending when a person takes over. One that was running may have happened."""
+    results: list[Entry] = []
+    for call in state["pending"]:
+        was_started = fingerprint(call["tool"], call["args"]) in state["writes"]
+        text = "Its outcome is not known." if was_started else "Not run: a person took over before it could be."
+        results.append(
+            {"type": "tool", "tool_call_id": call["id"], "name": call["tool"], "content": text, "status": "error"}
+        )
+    return results

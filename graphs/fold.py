@@ -1,0 +1,152 @@
+"""Applies steps to the graph's state.
+
+Nodes change the state only by taking steps, so a thread's state can always be made again from its journal.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, cast
+
+from deskgraph.agents import window
+from deskgraph.agents.history import Entry
+from deskgraph.core.statuses import Standing
+from deskgraph.core.step_parts import WrittenNote
+from deskgraph.core.steps import (
+    ApprovalStep,
+    CallStep,
+    CustomerStep,
+    DecisionStep,
+    HandoffStep,
+    MessageStep,
+    ModelStep,
+    NoteStep,
+    OutageStep,
+    RejectionStep,
+    Step,
+    ToolStartStep,
+    ToolStep,
+)
+from deskgraph.core.vocabulary import Json
+from deskgraph.desk.settings import Settings
+from deskgraph.graphs.entries import entries_for
+from deskgraph.graphs.state import (
+    NEW_THREAD,
+    NEW_TURN,
+    CallFields,
+    CurrentNote,
+    OperatorDecision,
+    State,
+    Write,
+    WriteOutcome,
+    fingerprint,
+)
+
+
+class Fold:
+    """A state with steps applied to it, which remembers what they changed.
+
+    Only the steps on its own `path` join its history. A colleague's steps still count toward its calls and writes.
+    """
+
+    def __init__(self, state: Mapping[str, Any], steps: Iterable[Step] = (), path: str = "") -> None:
+        self.state = cast(State, {**NEW_THREAD, **state, "messages": list(state.get("messages", []))})
+        self.path = path
+        self._entries_before = len(self.state["messages"])
+        self._changes: State = {}
+        for step in steps:
+            self.add(step)
+
+    def add(self, step: Step) -> None:
+        """Apply one step."""
+        if step.path == self.path:
+            self._add_to_history(step)
+        self._follow_standing(step)
+        self._apply(step)
+
+    def set(self, changes: State) -> None:
+        """Change some keys of the state."""
+        self._changes.update(changes)
+        self.state.update(changes)
+
+    def as_update(self, settings: Settings) -> Json:
+        """Return what has changed, as an update for LangGraph. A history that has grown too long is cut back."""
+        history = self.state["messages"]
+        added = history[self._entries_before :]
+        if not added:
+            return dict(self._changes)
+        kept = window.bound(history, settings.history_turns, settings.history_chars)
+        if kept is history:
+            return {**self._changes, "messages": _without_images(added)}
+        return {**self._changes, "messages": {"window": _without_images(kept)}}
+
+    def _add_to_history(self, step: Step) -> None:
+        history = self.state["messages"]
+        if isinstance(step, RejectionStep) and history:
+            # The draft before a rejection was never sent, so nothing may be built on it.
+            history[-1] = {**history[-1], "grounds": ""}
+        history += entries_for(step, self.state)
+
+    def _follow_standing(self, step: Step) -> None:
+        before = Standing(owner=self.state["active"], escalation=self.state["escalation"])
+        after = before.after(step)
+        if after is before:
+            return
+        self.set({"active": after.owner, "escalation": after.escalation})
+        if after.declines_approvals:
+            self.set({"pending": [], "decision": None})
+
+    def _apply(self, step: Step) -> None:
+        state = self.state
+        match step:
+            case MessageStep(role="customer") if not state["pending"]:
+                self.set({**NEW_TURN, "wants_person": step.human})
+            case MessageStep(human=True):
+                self.set({"wants_person": True})
+            case ModelStep() if step.path == self.path or not step.role:
+                self.set({"calls": state["calls"] + 1})
+            case OutageStep() if step.path == self.path:
+                self.set({"degraded": True})
+            case HandoffStep():
+                self.set({"handoffs": state["handoffs"] + 1})
+            case ToolStartStep():
+                self._set_write(step, {"result": "No result is on record.", "unknown": True})
+            case ToolStep():
+                self._apply_result(step)
+            case ApprovalStep():
+                call = CallFields(id=step.id, agent=step.agent, tool=step.tool, args=step.args)
+                self.set({"pending": [*state["pending"], call]})
+            case DecisionStep():
+                decision = OperatorDecision(id=step.id, approve=step.approve, operator=step.operator)
+                self.set({"decision": decision, "calls": 0, "degraded": False})
+            case CustomerStep():
+                self.set({"customer_id": step.customer_id})
+            case NoteStep():
+                self._set_note(WrittenNote(key=step.key, text=step.text, author=step.author, version=step.version))
+
+    def _apply_result(self, step: ToolStep) -> None:
+        if step.note:
+            self._set_note(step.note)
+        if step.writes and not step.repeat:
+            self._set_write(
+                step, {"result": step.result, "error": step.error, "unknown": step.unknown, "simulated": step.simulated}
+            )
+        still_pending = [call for call in self.state["pending"] if call["id"] != step.id]
+        if len(still_pending) < len(self.state["pending"]):
+            self.set({"pending": still_pending, "decision": None})
+
+    def _set_write(self, step: CallStep, outcome: WriteOutcome) -> None:
+        write = Write(tool=step.tool, args=step.args, outcome=outcome)
+        self.set({"writes": {**self.state["writes"], fingerprint(step.tool, step.args): write}})
+
+    def _set_note(self, note: WrittenNote) -> None:
+        current = self.state["notes"].get(note["key"])
+        if note["version"] > (current["version"] if current else 0):
+            latest = CurrentNote(text=note["text"], author=note["author"], version=note["version"])
+            self.set({"notes": {**self.state["notes"], note["key"]: latest}})
+
+
+def _without_images(entries: list[Entry]) -> list[Entry]:
+    """Leave screenshots out of the checkpoint. They are large, and a model sees each only once."""
+    copies = [entry.copy() for entry in entries]
+    for entry in copies:
+        entry.pop("image", None)
+    return copies

@@ -1,0 +1,87 @@
+"""One agent's piece of work: the role that it has, what it may spend, and the track that its steps go to."""
+
+import time
+from dataclasses import dataclass, field
+from enum import Enum
+
+from deskgraph.core.step_parts import Citation
+from deskgraph.core.vocabulary import HUMAN
+from deskgraph.desk.definition import Agent
+from deskgraph.graphs.track import Track
+from deskgraph.tools.tool import Tool
+
+
+class Role(Enum):
+    """The part that an agent plays, which decides whom it writes to and which of its tools it has."""
+
+    OWNER = "owner"  # It answers the customer.
+    DRAFTER = "drafter"  # It writes a reply for an operator to edit.
+    SPECIALIST = "specialist"  # It does a task for the lead.
+    HELPER = "helper"  # It reads something long for the agent that delegated.
+    REVIEWER = "reviewer"  # It holds another agent's draft to the desk's policy.
+
+    @property
+    def faces_customer(self) -> bool:
+        """Say whether its words are meant for the customer, and not for another agent."""
+        return self in (Role.OWNER, Role.DRAFTER)
+
+    @property
+    def has_own_allowance(self) -> bool:
+        """Say whether its model calls are left out of the turn's `max_steps`."""
+        return self in (Role.HELPER, Role.REVIEWER)
+
+    def allows(self, tool: Tool) -> bool:
+        """Say whether an agent in this role may use one of its tools."""
+        match self:
+            case Role.OWNER:
+                return True
+            case Role.DRAFTER:
+                return not tool.writes
+            case Role.SPECIALIST:
+                return tool.transfers_to in (None, HUMAN)
+            case Role.HELPER:
+                return tool.run is not None and not tool.writes
+            case Role.REVIEWER:
+                return False
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How many model calls an assignment may reach, and by when it must end."""
+
+    max_calls: int
+    deadline: float  # By `time.monotonic`.
+
+    @classmethod
+    def of_turn(cls, track: Track) -> "Budget":
+        """Return the whole turn's budget, which its owners share."""
+        settings = track.resources.settings
+        return cls(settings.max_steps, track.turn.started + settings.turn_timeout)
+
+    @property
+    def seconds_left(self) -> float:
+        return max(0, self.deadline - time.monotonic())
+
+    def share(self, max_calls: int) -> "Budget":
+        """Return a colleague's budget. It ends early, so that a colleague who hangs leaves time for an answer."""
+        return Budget(max_calls, self.deadline - self.seconds_left / 4)
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """An agent at work in one role."""
+
+    agent: Agent
+    role: Role
+    track: Track
+    budget: Budget
+    sources: list[Citation] = field(default_factory=list)  # The articles that it has found since its last reply.
+
+    @property
+    def calls_left(self) -> int:
+        return self.budget.max_calls - self.track.state["calls"]
+
+    def tools(self) -> dict[str, Tool]:
+        """Look up the tools that the agent has now. It is shown only these, and can run only these."""
+        offered = self.track.resources.toolbox.offered(self.agent, self.track.state["customer_id"])
+        return {name: tool for name, tool in offered.items() if self.role.allows(tool)}

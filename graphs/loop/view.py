@@ -1,0 +1,51 @@
+"""What an agent is shown, and which of that its reply may take figures from."""
+
+from deskgraph.agents import prompts
+from deskgraph.agents.grounding import figures
+from deskgraph.agents.history import Entry
+from deskgraph.graphs.loop.assignment import Assignment, Role
+from deskgraph.graphs.track import Track
+
+
+def system_prompt(assignment: Assignment) -> str:
+    """Write the system prompt for an agent in its role."""
+    desk = assignment.track.resources.desk
+    if assignment.role is Role.REVIEWER:
+        return prompts.reviewer(desk, assignment.agent.policy or "")
+    audience: prompts.Audience = "customer" if assignment.role.faces_customer else "colleague"
+    return prompts.system(desk, assignment.agent, audience, assignment.track.state["customer_id"])
+
+
+def history_with_notes(track: Track) -> list[Entry]:
+    """Return the track's history, after an entry that lists the case notes if there are any."""
+    notes = track.state["notes"]
+    if not notes:
+        return list(track.state["messages"])
+    lines = [f"{key} (version {note['version']}, by {note['author']}): {note['text']}" for key, note in notes.items()]
+    # What an agent has noted is a model's own words, so only operators' notes are a source for figures.
+    agents = track.resources.desk.speakers
+    by_operators = [note["text"] for note in notes.values() if note["author"] not in agents]
+    listed: Entry = {
+        "type": "human",
+        "origin": "notes",
+        "content": "\n- ".join(["Case notes:", *lines]),
+        "grounds": " ; ".join(by_operators),
+    }
+    return [listed, *track.state["messages"]]
+
+
+def grounds_of(assignment: Assignment) -> figures.Grounds:
+    """Gather the texts that the agent's next reply may take amounts and record ids from."""
+    agent = assignment.agent
+    track = assignment.track
+    history = history_with_notes(track)
+    tools = track.resources.toolbox.tools
+    listed = [tools[name] for name in agent.tools if name in tools]
+    instructions = [
+        agent.prompt,
+        agent.policy or "",
+        track.resources.settings.name,
+        track.state["customer_id"] or "",
+        *(tool.description for tool in listed if assignment.role.allows(tool)),
+    ]
+    return figures.Grounds(lambda: [*instructions, *figures.sources(history)])

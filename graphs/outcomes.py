@@ -1,0 +1,36 @@
+"""The four ways in which an agent's work can end."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Replied:
+    """The agent has answered."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """The thread is to go to another agent."""
+
+    to: str
+    reason: str
+    call_id: str | None = None  # It is None when the router made the transfer.
+
+
+@dataclass(frozen=True)
+class Escalate:
+    """The thread is to go to a person."""
+
+    reason: str
+    detail: str = ""
+    call_id: str | None = None
+
+
+@dataclass(frozen=True)
+class AwaitApproval:
+    """A call cannot run until an operator has approved it."""
+
+
+Outcome = Replied | Transfer | Escalate | AwaitApproval

@@ -1,0 +1,76 @@
+"""Where a node's steps go: to the recorder, and into the state."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar, cast
+
+from langgraph.runtime import get_runtime
+from langgraph.types import Command
+
+from deskgraph.agents.history import Entry
+from deskgraph.core.steps import Step
+from deskgraph.graphs.fold import Fold
+from deskgraph.graphs.resources import Resources
+from deskgraph.graphs.state import State
+from deskgraph.graphs.turn import TurnContext
+
+AnyStep = TypeVar("AnyStep", bound=Step)
+
+
+class Track:
+    """A sequence of steps, and the state that follows from them.
+
+    A node has one. A specialist, a helper or a reviewer gets a branch of it, with a history of its own.
+    """
+
+    def __init__(
+        self,
+        resources: Resources,
+        turn: TurnContext,
+        state: Mapping[str, Any],
+        path: str = "",
+        parent: "Track | None" = None,
+    ) -> None:
+        self.resources = resources
+        self.turn = turn
+        self.path = path
+        self.parent = parent
+        self.fold = Fold(state, path=path)
+
+    @classmethod
+    def of_node(cls, resources: Resources, state: State) -> "Track":
+        """Make the track of the node that is running. A run with no `TurnContext`, as in Studio, is a sandbox."""
+        turn = get_runtime().context
+        return cls(resources, turn if isinstance(turn, TurnContext) else TurnContext(), state)
+
+    @property
+    def state(self) -> State:
+        return self.fold.state
+
+    @property
+    def root(self) -> "Track":
+        """Return the node's own track, whose state includes what every branch has written."""
+        return self.parent.root if self.parent else self
+
+    def record(self, step: AnyStep) -> AnyStep:
+        """Take a step. If the journal has it already, the one on record is taken, and returned, in its place."""
+        taken = self.turn.recorder.record(step.placed(path=self.path) if self.path else step)
+        track: Track | None = self
+        while track:
+            track.fold.add(taken)
+            track = track.parent
+        return cast(AnyStep, taken)
+
+    def branch(self, name: str, history: list[Entry]) -> "Track":
+        """Start a track for a colleague, who knows the customer and the case notes but has only this history."""
+        state: State = {
+            "messages": history,
+            "customer_id": self.state["customer_id"],
+            "notes": self.state["notes"],
+            "degraded": self.state["degraded"],
+        }
+        path = f"{self.path}/{name}" if self.path else name
+        return Track(self.resources, self.turn, state, path, parent=self)
+
+    def goto(self, node: str) -> Command[str]:
+        """End the node: go on to another, with the changes that this track's steps have made to the state."""
+        return Command(goto=node, update=self.fold.as_update(self.resources.settings))

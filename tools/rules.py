@@ -1,0 +1,25 @@
+"""The desk's rules for its tools: which ones write or need an approval, and which ones a thread may use."""
+
+from dataclasses import replace
+
+from deskgraph.desk.settings import Settings
+from deskgraph.tools.tool import Tool
+
+
+def with_rules(tool: Tool, settings: Settings) -> Tool:
+    """Apply the tool's `[tools.NAME]` table. A tool that the agent loop carries out itself has no rules."""
+    rules = settings.tools.get(tool.name)
+    if not (rules and tool.run):
+        return tool
+    approval = tool.approval or rules.approval
+    writes = tool.writes if rules.writes is None else rules.writes
+    return replace(tool, writes=writes or approval, approval=approval, identifies=rules.identifies)
+
+
+def suits_customer(tool: Tool, customer_id: str | None, settings: Settings) -> bool:
+    """Say whether the tool may be offered on a thread with this customer, or with none."""
+    if customer_id is not None:
+        return not tool.identifies
+    if settings.identity == "signed_in":
+        return not (tool.identifies or tool.takes_customer)
+    return True

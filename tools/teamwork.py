@@ -1,0 +1,90 @@
+"""Describes the tools with which agents work together. The agent loop carries them out itself."""
+
+from deskgraph.core.vocabulary import HUMAN, Json
+from deskgraph.desk.definition import DELEGATE, WRITE_NOTE, Agent, Desk
+from deskgraph.tools.tool import Tool, ToolError
+
+TRANSFER = "transfer_to_"
+
+
+def transfer_name(team: str) -> str:
+    return TRANSFER + team
+
+
+def ask_name(specialist: str) -> str:
+    return f"ask_{specialist}_agent"
+
+
+def teamwork_tools(desk: Desk) -> list[Tool]:
+    """Describe a desk's tools for transferring a thread, asking a specialist, delegating and writing a case note."""
+    agents = desk.agents.values()
+    return [
+        _transfer(HUMAN, "Use it when the customer asks for a person, or when no agent can help."),
+        *(_transfer(agent.name, agent.description) for agent in agents),
+        *(_ask(agent) for agent in agents),
+        _delegate(),
+        _write_note(),
+    ]
+
+
+def _transfer(team: str, description: str) -> Tool:
+    parameters = _schema({"reason": _parameter("string", "Why, in one sentence.")}, required=[])
+    about = f"Hand the conversation to {team}. {description}"
+    return Tool(transfer_name(team), about, parameters, check=_check_reason, transfers_to=team)
+
+
+def _ask(specialist: Agent) -> Tool:
+    task = "What to find out or do, with every fact that is needed. The specialist sees nothing else."
+    parameters = _schema({"task": _parameter("string", task)}, required=["task"])
+    about = f"Ask the {specialist.name} specialist. {specialist.description}"
+    return Tool(ask_name(specialist.name), about, parameters, check=_check_task)
+
+
+def _delegate() -> Tool:
+    properties = {
+        "task": _parameter("string", "What to find out."),
+        "fork": _parameter("boolean", "Let it see this conversation."),
+    }
+    about = "Hand long reading to a helper that has your read-only tools, and get back a short answer."
+    return Tool(DELEGATE, about, _schema(properties, required=["task"]), check=_check_task)
+
+
+def _write_note() -> Tool:
+    properties = {
+        "key": _parameter("string", "A short name for the fact."),
+        "text": _parameter("string", "The fact."),
+        "version": _parameter("integer", "The version that you are replacing; 0 for a new note."),
+    }
+    about = "Keep a fact about this case for other agents and operators. The customer does not see it."
+    return Tool(WRITE_NOTE, about, _schema(properties, required=["key", "text"]), check=_check_note)
+
+
+def _schema(properties: Json, required: list[str]) -> Json:
+    return {"type": "object", "properties": properties, "required": required}
+
+
+def _parameter(kind: str, description: str) -> Json:
+    return {"type": kind, "description": description}
+
+
+def _check_reason(args: Json) -> Json:
+    # A badly worded reason is no cause to keep the customer with the wrong agent.
+    return {"reason": str(args.get("reason") or "")}
+
+
+def _check_task(args: Json) -> Json:
+    task = args.get("task")
+    if not (isinstance(task, str) and task.strip()):
+        raise ToolError('"task" must be text that says what to do.')
+    if args.get("fork") in (True, "true"):
+        return {"task": task, "fork": True}
+    return {"task": task}
+
+
+def _check_note(args: Json) -> Json:
+    key = args.get("key")
+    text = args.get("text")
+    version = str(args.get("version") or 0)
+    if not (isinstance(key, str) and key.strip() and isinstance(text, str) and version.isdecimal()):
+        raise ToolError('"key" and "text" must be text, and "version" a whole number.')
+    return {"key": key.strip(), "text": text, "version": int(version[:9])}
