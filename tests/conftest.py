@@ -17,6 +17,11 @@ from support.model import ScriptedModel
 from support.running import serving
 
 
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_databases"):
+        metafunc.parametrize("database", ["sqlite", "postgres"], indirect=True)
+
+
 @pytest.fixture(autouse=True)
 def environment(monkeypatch, tmp_path):
     ours = ("LLM_", "OPENAI_", "DESKGRAPH_", "OTEL_", "LANGSMITH_", "LANGCHAIN_")
@@ -65,10 +70,10 @@ def postgres():
         connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(autouse=True)
 def database(request, environment):
-    """Runs a test once on each."""
-    if request.param == "postgres":
+    """The database that services open: SQLite, and then PostgreSQL too in a test marked `both_databases`."""
+    if getattr(request, "param", "sqlite") == "postgres":
         os.environ["DESKGRAPH_DB"] = request.getfixturevalue("postgres")
     return os.environ["DESKGRAPH_DB"]
 

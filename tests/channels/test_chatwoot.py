@@ -1,6 +1,8 @@
 import threading
 from pathlib import Path
 
+import pytest
+
 from deskgraph.desk.settings import Notices
 
 from support.model import calls, says
@@ -22,6 +24,7 @@ def said(chatwoot, role):
     return [message["text"] for message in chatwoot.thread("/messages")["messages"] if message["role"] == role]
 
 
+@pytest.mark.both_databases
 def test_a_message_is_stored_and_acknowledged_before_the_model_answers_and_only_once(chatwoot, model):
     model.script(says("Hello.", wait=(answer := threading.Event())), says("Again."))
     event = chatwoot.message("Hi")
@@ -53,6 +56,7 @@ def test_only_a_fresh_well_signed_event_is_believed(chatwoot):
     assert chatwoot.desk.get("/v1/threads").json()["threads"] == []
 
 
+@pytest.mark.both_databases
 def test_an_escalation_leaves_the_brief_and_opens_and_the_agent_answers_when_it_is_handed_back(chatwoot, model, cli):
     notice, note, status = escalate(chatwoot, model)
     assert note[0] == "note" and "Wants: A person, please." in note[1]
@@ -74,6 +78,7 @@ def test_an_escalation_leaves_the_brief_and_opens_and_the_agent_answers_when_it_
     assert cli("import", "thread.jsonl").code == 0
 
 
+@pytest.mark.both_databases
 def test_an_operators_word_on_a_pending_conversation_is_heard_once_and_never_sent_back(chatwoot, model):
     chatwoot.customer_says("Hi")
     written(chatwoot, 1)
@@ -86,6 +91,7 @@ def test_an_operators_word_on_a_pending_conversation_is_heard_once_and_never_sen
     assert model.seen[-1].text.count("The blue one") == 1
 
 
+@pytest.mark.both_databases
 def test_a_thread_that_chatwoot_has_never_returns_to_the_desks_inbox(chatwoot, model):
     escalate(chatwoot, model)
     chatwoot.desk.post("/v1/threads/other/chat", json={"text": "Hi"})
@@ -103,6 +109,7 @@ def test_a_handing_back_is_understood_from_a_message_alone(chatwoot, model):
     assert written(chatwoot, 4)[3] == ("reply", "Is there more?")
 
 
+@pytest.mark.both_databases
 def test_pending_is_no_handing_back_before_chatwoot_has_heard_or_when_it_comes_late(chatwoot, model):
     chatwoot.fails = lambda body: 500
     model.script(calls("transfer_to_human"))
@@ -119,6 +126,7 @@ def test_pending_is_no_handing_back_before_chatwoot_has_heard_or_when_it_comes_l
     assert said(chatwoot, "customer") == ["A person, please.", "Hello?", "Anyone?", "Well?"]
 
 
+@pytest.mark.both_databases
 def test_opening_the_conversation_drops_the_reply_being_written_and_resolving_closes_the_thread(chatwoot, model):
     model.script(says("Too late.", wait=(answer := threading.Event())))
     chatwoot.customer_says("Hi")
@@ -156,6 +164,7 @@ def test_only_a_verified_identifier_is_a_customer_and_a_change_of_it_calls_a_per
     assert chatwoot.thread()["customer_id"] == "K1" and len(model.seen) == 2
 
 
+@pytest.mark.both_databases
 def test_an_attachment_is_answered_and_an_over_long_message_goes_to_a_person(chatwoot, model):
     chatwoot.customer_says(None, attachments=[{"id": 1, "file_type": "image"}])
     chatwoot.customer_says(" ")
@@ -166,6 +175,7 @@ def test_an_attachment_is_answered_and_an_over_long_message_goes_to_a_person(cha
     assert said(chatwoot, "customer")[-1].endswith("The whole message is in Chatwoot.]")
 
 
+@pytest.mark.both_databases
 def test_a_refused_reply_does_not_hold_up_the_next(chatwoot, model):
     chatwoot.fails = lambda body: 422 if body["content"] == "First." else None
     model.script(says("First."), says("Second."))

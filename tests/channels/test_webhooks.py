@@ -40,6 +40,7 @@ def texts(receiver):
     return [posted.json["data"]["text"] for posted in receiver.taken]
 
 
+@pytest.mark.both_databases
 async def test_each_event_arrives_in_order_and_passes_the_reference_verifier(hook, start, model):
     crm = hook("crm")
     os.environ["HOOK_SECRET"] = f"{SECRET} {OLD_SECRET}"
@@ -70,6 +71,7 @@ async def test_each_event_arrives_in_order_and_passes_the_reference_verifier(hoo
         Webhook(SECRET).verify(crm.taken[0].body + b" ", crm.taken[0].headers)
 
 
+@pytest.mark.both_databases
 async def test_two_replicas_and_a_flaky_receiver_deliver_each_reply_once_and_in_order(hook, start, model):
     crm, chance = hook("crm"), random.Random(7)
     crm.answer = lambda posted: chance.choice([200, 200, 200, 200, 500, 302])
@@ -85,6 +87,7 @@ async def test_two_replicas_and_a_flaky_receiver_deliver_each_reply_once_and_in_
     assert len(crm.tried) > len({posted.headers["webhook-id"] for posted in crm.tried}) == 25
 
 
+@pytest.mark.both_databases
 async def test_a_destination_that_hangs_delays_no_other(hook, start, model, monkeypatch):
     monkeypatch.setattr(courier, "AT_ONCE", 2)
     monkeypatch.setattr(courier, "TIMEOUT", 60)
@@ -99,6 +102,7 @@ async def test_a_destination_that_hangs_delays_no_other(hook, start, model, monk
     assert len(dead.taken) == 5
 
 
+@pytest.mark.both_databases
 async def test_what_was_not_delivered_outlives_the_process_and_no_log_names_a_secret(hook, start, model, caplog):
     caplog.set_level(logging.DEBUG)
     crm = hook("crm")
@@ -114,6 +118,7 @@ async def test_what_was_not_delivered_outlives_the_process_and_no_log_names_a_se
     assert "HTTP 503" in logged and "secret-path" not in logged and SECRET[6:] not in logged
 
 
+@pytest.mark.both_databases
 async def test_a_parcel_whose_taker_died_is_sent_by_another(hook, start, model):
     crm = hook("crm")
     doomed = await start(background=False)
@@ -124,6 +129,7 @@ async def test_a_parcel_whose_taker_died_is_sent_by_another(hook, start, model):
     assert texts(crm) == ["Is there more?"]
 
 
+@pytest.mark.both_databases
 async def test_retry_after_is_honoured_and_a_parcel_is_given_up_when_it_is_old(hook, start, model):
     crm = hook("crm")
     crm.answer = lambda posted: (429, {"Retry-After": "600"})
@@ -137,6 +143,7 @@ async def test_retry_after_is_honoured_and_a_parcel_is_given_up_when_it_is_old(h
     assert not await service.db.read(outbox.backlogs) and len(crm.tried) == 1
 
 
+@pytest.mark.both_databases
 async def test_the_past_forks_and_imported_steps_are_not_announced(hook, start, model, monkeypatch):
     monkeypatch.setattr(announcer, "BATCH", 2)
     before = await start()

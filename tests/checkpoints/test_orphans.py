@@ -2,10 +2,13 @@
 
 from contextlib import closing
 
+import pytest
+
 from deskgraph.checkpoints import leases, threads
 from deskgraph.checkpoints.database import connect
 
 
+@pytest.mark.both_databases
 async def test_the_thread_that_was_abandoned_longest_is_taken_up_first(database):
     def abandon(tx, thread_id, seconds_ago):
         threads.get_or_create(tx, thread_id)

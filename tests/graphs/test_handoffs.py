@@ -78,6 +78,7 @@ async def test_an_agent_may_have_its_own_model_and_fewer_handoffs(start, desk, m
 
 
 @pytest.mark.parametrize("name", ["messages", "notes", "2nd-line"])
+@pytest.mark.both_databases
 async def test_an_agent_may_have_any_name(start, desk, model, name):
     desk.write(f"agents/{name}.md", "---\ndescription: More.\n---\nHelp.")
     model.script(calls(f"transfer_to_{name}"))
@@ -110,6 +111,7 @@ async def test_a_sure_router_saves_the_transfer_and_counts_toward_the_cap(start,
     assert (await service.thread("capped")).escalation.reason == "handoff_limit"
 
 
+@pytest.mark.both_databases
 async def test_calls_tokens_and_cost_are_counted_by_agent(start, desk, model):
     desk.set("[prices.scripted]\ninput = 2\noutput = 10")
     cached = {"prompt_tokens": 1000, "completion_tokens": 1, "prompt_tokens_details": {"cached_tokens": 900}}

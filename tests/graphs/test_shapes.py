@@ -16,6 +16,7 @@ def reports(request):
     return [json.loads(result) for result in request.results]
 
 
+@pytest.mark.both_databases
 async def test_specialists_work_side_by_side_and_see_only_their_task(start, desk, model):
     desk.set('topology = "supervisor"')
     both_asked = threading.Barrier(2, timeout=10)
@@ -97,6 +98,7 @@ async def test_a_helper_stops_after_fifteen_steps(start, desk, model):
     assert len(model.seen) == 17 and reports(model.seen[-1])[0]["status"] == "failed"
 
 
+@pytest.mark.both_databases
 async def test_case_notes_are_shared_refuse_stale_writes_and_outlive_the_window(start, desk, model):
     desk.edit("agents/billing.md", "tools: [", "tools: [write_note, ")
     desk.set("history_turns = 1")
@@ -136,6 +138,7 @@ async def test_three_refused_drafts_go_to_a_person(reviewed, start, model):
     assert (answer.status, len(model.seen), [reply.role for reply in answer.replies]) == ("waiting", 6, ["notice"])
 
 
+@pytest.mark.both_databases
 async def test_wrap_up_stages_run_in_order_and_each_output_is_checked(start, desk, model):
     desk.set(
         '[[wrap_up]]\nname = "summary"\nprompt = "Sum up."',

@@ -16,6 +16,7 @@ from support.model import calls, says
 from support.running import crash, lapse_leases, process, until, wait_until
 
 
+@pytest.mark.both_databases
 async def test_overlapping_messages_through_two_replicas_are_each_answered_once_in_order(start, model):
     replicas = [await start(), await start()]
     model.then = lambda request: says(f"Got {request.last}")
@@ -26,6 +27,7 @@ async def test_overlapping_messages_through_two_replicas_are_each_answered_once_
     assert [request.last for request in model.seen] == arrived
 
 
+@pytest.mark.both_databases
 async def test_a_message_sent_again_gets_the_first_answer_whatever_has_happened_since(service, model):
     first = await asyncio.gather(*(service.chat("t", "Hello", message_id="m") for _ in range(3)))
     await service.claim("t", "ana")
@@ -35,6 +37,7 @@ async def test_a_message_sent_again_gets_the_first_answer_whatever_has_happened_
 
 
 @pytest.mark.parametrize("bad", [{"text": " "}, {"text": "x" * 32_001}, {"message_id": ""}, {"customer_id": "a\0"}])
+@pytest.mark.both_databases
 async def test_a_bad_message_stores_nothing(service, bad):
     with pytest.raises(BadInput):
         await service.chat("t", **{"text": "Hello"} | bad)
@@ -42,11 +45,13 @@ async def test_a_bad_message_stores_nothing(service, bad):
         await service.thread("t")
 
 
+@pytest.mark.both_databases
 async def test_text_is_cleaned_and_masked_before_it_is_stored_or_sent(service, model):
     await service.chat("t", "nul \0 half \ud83d card 4111 1111 1111 1111")
     assert (await service.messages("t"))[0].text == model.seen[0].last == "nul � half � card [card ending 1111]"
 
 
+@pytest.mark.both_databases
 async def test_a_full_queue_refuses_at_once(start, desk, model):
     desk.set("[limits]\nqueued_turns = 32")
     service = await start()
@@ -57,6 +62,7 @@ async def test_a_full_queue_refuses_at_once(start, desk, model):
         await service.chat("t", "One too many")
 
 
+@pytest.mark.both_databases
 async def test_a_turn_finishes_after_its_caller_has_gone(service, model):
     model.script(says("Still here.", wait=(go := threading.Event())))
     call = asyncio.create_task(service.chat("t", "Hello", message_id="m"))
@@ -66,6 +72,7 @@ async def test_a_turn_finishes_after_its_caller_has_gone(service, model):
     assert (await service.chat("t", "Hello", message_id="m")).text == "Still here."
 
 
+@pytest.mark.both_databases
 async def test_a_crashed_turn_goes_on_from_its_record(start, desk, model):
     first = await start()
     model.script(calls("add_credit", {"amount": 5}), says("Lost.", wait=threading.Event()), says("Credited."))
@@ -76,6 +83,7 @@ async def test_a_crashed_turn_goes_on_from_its_record(start, desk, model):
     assert len(desk.ran("add_credit")) == 1 and model.seen[2]["messages"] == model.seen[1]["messages"]
 
 
+@pytest.mark.both_databases
 async def test_a_write_cut_by_a_crash_is_repeated_with_its_key_or_left_to_a_person(start, desk, model):
     first = await start()
     with desk.holding():
@@ -94,6 +102,7 @@ async def test_a_write_cut_by_a_crash_is_repeated_with_its_key_or_left_to_a_pers
     assert (await second.thread("plain")).escalation.reason == "uncertain_write"
 
 
+@pytest.mark.both_databases
 async def test_a_crashed_turn_that_a_changed_desk_cannot_follow_goes_to_a_person(start, desk, model):
     first = await start()
     model.script(calls("add_credit", {"amount": 5}), says("Lost.", wait=threading.Event()))
@@ -106,6 +115,7 @@ async def test_a_crashed_turn_that_a_changed_desk_cannot_follow_goes_to_a_person
     assert "Done: add_credit(amount=5.0)" in (await second.thread("t")).escalation.brief
 
 
+@pytest.mark.both_databases
 async def test_a_turn_that_keeps_killing_its_process_goes_to_a_person(start, model):
     first = await start()
     model.script(says("Lost.", wait=threading.Event()))
@@ -116,6 +126,7 @@ async def test_a_turn_that_keeps_killing_its_process_goes_to_a_person(start, mod
     assert (await (await start()).chat("t", "Poison", message_id="m")).status == "waiting"
 
 
+@pytest.mark.both_databases
 async def test_a_holder_that_was_paused_past_its_lease_writes_nothing_more(start, desk, model):
     paused, wake = await start(), threading.Event()
     for chore in paused._chores:
@@ -132,6 +143,7 @@ async def test_a_holder_that_was_paused_past_its_lease_writes_nothing_more(start
     assert await other.steps("t") == before and not desk.ran("add_credit")
 
 
+@pytest.mark.both_databases
 async def test_a_lost_checkpoint_loses_nothing(service, model, desk):
     model.script(calls("transfer_to_tech"), calls("transfer_to_billing"), calls("refund", {"order_id": "ORD-1001"}))
     await service.chat("t", "Refund it", customer_id="K1")
@@ -141,6 +153,7 @@ async def test_a_lost_checkpoint_loses_nothing(service, model, desk):
     assert await service.db.read(lambda tx: tx.value("SELECT count(*) FROM checkpoints")) == 1
 
 
+@pytest.mark.both_databases
 async def test_a_stopping_service_refuses_new_messages_and_passes_on_what_it_cannot_finish(start, model):
     stopping = await start()
     model.script(says("Too slow.", wait=threading.Event()))

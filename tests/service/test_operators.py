@@ -20,6 +20,7 @@ async def waiting(service, model, thread="t"):
     await service.chat(thread, "Help", customer_id="K1")
 
 
+@pytest.mark.both_databases
 async def test_an_operator_claims_replies_and_releases_and_the_agent_knows_what_was_said(service, model):
     await waiting(service, model)
     claims = await asyncio.gather(*(service.claim("t", name) for name in ("ana", "ana")))
@@ -41,6 +42,7 @@ async def test_an_operator_claims_replies_and_releases_and_the_agent_knows_what_
     assert "[Desk] Approve" not in seen.text and "PRIVATE" not in seen.text
 
 
+@pytest.mark.both_databases
 async def test_a_takeover_from_another_replica_drops_the_reply_and_holds_the_queue(start, model):
     one, other = await start(), await start()
     model.script(says("Too late.", wait=(go := threading.Event())))
@@ -57,6 +59,7 @@ async def test_a_takeover_from_another_replica_drops_the_reply_and_holds_the_que
 
 
 @pytest.mark.parametrize("action", ["claim", "close"])
+@pytest.mark.both_databases
 async def test_a_claim_or_a_closing_declines_the_approval(service, model, desk, action):
     model.script(calls("refund", {"order_id": "ORD-1001"}))
     await service.chat("t", "Refund it", customer_id="K1")
@@ -71,6 +74,7 @@ async def test_a_claim_or_a_closing_declines_the_approval(service, model, desk, 
     assert not desk.ran("refund") and "Not run" in model.seen[-1].results[0]
 
 
+@pytest.mark.both_databases
 async def test_a_closed_thread_opens_again_with_the_default_agent(service, model):
     model.script(calls("transfer_to_tech"))
     await service.chat("t", "It leaks")
@@ -80,6 +84,7 @@ async def test_a_closed_thread_opens_again_with_the_default_agent(service, model
     assert (await service.chat("t", "Hello")).owner == "billing"
 
 
+@pytest.mark.both_databases
 async def test_the_inbox_is_in_order_of_waiting_and_has_no_forks(service, model):
     for thread in ("first", "second"):
         await waiting(service, model, thread)
@@ -88,6 +93,7 @@ async def test_the_inbox_is_in_order_of_waiting_and_has_no_forks(service, model)
     assert [thread.thread_id for thread in await service.inbox()] == ["first", "second"]
 
 
+@pytest.mark.both_databases
 async def test_a_customer_who_waits_is_told_once_and_an_idle_operator_loses_the_thread(start, desk, model):
     desk.set("wait_notice_after = 0.01", "idle_operator_after = 0.01")
     service = await start(background=False)
@@ -101,6 +107,7 @@ async def test_a_customer_who_waits_is_told_once_and_an_idle_operator_loses_the_
     assert sum("Nobody" in message.text for message in await service.messages("t")) == 1
 
 
+@pytest.mark.both_databases
 async def test_retention_deletes_old_threads_but_none_that_waits_for_a_person(start, desk, model):
     desk.set("retention_days = 1")
     service = await start()
@@ -125,6 +132,7 @@ async def test_deleting_a_thread_leaves_no_trace_of_it_in_the_files(desk, model)
     assert b"swordfish" not in stored and b"gone-1" not in stored
 
 
+@pytest.mark.both_databases
 async def test_a_thread_deleted_in_mid_turn_stays_deleted(service, model):
     model.script(says("Too late.", wait=(go := threading.Event())))
     call = asyncio.create_task(service.chat("t", "SECRET"))
@@ -136,6 +144,7 @@ async def test_a_thread_deleted_in_mid_turn_stays_deleted(service, model):
     assert (await service.chat("t", "Hello")).text == "Is there more?" and "SECRET" not in model.seen[-1].text
 
 
+@pytest.mark.both_databases
 async def test_threads_are_found_by_words_and_fields(service, model):
     await service.chat("a", "The LID is loose, 100% of the time", customer_id="K1")
     await service.chat("b", "壶盖松了 and the lid leaks")

@@ -5,11 +5,6 @@ import pytest
 
 
 @pytest.fixture
-def database():
-    """The engine keeps nothing, so SQLite alone will do."""
-
-
-@pytest.fixture
 def airline(desk):
     shutil.rmtree(desk.path)
     shutil.copytree(Path(__file__).parent / "airline", desk.path)

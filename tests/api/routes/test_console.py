@@ -148,6 +148,7 @@ def test_a_period_that_makes_no_sense_is_refused(http, query, cause):
 
 
 @pytest.mark.anyio
+@pytest.mark.both_databases
 async def test_unanswered_questions_are_counted_and_go_with_their_threads(service, model):
     for thread, query in zip("abcd", ["Zebra parking?", "quantum toast", "zebra  PARKING", "E_SCALE_42"], strict=True):
         model.script(calls("search_help_center", {"query": query}), says("I looked."))
@@ -176,6 +177,7 @@ def test_corrections_stay_text_in_a_spreadsheet_and_load_as_examples(http, desk)
 
 
 @pytest.mark.anyio
+@pytest.mark.both_databases
 async def test_a_search_finds_just_what_reading_every_thread_would(service):
     chance, stored = random.Random(5), []
 

@@ -1,5 +1,6 @@
 import os
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from support.model import calls, fails, says
@@ -22,6 +23,7 @@ def test_a_new_desk_reports_zeros_and_only_to_staff(http):
     assert http.get("/metrics", headers=bearer(http.post("/v1/threads").json()["token"])).status_code == 403
 
 
+@pytest.mark.both_databases
 def test_every_worker_reports_the_whole_desk_and_no_counter_falls(desk, model, database):
     name = os.environ["LLM_MODEL"] = 'an "odd"\\name'
     model.script(fails(500), calls("transfer_to_tech"), says("Hello."), calls("transfer_to_human"))

@@ -88,6 +88,7 @@ async def test_a_write_that_times_out_is_tried_again_only_with_its_key(start, de
 
 
 @pytest.mark.parametrize("approve", [True, False])
+@pytest.mark.both_databases
 async def test_an_approval_is_decided_once_with_later_messages_in_view(service, model, desk, approve):
     model.script(REFUND, REFUND, says("Settled."))
     assert (await service.chat("t", "Refund it", customer_id="K1")).status == "approval"
@@ -127,6 +128,7 @@ async def test_a_person_who_is_asked_for_during_an_approval_is_called_after_it(s
     assert answer.status == "waiting" and "Done: refund" in (await service.thread("t")).escalation.brief
 
 
+@pytest.mark.both_databases
 async def test_a_number_too_long_for_the_checkpoint_jams_nothing(service, model):
     model.script(calls("search_help_center", {"query": 10**25}), says("Not found."))
     assert (await service.chat("t", "Track it")).text == "Not found."
@@ -144,6 +146,7 @@ async def test_an_approval_does_not_pass_to_a_customer_who_signs_in_afterwards(s
     assert not desk.ran("refund") and "another customer" in model.seen[-1].results[0]
 
 
+@pytest.mark.both_databases
 async def test_a_takeover_in_the_middle_of_a_write_keeps_its_result(service, model, desk):
     model.script(calls("add_credit", {"amount": 5}))
     with desk.holding():
