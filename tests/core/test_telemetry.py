@@ -100,7 +100,7 @@ def test_a_server_exports_over_otlp_and_flushes_when_it_is_told_to_stop(desk, mo
 
 def run_a_span(before=""):
     code = f"""import sys; {before}
-from deskgraph import telemetry
+from deskgraph.core import telemetry
 for turn in range(2):
     with telemetry.turn_span("t1", turn) as span:
         span.failed("x")

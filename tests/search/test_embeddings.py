@@ -9,7 +9,7 @@ import pytest
 
 from deskgraph.search.embeddings import load_embedder
 
-LOAD = "from deskgraph.tools.help.embeddings import load_embedder as load; print([bool(load(%r)) for _ in 'ab'])"
+LOAD = "from deskgraph.search.embeddings import load_embedder as load; print([bool(load(%r)) for _ in 'ab'])"
 
 
 def python(code, **environment):
@@ -71,4 +71,4 @@ def test_a_folder_with_a_damaged_model_leaves_search_on_words(centre_of, tmp_pat
 
 def test_importing_the_router_loads_no_model_library():
     heavy = "{'onnxruntime', 'tokenizers', 'huggingface_hub'}"
-    assert python(f"import sys, deskgraph.agents.router; print({heavy} & set(sys.modules))").stdout == "set()\n"
+    assert python(f"import sys, deskgraph.agents.routing.router; print({heavy} & set(sys.modules))").stdout == "set()\n"
