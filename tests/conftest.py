@@ -5,13 +5,16 @@ import shutil
 import uuid
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from functools import cache
 from urllib.parse import urlsplit
 
+import httpcore2
 import pytest
 
 from deskgraph import Service
 from deskgraph.cli.main import main
 
+from support.chromium import write_launcher
 from support.desks import DeskFolder
 from support.model import ScriptedModel
 from support.running import serving
@@ -33,6 +36,14 @@ def environment(monkeypatch, tmp_path):
     yield
     os.environ.clear()
     os.environ.update(before)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_certificates():
+    """Read the certificate authorities once in each worker, and not once for every HTTP client."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(httpcore2, "default_ssl_context", cache(httpcore2.default_ssl_context))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -107,11 +118,11 @@ def http(desk, model):
 
 
 @pytest.fixture(scope="session")
-def chromium():
-    """The browser's path."""
+def chromium(tmp_path_factory):
+    """The path of a program that starts the browser."""
     if not (path := next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)):
         pytest.skip("needs Chromium on PATH")
-    return path
+    return write_launcher(path, tmp_path_factory.mktemp("chromium"))
 
 
 @dataclass

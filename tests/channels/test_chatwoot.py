@@ -100,6 +100,7 @@ def test_a_thread_that_chatwoot_has_never_returns_to_the_desks_inbox(chatwoot, m
     assert [thread["thread_id"] for thread in inbox] == ["other"]
 
 
+@pytest.mark.both_databases
 def test_a_handing_back_is_understood_from_a_message_alone(chatwoot, model):
     chatwoot.tells = False
     escalate(chatwoot, model)
@@ -139,6 +140,7 @@ def test_opening_the_conversation_drops_the_reply_being_written_and_resolving_cl
     assert [done for done in written(chatwoot, 2) if done[0] != "note"] == [("reply", "Is there more?")]
 
 
+@pytest.mark.both_databases
 def test_an_approval_is_noted_and_its_outcome_reaches_the_customer(chatwoot, model, desk):
     chatwoot.meta = {"sender": {"identifier": "K1"}, "hmac_verified": True}
     model.script(calls("refund", {"order_id": "ORD-1001"}), says("Refunded."))
@@ -152,6 +154,7 @@ def test_an_approval_is_noted_and_its_outcome_reaches_the_customer(chatwoot, mod
     assert [call["customer_id"] for call in desk.ran("refund")] == ["K1"] and "To my card" in model.seen[-1].text
 
 
+@pytest.mark.both_databases
 def test_only_a_verified_identifier_is_a_customer_and_a_change_of_it_calls_a_person(chatwoot, model):
     chatwoot.meta = {"sender": {"identifier": "K2"}, "hmac_verified": False}
     chatwoot.customer_says("Hi")

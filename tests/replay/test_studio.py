@@ -34,6 +34,7 @@ def texts(values):
     return [message["content"] for message in values["messages"] if message["content"]]
 
 
+@pytest.mark.slow
 def test_stored_threads_can_be_stepped_through_forked_and_resumed_and_the_service_sees_none_of_it(desk, model, cli):
     model.script(calls("list_orders"), says("You have two orders."))
     model.script(calls("transfer_to_tech"), calls("file_bug", {"title": "Leaks"}), says("I filed it."))

@@ -69,6 +69,7 @@ async def act(service, chance, sent):
 @pytest.mark.parametrize(
     ("seed", "topology"), list(enumerate(["handoff", "handoff", "handoff", "supervisor", "single"]))
 )
+@pytest.mark.slow
 @pytest.mark.both_databases
 async def test_no_message_is_lost_no_write_is_repeated_and_no_request_is_malformed(start, desk, model, seed, topology):
     desk.set(f'topology = "{topology}"', "history_turns = 3")

@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import os
+import random
 import socket
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 import uvicorn
@@ -15,6 +17,7 @@ import uvicorn
 from deskgraph import Service, create_app
 
 KEY = "a-key-for-the-tests-0123456789"
+_TLS = httpx.create_ssl_context()  # slow to make, so every client shares it
 
 
 def bearer(key):
@@ -41,14 +44,21 @@ async def until(condition, seconds=20):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """A port that stays free until the test uses it.
+
+    Each worker has ports of its own, and all are below those that the system gives to other sockets.
+    """
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+    while True:
+        port = random.randrange(20_000 + worker, 32_000, workers)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def _client(port, key):
-    return httpx.Client(
-        base_url=f"http://127.0.0.1:{port}", headers=bearer(key) if key else {}, timeout=30, trust_env=False
-    )
+    headers = bearer(key) if key else {}
+    return httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=30, trust_env=False, verify=_TLS)
 
 
 @contextmanager

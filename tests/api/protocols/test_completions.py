@@ -62,6 +62,7 @@ def test_a_first_message_needs_no_thread_and_a_later_one_says_how_to_name_it(htt
         ask(client(http), [{"role": "user", "content": "Hi"}] * 2)
 
 
+@pytest.mark.both_databases
 def test_the_clients_own_retry_is_not_stored_twice_and_a_repeated_message_is(http, model, desk):
     model.script(calls("add_credit", {"amount": 5}, wait=(answer := threading.Event())), says("Added."))
     attempts = []
@@ -100,6 +101,7 @@ def test_a_thread_that_a_person_has_never_answers_with_nothing_and_passes_on_the
     assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == Notices().escalated
 
 
+@pytest.mark.both_databases
 def test_what_an_agent_said_after_an_approval_comes_with_the_next_answer(http, model):
     model.script(calls("refund", {"order_id": "ORD-1001"}), says("Refunded."), says("Goodbye."))
     desk = client(http, default_headers={"X-Customer-Id": "K1"})

@@ -101,6 +101,7 @@ def test_the_graph_is_the_one_that_the_desk_runs(desk, model, topology, kinds, e
     assert edge in graph["edges"] and ["__start__", "intake"] in graph["edges"]
 
 
+@pytest.mark.both_databases
 def test_figures_add_up_what_happened_and_leave_forks_out(desk, model):
     desk.set("[prices.scripted]\ninput = 1000\noutput = 2000")
     model.script(calls("transfer_to_tech"), says("Descale it."))
@@ -163,6 +164,7 @@ async def test_unanswered_questions_are_counted_and_go_with_their_threads(servic
     assert await asked() == [("zebra PARKING", 2, "c")]
 
 
+@pytest.mark.both_databases
 def test_corrections_stay_text_in_a_spreadsheet_and_load_as_examples(http, desk):
     texts = ["=1+1", " \t@SUM(A1)", "-2 kettles", "it leaks;+A1", 'A "loud",\nnoise', "水壶坏了"]
     for number, text in enumerate(texts):

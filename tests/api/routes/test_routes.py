@@ -77,6 +77,7 @@ def test_a_token_is_for_one_threads_chat_and_sees_no_reasons(http, model):
     assert http.post(f"{path}/chat", json={"text": "Hi"}, headers=token).status_code == 401
 
 
+@pytest.mark.both_databases
 def test_every_route_but_the_public_ones_needs_a_key(http):
     paths = http.get("/openapi.json").json()["paths"]
     routes = [
@@ -97,6 +98,7 @@ def test_a_token_expires(desk, model):
     assert response.status_code == 401 and "expired" in response.text
 
 
+@pytest.mark.both_databases
 def test_visitors_come_from_listed_sites_and_are_rate_limited_but_the_key_is_not(desk, model):
     desk.set('[widget]\npublic = true\norigins = ["https://shop.example"]', "[limits]\ntoken_per_minute = 2")
     with serving() as http:
@@ -111,6 +113,7 @@ def test_visitors_come_from_listed_sites_and_are_rate_limited_but_the_key_is_not
         assert http.post(f"{path}/chat", json={"text": "Hi"}).is_success
 
 
+@pytest.mark.both_databases
 def test_an_operators_key_acts_in_its_own_name_until_it_is_revoked(http, cli):
     secret = cli("operators", "add", "ana").out.strip()
     key = bearer(secret)

@@ -141,6 +141,7 @@ async def test_a_message_whose_commit_is_in_doubt_says_so_and_is_stored_once_if_
         assert await texts(service, "t") == ["The lid sticks", "Is there more?"]
 
 
+@pytest.mark.slow
 async def test_a_turn_whose_commit_is_in_doubt_stores_its_steps_once(desk, model, proxy, impatient, caplog):
     model.script(calls("list_prices", text="Let me look."))
     async with Service(background=False) as service:

@@ -30,6 +30,6 @@ def settings():
 @pytest.fixture
 async def browser(chromium, desk, model, site, settings):
     desk.edit("agents/billing.md", "tools: [", "tools: [open_url, read_page, click, type_text, screenshot, delegate, ")
-    desk.set(f'[browser]\nhosts = ["{site.host}"]\nsandbox = false\n{settings}')
+    desk.set(f'[browser]\nhosts = ["{site.host}"]\nsandbox = false\nchromium = "{chromium}"\n{settings}')
     async with Service() as service:
         yield Browser(service, site)

@@ -160,6 +160,7 @@ async def test_a_server_that_died_while_idle_is_started_again_and_none_outlives_
     assert not is_running(second)
 
 
+@pytest.mark.slow
 async def test_a_call_that_hangs_blocks_no_other_and_a_hung_server_is_replaced(desk, model):
     desk.set("tool_timeout = 2", BY_COMMAND + "\nconnect_timeout = 10")
     async with Service() as service:
