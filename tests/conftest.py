@@ -1,9 +1,11 @@
 """Fixtures for every test. None can reach a real model: the environment is cleared of all that names one."""
 
+import asyncio
 import os
 import shutil
 import uuid
-from contextlib import AsyncExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from urllib.parse import urlsplit
@@ -67,26 +69,52 @@ def desk(environment, tmp_path):
     return desk
 
 
-@pytest.fixture
-def postgres():
-    """The URL of a new, empty database."""
+@contextmanager
+def new_database(template="template1"):
+    """Create a PostgreSQL database as a copy of the template, yield its URL, and drop it afterwards."""
     if not (server := os.environ.get("TEST_POSTGRES_URL")):
         pytest.skip("needs PostgreSQL: set TEST_POSTGRES_URL to a server on which it may create databases")
     import psycopg
 
     name = f"test_{uuid.uuid4().hex}"
     with psycopg.connect(server, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-        yield urlsplit(server)._replace(path=f"/{name}").geturl()
-        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        try:
+            yield urlsplit(server)._replace(path=f"/{name}").geturl()
+        finally:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def postgres():
+    """The URL of a new, empty database."""
+    with new_database() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def postgres_template(tmp_path_factory):
+    """The name of a database that has the tables already. Copying it is quicker than running the migrations."""
+    desk = DeskFolder(tmp_path_factory.mktemp("template") / "desk")
+
+    async def create_tables(url):
+        async with Service(desk.path, database=url, background=False):
+            pass
+
+    with new_database() as url:
+        with ThreadPoolExecutor() as elsewhere:  # Playwright may have this thread's event loop
+            elsewhere.submit(asyncio.run, create_tables(url)).result()
+        yield urlsplit(url).path.removeprefix("/")
 
 
 @pytest.fixture(autouse=True)
 def database(request, environment):
     """The database that services open: SQLite, and then PostgreSQL too in a test marked `both_databases`."""
-    if getattr(request, "param", "sqlite") == "postgres":
-        os.environ["DESKGRAPH_DB"] = request.getfixturevalue("postgres")
-    return os.environ["DESKGRAPH_DB"]
+    with ExitStack() as stack:
+        if getattr(request, "param", "sqlite") == "postgres":
+            template = request.getfixturevalue("postgres_template")
+            os.environ["DESKGRAPH_DB"] = stack.enter_context(new_database(template))
+        yield os.environ["DESKGRAPH_DB"]
 
 
 @pytest.fixture

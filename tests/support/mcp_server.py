@@ -4,11 +4,15 @@ Files in its folder steer it: `down` stops it starting, and `die-once` ends it i
 """
 
 import asyncio
+import gc
 import json
 import os
 import sys
 import time
 from pathlib import Path
+
+if __name__ == "__main__":
+    gc.disable()  # the server lives for one test, and starts sooner without the garbage collector
 
 if Path("down").exists():
     sys.exit(f"cannot sign in with {os.environ.get('TOKEN')}")

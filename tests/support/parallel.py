@@ -1,6 +1,5 @@
 """A pytest plugin that decides how many workers run the tests, and which files they take first."""
 
-import gc
 import os
 
 import pytest
@@ -22,9 +21,3 @@ def pytest_collection_modifyitems(items):
     """Move the files that have slow tests to the front. A test that needs Chromium counts as slow."""
     slow_files = {item.path for item in items if item.get_closest_marker("slow") or "chromium" in item.fixturenames}
     items.sort(key=lambda item: item.path not in slow_files)
-
-
-@pytest.hookimpl(trylast=True)
-def pytest_collection_finish():
-    """What has been imported by now stays until the end, so the garbage collector need not look at it again."""
-    gc.freeze()
