@@ -1,20 +1,30 @@
 """Fixtures for every test. None can reach a real model: the environment is cleared of all that names one."""
 
+import asyncio
 import os
 import shutil
 import uuid
-from contextlib import AsyncExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from urllib.parse import urlsplit
 
+import httpcore2
 import pytest
 
 from deskgraph import Service
 from deskgraph.cli.main import main
 
+from support.chromium import write_launcher
 from support.desks import DeskFolder
 from support.model import ScriptedModel
 from support.running import serving
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_databases"):
+        metafunc.parametrize("database", ["sqlite", "postgres"], indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +38,14 @@ def environment(monkeypatch, tmp_path):
     yield
     os.environ.clear()
     os.environ.update(before)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_certificates():
+    """Read the certificate authorities once in each worker, and not once for every HTTP client."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(httpcore2, "default_ssl_context", cache(httpcore2.default_ssl_context))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -51,26 +69,52 @@ def desk(environment, tmp_path):
     return desk
 
 
-@pytest.fixture
-def postgres():
-    """The URL of a new, empty database."""
+@contextmanager
+def new_database(template="template1"):
+    """Create a PostgreSQL database as a copy of the template, yield its URL, and drop it afterwards."""
     if not (server := os.environ.get("TEST_POSTGRES_URL")):
         pytest.skip("needs PostgreSQL: set TEST_POSTGRES_URL to a server on which it may create databases")
     import psycopg
 
     name = f"test_{uuid.uuid4().hex}"
     with psycopg.connect(server, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-        yield urlsplit(server)._replace(path=f"/{name}").geturl()
-        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        try:
+            yield urlsplit(server)._replace(path=f"/{name}").geturl()
+        finally:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture
+def postgres():
+    """The URL of a new, empty database."""
+    with new_database() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def postgres_template(tmp_path_factory):
+    """The name of a database that has the tables already. Copying it is quicker than running the migrations."""
+    desk = DeskFolder(tmp_path_factory.mktemp("template") / "desk")
+
+    async def create_tables(url):
+        async with Service(desk.path, database=url, background=False):
+            pass
+
+    with new_database() as url:
+        with ThreadPoolExecutor() as elsewhere:  # Playwright may have this thread's event loop
+            elsewhere.submit(asyncio.run, create_tables(url)).result()
+        yield urlsplit(url).path.removeprefix("/")
+
+
+@pytest.fixture(autouse=True)
 def database(request, environment):
-    """Runs a test once on each."""
-    if request.param == "postgres":
-        os.environ["DESKGRAPH_DB"] = request.getfixturevalue("postgres")
-    return os.environ["DESKGRAPH_DB"]
+    """The database that services open: SQLite, and then PostgreSQL too in a test marked `both_databases`."""
+    with ExitStack() as stack:
+        if getattr(request, "param", "sqlite") == "postgres":
+            template = request.getfixturevalue("postgres_template")
+            os.environ["DESKGRAPH_DB"] = stack.enter_context(new_database(template))
+        yield os.environ["DESKGRAPH_DB"]
 
 
 @pytest.fixture
@@ -102,11 +146,11 @@ def http(desk, model):
 
 
 @pytest.fixture(scope="session")
-def chromium():
-    """The browser's path."""
+def chromium(tmp_path_factory):
+    """The path of a program that starts the browser."""
     if not (path := next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)):
         pytest.skip("needs Chromium on PATH")
-    return path
+    return write_launcher(path, tmp_path_factory.mktemp("chromium"))
 
 
 @dataclass
