@@ -1,4 +1,6 @@
-"""The same two agents and one tool in deskgraph, langgraph-swarm and the OpenAI Agents SDK, and a floor under all."""
+"""The same two agents and one tool in deskgraph, langgraph-swarm and the OpenAI Agents SDK, and a
+floor under all.
+"""
 
 import json
 import sqlite3
@@ -33,7 +35,8 @@ async def deskgraph(database: Path, desk: Path) -> AsyncIterator[Chat]:
 
         async def chat(thread: str, text: str) -> str:
             answer = await service.chat(thread, text)
-            await indexer.catch_up(service.db)  # a server does this in the background, and it is part of the bill
+            # A server does this in the background, and it is part of the bill.
+            await indexer.catch_up(service._db)
             return answer.text
 
         yield chat
@@ -95,11 +98,14 @@ async def sdk(database: Path, url: str, items: int | None) -> AsyncIterator[Chat
 
 @asynccontextmanager
 async def floor(database: Path, url: str, transcripts: dict[str, list[Json]]) -> AsyncIterator[Chat]:
-    """Bare HTTP and one insert, with the same window. It fills `transcripts`, in OpenAI's format."""
+    """Bare HTTP and one insert, with the same window.
+
+    It fills `transcripts`, in OpenAI's format.
+    """
     tools = [{"type": "function", "function": {"name": name}} for name in ("look_up_order", "transfer_to_other")]
 
     async def chat(thread: str, text: str) -> str:
-        history, turn = transcripts.setdefault(thread, []), list[Json]([{"role": "user", "content": text}])
+        history, turn = (transcripts.setdefault(thread, []), list[Json]([{"role": "user", "content": text}]))
         while turn[-1]["role"] != "assistant":
             body = {"model": "instant", "messages": [*history[-4 * WINDOW :], *turn], "tools": tools}
             turn.append((await client.post(f"{url}/chat/completions", json=body)).json()["choices"][0]["message"])

@@ -10,9 +10,10 @@ from collections import Counter
 from pathlib import Path
 
 from deskgraph.agents.grounding.figures import Grounds, sources
-from deskgraph.core import env
+from deskgraph.core.steps import ModelStep, PromptStep
 from deskgraph.core.text import shorten
 from deskgraph.desk.load import load_desk
+from deskgraph.desk.location import SAMPLE
 from deskgraph.graphs.fold import Fold
 from deskgraph.replay import archive
 
@@ -29,10 +30,10 @@ def altered(text: str, chance: random.Random) -> str | None:
 
 def main(path: Path) -> None:
     counts, chance = Counter[str](), random.Random(1)
-    for thread in archive.read(path, str(path), load_desk(env.SAMPLE)):
-        fold, prompts = Fold({}), [step["text"] for step in thread.steps if step.kind == "prompt"]
+    for thread in archive.read_threads(path, str(path), load_desk(SAMPLE)):
+        fold, prompts = (Fold({}), [step.text for step in thread.steps if isinstance(step, PromptStep)])
         for step in thread.steps:
-            if step.kind == "model" and (text := step.get("text")):
+            if isinstance(step, ModelStep) and (text := step.text):
                 grounds = Grounds([*prompts, *sources(fold.state["messages"])].copy)
                 counts.update(replies=1, with_figures=int(bool(Grounds(list).unfounded(text))))
                 if missing := grounds.unfounded(text):

@@ -2,9 +2,10 @@
 
     python benchmarks/inbox.py [--threads 100000] [--databases SMALL LARGE]
 
-The threads are made up, and are stored through the real journal and indexer. Each request goes through the HTTP
-application, in this process, to the two sizes by turns, so that a busy machine slows both alike. It exits 1 if a
-ratio is above 3, other than that of the worst case, which is shown for what it is.
+The threads are made up, and are stored through the real journal and indexer. Each request goes
+through the HTTP application, in this process, to the two sizes by turns, so that a busy machine
+slows both alike. It exits 1 if a ratio is above 3, other than that of the worst case, which is
+shown for what it is.
 """
 
 import argparse
@@ -23,8 +24,17 @@ import httpx2
 from deskgraph import Service, create_app
 from deskgraph.checkpoints import indexer, journal, threads
 from deskgraph.checkpoints.database import Tx
-from deskgraph.core import env
-from deskgraph.core.steps import Step, message
+from deskgraph.core.steps import (
+    ClaimStep,
+    CloseStep,
+    CustomerStep,
+    EscalationStep,
+    MessageStep,
+    OpenStep,
+    Step,
+    customer_message,
+)
+from deskgraph.desk.location import SAMPLE
 
 SMALL = 1000
 LIMIT = 3
@@ -58,31 +68,35 @@ REQUESTS = {
     "The first 30 days": f"/v1/threads?since={START}&until={START + 30 * DAY}",
     "Two words of middling use": "/v1/threads?text=w20+w30",
 }
-# Every thread of one word is checked for the other, and none fills the page. No index of single words avoids that.
+# Every thread of one word is checked for the other, and none fills the page. No index of single
+# words avoids that.
 WORST_CASE = {"Worst case: two words, each in half the threads, never together": "/v1/threads?text=odd+even"}
 
 
 def steps_of(number: int, total: int) -> list[Step]:
-    """500 threads a day, and five to a customer. One in ten waits, one in ten is claimed, and most are closed."""
+    """500 threads a day, and five to a customer.
+
+    One in ten waits, one in ten is claimed, and most are closed.
+    """
     chance, is_needle = random.Random(number), number % (total // NEEDLES) == 0
 
     def text(length: int) -> str:
         return " ".join(chance.choices(WORDS, cum_weights=ZIPF, k=length))
 
     question = f"{text(10)} {'odd' if number % 2 else 'even'} {'needle' if is_needle else ''}"
-    steps = [
-        Step("open", {"owner": "billing"}),
-        Step("customer", {"customer_id": f"C{number // 5}"}),
-        message("customer", "customer", question),
-        message("agent", "billing", text(15)),
+    steps: list[Step] = [
+        OpenStep(owner="billing"),
+        CustomerStep(customer_id=f"C{number // 5}"),
+        customer_message(question),
+        MessageStep(role="agent", author="billing", text=text(15)),
     ]
     if number % 10 in (1, 2) or is_needle:
         reason = "uncertain_write" if is_needle else chance.choice(["requested", "no_answer"])
-        steps.append(Step("escalation", {"reason": reason, "brief": text(40)}))
+        steps.append(EscalationStep(reason=reason, brief=text(40)))
     if number % 10 == 2:
-        steps.append(Step("claim", {"operator": "operator"}))
+        steps.append(ClaimStep(operator="operator"))
     elif number % 10 not in (1, 3):
-        steps.append(Step("close", {"operator": "operator", "owner": "billing"}))
+        steps.append(CloseStep(operator="operator", owner="billing"))
     return steps
 
 
@@ -94,12 +108,12 @@ def store(tx: Tx, numbers: range, total: int) -> None:
 
 
 async def filled(stack: AsyncExitStack, database: str, total: int) -> httpx2.AsyncClient:
-    service = await stack.enter_async_context(Service(env.SAMPLE, database, background=False))
-    if not await service.db.read(threads.find, "thread-0"):
+    service = await stack.enter_async_context(Service(SAMPLE, database, background=False))
+    if not await service._db.read(threads.find, "thread-0"):
         for first in range(0, total, 5000):
             print(f"Storing threads: {first:,} of {total:,}", end="\r", file=sys.stderr)
-            await service.db.write(store, range(first, min(total, first + 5000)), total)
-    transport, headers = httpx2.ASGITransport(create_app(service, KEY)), {"Authorization": f"Bearer {KEY}"}
+            await service._db.write(store, range(first, min(total, first + 5000)), total)
+    transport, headers = (httpx2.ASGITransport(create_app(service, KEY)), {"Authorization": f"Bearer {KEY}"})
     client = httpx2.AsyncClient(transport=transport, base_url="http://localhost", headers=headers)
     return await stack.enter_async_context(client)
 

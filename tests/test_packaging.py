@@ -10,8 +10,9 @@ import pytest
 
 import deskgraph
 from deskgraph.cli.main import parser
+from deskgraph.core.steps import KINDS
+from deskgraph.desk.channels import installed_channels
 from deskgraph.desk.settings import Settings
-from deskgraph.replay.step_format import KINDS
 
 ROOT = Path(__file__).parent.parent
 FOLDERS = ["agents", "api", "checkpoints", "graphs", "tools"]
@@ -50,7 +51,7 @@ def test_the_public_names_are_these():
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("settings.md", Settings.model_fields),
+        ("settings.md", [*Settings.model_fields, *installed_channels()]),
         ("formats.md", KINDS),
         ("commands.md", re.findall(r"^    (\w+) ", parser().format_help(), re.MULTILINE)),
     ],

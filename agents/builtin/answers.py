@@ -6,7 +6,7 @@ from enum import Enum, auto
 from deskgraph.core.vocabulary import Json
 
 
-class Outcome(Enum):
+class Ending(Enum):
     ANSWERED = auto()
     UNSURE = auto()  # the first time the customer is asked, and the second time a person
     STUCK = auto()  # asking the customer would not help
@@ -14,11 +14,11 @@ class Outcome(Enum):
 
 
 @dataclass(frozen=True)
-class Answer:
+class Response:
     text: str = ""
-    outcome: Outcome = Outcome.ANSWERED
+    ending: Ending = Ending.ANSWERED
     sources: tuple[Json, ...] = ()
 
-    def __add__(self, other: "Answer") -> "Answer":
-        """Both texts, and the outcome of the second."""
-        return Answer("\n\n".join(filter(None, [self.text, other.text])), other.outcome, self.sources + other.sources)
+    def __add__(self, other: "Response") -> "Response":
+        """Both texts, and the ending of the second."""
+        return Response("\n\n".join(filter(None, [self.text, other.text])), other.ending, self.sources + other.sources)

@@ -48,7 +48,7 @@ class Needs(Exception):
 
 
 @dataclass
-class Turn:
+class Exchange:
     text: str
     results: list[Result] = field(default_factory=list)
     replies: list[tuple[str, str]] = field(default_factory=list)  # who wrote, and what; "" beside calls
@@ -76,12 +76,12 @@ class Turn:
 
 @dataclass(frozen=True)
 class Conversation:
-    turns: Sequence[Turn]  # never empty
+    turns: Sequence[Exchange]  # never empty
     digest: str  # of the turns that have left the window
     is_task: bool  # a colleague asks, and not the customer
 
     @property
-    def turn(self) -> Turn:
+    def turn(self) -> Exchange:
         return self.turns[-1]
 
     @property
@@ -91,7 +91,7 @@ class Conversation:
 
 
 def read(messages: Sequence[BaseMessage]) -> Conversation:
-    turns, calls = [Turn("")], dict[str | None, Call]()
+    turns, calls = [Exchange("")], dict[str | None, Call]()
     digest, is_task, follows_customer = "", False, False
     for message in messages:
         turn, origin, text = turns[-1], message.additional_kwargs.get("origin"), str(message.text)
@@ -121,7 +121,7 @@ def read(messages: Sequence[BaseMessage]) -> Conversation:
         elif origin is None and follows_customer:  # they came while an approval was pending
             turn.text += f"\n{text}"
         elif origin in (None, "task"):
-            turns.append(Turn(text))
+            turns.append(Exchange(text))
             is_task = origin == "task"
         follows_customer = message.type == "human" and origin is None
     return Conversation(turns[1:] or turns, digest, is_task)

@@ -1,6 +1,6 @@
 """Under the supervisor topology: puts a question to a specialist, and reads the report."""
 
-from deskgraph.agents.builtin.answers import Answer, Outcome
+from deskgraph.agents.builtin.answers import Ending, Response
 from deskgraph.agents.builtin.conversation import Call, Conversation
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.questions import Question
@@ -9,20 +9,20 @@ from deskgraph.tools.teamwork import ask_name
 
 # A specialist's report is text alone, so the fixed lines in it tell how it ended.
 _ENDINGS = {
-    "unsure": Outcome.UNSURE,
-    "is_it_about": Outcome.UNSURE,
-    "failed": Outcome.STUCK,
-    "cannot_act": Outcome.PERSON,
+    "unsure": Ending.UNSURE,
+    "is_it_about": Ending.UNSURE,
+    "failed": Ending.STUCK,
+    "cannot_act": Ending.PERSON,
 }
 
 
-def consult(specialist: str, question: Question, conversation: Conversation, phrases: Phrases) -> Answer:
+def consult(specialist: str, question: Question, conversation: Conversation, phrases: Phrases) -> Response:
     """Raises `Needs`."""
     report = conversation.turn.result_of(Call(ask_name(specialist), {"task": question.as_task()})).value
     if not isinstance(report, dict) or report.get("status") != "done":
-        return Answer(phrases.say("failed"), Outcome.STUCK)
+        return Response(phrases.say("failed"), Ending.STUCK)
     text = str(report.get("result"))
-    return Answer(text, next((end for key, end in _ENDINGS.items() if phrases.said(key, text)), Outcome.ANSWERED))
+    return Response(text, next((end for key, end in _ENDINGS.items() if phrases.said(key, text)), Ending.ANSWERED))
 
 
 def last_consulted(desk: Desk, conversation: Conversation) -> str:

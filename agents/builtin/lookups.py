@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from deskgraph.agents.builtin import arguments, markdown, mentions
-from deskgraph.agents.builtin.answers import Answer, Outcome
+from deskgraph.agents.builtin.answers import Ending, Response
 from deskgraph.agents.builtin.arguments import Parameter
 from deskgraph.agents.builtin.conversation import Call, Conversation, Result
 from deskgraph.agents.builtin.matching import subject
@@ -22,7 +22,7 @@ _BAD_VALUE = re.compile(r"^Error: (?:LookupError|KeyError|ValueError|Wrong argum
 class _Stop(Exception):
     """The lookup can go no further in this turn."""
 
-    def __init__(self, answer: Answer) -> None:
+    def __init__(self, answer: Response) -> None:
         self.answer = answer
 
 
@@ -33,7 +33,7 @@ class Lookup:
     reads: Mapping[str, Tool]  # what may be called
     phrases: Phrases
 
-    def answer(self, tool: Tool) -> Answer:
+    def answer(self, tool: Tool) -> Response:
         try:
             return self._shown(self._run(tool))
         except _Stop as stop:
@@ -58,9 +58,9 @@ class Lookup:
         nothing = value is None or (tool.identifies and markdown.is_empty(value))
         if theirs and (_BAD_VALUE.search(result.text) if refused else nothing):
             tried = ", ".join(markdown.escape(args[one.name]) for one in theirs)
-            raise _Stop(Answer(self.phrases.say("not_found", value=tried)) + self._ask(theirs[0], again=True))
+            raise _Stop(Response(self.phrases.say("not_found", value=tried)) + self._ask(theirs[0], again=True))
         if refused:
-            raise _Stop(Answer(self.phrases.say("failed"), Outcome.STUCK))
+            raise _Stop(Response(self.phrases.say("failed"), Ending.STUCK))
         return result
 
     def _value(self, parameter: Parameter, tool: Tool, taken: list[Any], for_tools: Sequence[str]) -> Any:
@@ -83,7 +83,7 @@ class Lookup:
             return parameter.typed(result.value)
         if source.identifies:  # other people's records are not shown
             raise _Stop(self._ask(parameter))
-        raise _Stop(self._shown(result) + (Answer() if markdown.is_empty(result.value) else self._ask(parameter)))
+        raise _Stop(self._shown(result) + (Response() if markdown.is_empty(result.value) else self._ask(parameter)))
 
     def _said(self, parameter: Parameter, tool: Tool, taken: list[Any]) -> Any:
         """In this question, or in the answer to a request for it."""
@@ -133,22 +133,22 @@ class Lookup:
             return [self.phrases.say("email"), *self.phrases.spellings("email")]
         return [markdown.escape(markdown.label(parameter.name))]
 
-    def _ask(self, parameter: Parameter, *, again: bool = False) -> Answer:
+    def _ask(self, parameter: Parameter, *, again: bool = False) -> Response:
         names = self._names(parameter)
         if not again and any(what in self.question.given for what in names):
-            return Answer(self.phrases.say("failed"), Outcome.STUCK)
+            return Response(self.phrases.say("failed"), Ending.STUCK)
         text = self.phrases.say("ask", what=names[0])
         if parameter.choices:
             text += " " + self.phrases.say("choices", choices=", ".join(map(markdown.escape, parameter.choices[:20])))
-        return Answer(text)
+        return Response(text)
 
-    def _shown(self, result: Result) -> Answer:
+    def _shown(self, result: Result) -> Response:
         value, named = result.value, {one.upper() for one in mentions.ids(self.question.text)}
         if isinstance(value, list) and named:  # of a long list, the records that the question is about
             value = [row for row in value if named & {one.upper() for one in mentions.ids(str(row))}] or value
         if markdown.is_empty(value) or not (shown := markdown.show(value, self.phrases)):
-            return Answer(self.phrases.say("empty"))
-        return Answer(f"{self.phrases.say('found')}\n\n{shown}")
+            return Response(self.phrases.say("empty"))
+        return Response(f"{self.phrases.say('found')}\n\n{shown}")
 
     @property
     def _results(self) -> list[Result]:

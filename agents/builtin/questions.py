@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from deskgraph.agents.builtin import cues, mentions
-from deskgraph.agents.builtin.conversation import Conversation, Turn
+from deskgraph.agents.builtin.conversation import Conversation, Exchange
 from deskgraph.agents.builtin.matching import subject
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.routing.router import parts
@@ -78,7 +78,7 @@ def questions(conversation: Conversation, phrases: Phrases, lookup_fit: Callable
     asked: list[Question] = []
     answers: list[str] = []
     turns = conversation.turns[-_TURNS_BACK:]
-    for before, turn in zip([Turn(""), *turns], turns, strict=False):
+    for before, turn in zip([Exchange(""), *turns], turns, strict=False):
         text = clipped(turn.text)
         wanted = request["what"] if (request := phrases.said("ask", before.said)) else None
         if asked and wanted and _answers(text, wanted, phrases):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from deskgraph.agents.builtin import cues
-from deskgraph.agents.builtin.answers import Answer, Outcome
-from deskgraph.agents.builtin.conversation import Call, Turn
+from deskgraph.agents.builtin.answers import Ending, Response
+from deskgraph.agents.builtin.conversation import Call, Exchange
 from deskgraph.agents.builtin.markdown import escape
 from deskgraph.agents.builtin.matching import cover
 from deskgraph.agents.builtin.phrases import Phrases
@@ -16,19 +16,19 @@ from deskgraph.search.words import words
 _RELATED = 0.3  # the share of a question's words that a passage must have
 
 
-def quote(query: str, turn: Turn, phrases: Phrases, *, chinese: bool) -> Answer:
+def quote(query: str, turn: Exchange, phrases: Phrases, *, chinese: bool) -> Response:
     """Raises `Needs`. If the articles do not seem to answer it, the customer is asked whether the nearest do."""
     result = turn.result_of(Call(SEARCH_HELP, {"query": query}))
     if result.failed or not isinstance(result.value, dict):
-        return Answer(phrases.say("failed"), Outcome.STUCK)
+        return Response(phrases.say("failed"), Ending.STUCK)
     passages = [Passage(p["path"], p["title"], p["heading"], p["text"], 0) for p in result.value.get("passages", [])]
     if not (passages and result.value.get("answerable")):
         near = [f"{place}. {_name(passage)}" for place, passage in enumerate(_related(passages, query), 1)]
         text = "\n".join([phrases.say("is_it_about"), "", *near]) if near else phrases.say("unsure")
-        return Answer(text, Outcome.UNSURE)
+        return Response(text, Ending.UNSURE)
     passage = best(passages, query, chinese=chinese)
     text = f"{phrases.say('quote', article=_name(passage))}\n\n{_whole(passage.text)}"
-    return Answer(text, sources=({"title": passage.title, "path": passage.path},))
+    return Response(text, sources=({"title": passage.title, "path": passage.path},))
 
 
 def _name(passage: Passage) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from deskgraph.agents.builtin import cues, lead, markdown, mentions
-from deskgraph.agents.builtin.answers import Answer, Outcome
+from deskgraph.agents.builtin.answers import Ending, Response
 from deskgraph.agents.builtin.conversation import Call, Conversation, Needs
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.questions import Question, clipped, questions
@@ -43,15 +43,15 @@ class Responder:
             answers, passed_on = self._work()
         except Needs as needs:
             return Reply(calls=needs.calls)
-        outcomes = {answer.outcome for answer in answers}
+        endings = {answer.ending for answer in answers}
         texts = [answer.text for answer in answers if answer.text]
         if texts or cues.WHAT_ARE_YOU.search(self._message):
             texts = [*self._introduction(), *texts]
         sources = [source for answer in answers for source in answer.sources]
         reply = Reply("\n\n".join(dict.fromkeys(texts)), sources=sources)
-        if Outcome.PERSON in outcomes:
+        if Ending.PERSON in endings:
             return replace(reply, calls=[_transfer(HUMAN, shorten(self._message, 200))])
-        if Outcome.STUCK in outcomes:
+        if Ending.STUCK in endings:
             return replace(reply, gives_up=True)
         return replace(reply, calls=[passed_on] if passed_on else [])
 
@@ -64,7 +64,7 @@ class Responder:
         answer = self.teams[self.agent].answer(Question.of_task(self.conversation.turn.text))
         return Reply(answer.text, sources=answer.sources)
 
-    def _work(self) -> tuple[list[Answer], Call | None]:
+    def _work(self) -> tuple[list[Response], Call | None]:
         turn, reports = self.conversation.turn, self._writes()
         asked = questions(self.conversation, self.phrases, lambda text: max(s.fit(text) for s in self.teams.values()))
         if any(result.wrote for result in turn.results):
@@ -72,10 +72,10 @@ class Responder:
         if not asked:
             return reports or [self._small_talk()], None
         if cues.NO_HELP.search(self._message) and self.conversation.last_reply and len(asked) == 1:
-            return [*reports, Answer(self.phrases.say("no_answer"), Outcome.STUCK)], None
+            return [*reports, Response(self.phrases.say("no_answer"), Ending.STUCK)], None
 
         mine, passed_on = self._share(asked)
-        found, needed = list[tuple[Question, Answer]](), list[Call]()
+        found, needed = list[tuple[Question, Response]](), list[Call]()
         for team, question in mine:
             try:
                 found.append((question, self._answer(team, question)))
@@ -118,55 +118,55 @@ class Responder:
         visited = {author for author, _ in turn.replies} - {self.agent}
         return self._shares(left or asked, {name: one for name, one in self.teams.items() if name not in visited})
 
-    def _answer(self, team: str, question: Question) -> Answer:
+    def _answer(self, team: str, question: Question) -> Response:
         if team == HUMAN:
-            return Answer(outcome=Outcome.PERSON)
+            return Response(ending=Ending.PERSON)
         if team == self.agent:
             return self.teams[team].answer(question)
         return lead.consult(team, question, self.conversation, self.phrases)
 
-    def _settled(self, found: Sequence[tuple[Question, Answer]], *, alone: bool) -> list[Answer]:
+    def _settled(self, found: Sequence[tuple[Question, Response]], *, alone: bool) -> list[Response]:
         """Asks once, and then gives up. `alone`: nobody else says anything in this turn."""
         say = self.phrases.say
-        if alone and all(answer.outcome is Outcome.UNSURE for _, answer in found):
+        if alone and all(answer.ending is Ending.UNSURE for _, answer in found):
             asked_before = self._last_said("unsure", "unsure_of_part", "is_it_about", "not_found")
-            return [Answer(say("no_answer"), Outcome.STUCK) if asked_before else found[0][1]]
+            return [Response(say("no_answer"), Ending.STUCK) if asked_before else found[0][1]]
         answers = []
         for question, answer in found:
             if (missing := self.phrases.said("not_found", answer.text)) and self._last_said("not_found"):
-                answers.append(Answer(missing[0], Outcome.STUCK))
-            elif answer.outcome is not Outcome.UNSURE:
+                answers.append(Response(missing[0], Ending.STUCK))
+            elif answer.ending is not Ending.UNSURE:
                 answers.append(answer)
             elif not found[1:] or cues.QUESTION.search(question.text):  # and not a remark beside the question
-                answers.append(Answer(say("unsure_of_part", question=markdown.escape(question.text, 120))))
-        return answers or ([Answer(say("unsure"))] if found else [])
+                answers.append(Response(say("unsure_of_part", question=markdown.escape(question.text, 120))))
+        return answers or ([Response(say("unsure"))] if found else [])
 
     def _last_said(self, *keys: str) -> bool:
         return any(self.phrases.said(key, self.conversation.last_reply) for key in keys)
 
-    def _writes(self) -> list[Answer]:
+    def _writes(self) -> list[Response]:
         """How the changes ended that a chat model began before it went down."""
         answers = []
         for result in self.conversation.turn.unreported:
             if not result.failed:
-                answers.append(Answer(self.phrases.say("done")) + Answer(markdown.show(result.value, self.phrases)))
+                answers.append(Response(self.phrases.say("done")) + Response(markdown.show(result.value, self.phrases)))
             else:
-                outcome = Outcome.ANSWERED if result.declined else Outcome.STUCK
-                answers.append(Answer(self.phrases.say("not_done"), outcome))
+                ending = Ending.ANSWERED if result.declined else Ending.STUCK
+                answers.append(Response(self.phrases.say("not_done"), ending))
         return answers
 
-    def _small_talk(self) -> Answer:
+    def _small_talk(self) -> Response:
         text = self._message
         if cues.YES.match(text) and self._last_said("unsure", "unsure_of_part"):
-            return Answer(outcome=Outcome.PERSON)
+            return Response(ending=Ending.PERSON)
         if cues.NO.match(text) and self._last_said("is_it_about"):
-            return Answer(self.phrases.say("no_answer"), Outcome.STUCK)
+            return Response(self.phrases.say("no_answer"), Ending.STUCK)
         if cues.NO.match(text):
-            return Answer(self.phrases.say("go_on"))
+            return Response(self.phrases.say("go_on"))
         if cues.NO_HELP.search(text) and self.conversation.last_reply:
-            return Answer(self.phrases.say("no_answer"), Outcome.STUCK)
+            return Response(self.phrases.say("no_answer"), Ending.STUCK)
         lines = {"welcome": cues.THANKS, "go_on": cues.CLOSING, "greeting": cues.GREETING}
-        return Answer(self.phrases.say(next((key for key, cue in lines.items() if cue.search(text)), "listening")))
+        return Response(self.phrases.say(next((key for key, cue in lines.items() if cue.search(text)), "listening")))
 
     def _introduction(self) -> list[str]:
         turns = self.conversation.turns[-1:] if cues.WHAT_ARE_YOU.search(self._message) else self.conversation.turns

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from deskgraph.agents.builtin import arguments, cues, mentions, quotes
-from deskgraph.agents.builtin.answers import Answer, Outcome
+from deskgraph.agents.builtin.answers import Ending, Response
 from deskgraph.agents.builtin.conversation import Conversation
 from deskgraph.agents.builtin.lookups import Lookup
 from deskgraph.agents.builtin.markdown import spaced
@@ -35,20 +35,20 @@ class Skills:
     chinese: bool
     company: str
 
-    def answer(self, question: Question) -> Answer:
+    def answer(self, question: Question) -> Response:
         """Raises `Needs`."""
         if action := self.action(question):
             passage = self._nearest(question.text)
             on_this = passage and _verb(action.tool) in words(f"{passage.title} {passage.heading}")
-            rules = self._quote(question.text) if on_this and self.searches else Answer()
-            return rules + Answer(self.phrases.say("cannot_act"), Outcome.PERSON)
+            rules = self._quote(question.text) if on_this and self.searches else Response()
+            return rules + Response(self.phrases.say("cannot_act"), Ending.PERSON)
         if fit := self.lookup(question):
             return self._look_up(question, fit.tool)
-        answer = Answer(self.phrases.say("unsure"), Outcome.UNSURE)
+        answer = Response(self.phrases.say("unsure"), Ending.UNSURE)
         for query in question.queries if self.searches else []:
             found = self._quote(query)
             is_repeat = question.before and found.text in self.conversation.last_reply
-            if found.outcome is not Outcome.UNSURE and not is_repeat:
+            if found.ending is not Ending.UNSURE and not is_repeat:
                 return found
             answer = answer if question.before else found
         return answer
@@ -99,9 +99,9 @@ class Skills:
     def fit(self, text: str) -> float:
         return max((fit.score for fit in self._fits(text) if not fit.tool.writes), default=0)
 
-    def _look_up(self, question: Question, tool: Tool) -> Answer:
+    def _look_up(self, question: Question, tool: Tool) -> Response:
         if tool.name not in self.reads:
-            return Answer(self.phrases.say("sign_in"))
+            return Response(self.phrases.say("sign_in"))
         answer = Lookup(question, self.conversation, self.reads, self.phrases).answer(self.reads[tool.name])
         # The records show what happened, and an article on just this says what to do about it.
         if answer.text.startswith(self.phrases.say("found")) and not self.phrases.said("ask", answer.text):
@@ -135,7 +135,7 @@ class Skills:
         found = self.centre.search(self._unbranded(text), PASSAGES)
         return quotes.best(found.passages, text, chinese=self.chinese) if found.answerable else None
 
-    def _quote(self, text: str) -> Answer:
+    def _quote(self, text: str) -> Response:
         return quotes.quote(self._unbranded(text), self.conversation.turn, self.phrases, chinese=self.chinese)
 
     def _unbranded(self, text: str) -> str:

@@ -23,7 +23,7 @@ _TOPICS_WEIGHT = 2.0  # beside 1 for the examples' vote, on a desk with no examp
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Classifier:
     teams: list[str]
     descriptions: list[str]
     subject_vectors: Vectors
@@ -79,7 +79,7 @@ class Model:
         return trials
 
 
-def train(desk: Desk, embedder: Embedder | None, ranking: Ranking, with_human: bool) -> Model:
+def train(desk: Desk, embedder: Embedder | None, ranking: Ranking, with_human: bool) -> Classifier:
     about = {name: agent.description for name, agent in desk.agents.items()}
     about |= {HUMAN: _HUMAN_DESCRIPTION} if with_human else {}
     teams = sorted(about, key=lambda name: name != desk.settings.default_agent)  # who wins a tie
@@ -89,9 +89,9 @@ def train(desk: Desk, embedder: Embedder | None, ranking: Ranking, with_human: b
     enough = 30 if len(ranking.topics) else 3
     topics_weight = _TOPICS_WEIGHT / (1 + ((len(known) / len(teams) - 1) / enough) ** 2)
 
-    def model(subject_vectors: Vectors, examples: Examples, weights: Scores) -> Model:
+    def model(subject_vectors: Vectors, examples: Examples, weights: Scores) -> Classifier:
         topics = Topics(descriptions, subject_vectors, ranking)
-        return Model(teams, descriptions, subject_vectors, examples, topics, topics_weight, weights, embedder)
+        return Classifier(teams, descriptions, subject_vectors, examples, topics, topics_weight, weights, embedder)
 
     code = cache.code_version(*map(str, sorted(Path(__file__).parent.glob("*.py"))))
     key = cache.digest(code, ranking.version, known)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deskgraph.agents.routing.classifier import Model, train
+from deskgraph.agents.routing.classifier import Classifier, train
 from deskgraph.agents.routing.parts import clauses, is_follow_up, parts
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.definition import Desk, Example
@@ -36,7 +36,7 @@ class Router:
     def __init__(self, desk: Desk, centre: HelpCentre) -> None:
         self._desk, self._centre = desk, centre
         self._lock = threading.Lock()
-        self._model: Model | None = None
+        self._model: Classifier | None = None
         self._corrections: Mapping[str, Example] = {}  # by `_wording`
         self._learned: Mapping[str, Example] = self._corrections
 
@@ -80,7 +80,7 @@ class Router:
             return None
         return route
 
-    def _current(self) -> tuple[Model, Mapping[str, Example]]:
+    def _current(self) -> tuple[Classifier, Mapping[str, Example]]:
         ranking = self._centre.ranking
         with self._lock:
             model, corrections = self._model, self._corrections

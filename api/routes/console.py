@@ -30,7 +30,7 @@ class Widget(BaseModel):
     trial: bool = Field(description="On the sample desk, or with no API key, the chat page links to the console.")
 
 
-class Article(BaseModel):
+class ArticleText(BaseModel):
     title: str
     text: str = Field(description="Markdown.")
 
@@ -69,11 +69,11 @@ async def widget(request: Request, caller: Anyone, service: OurService) -> Widge
 
 
 @router.get("/articles/{path:path}")
-async def article(path: str, caller: Anyone, service: OurService) -> Article:
+async def article(path: str, caller: Anyone, service: OurService) -> ArticleText:
     """A help article, by the `path` that a reply's source gives. Any key or token may read it."""
     known(caller)
     found = await service.article(path)
-    return Article(title=found.title, text=found.text)
+    return ArticleText(title=found.title, text=found.text)
 
 
 @router.get("/me")

@@ -9,6 +9,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from deskgraph.checkpoints import outbox
 from deskgraph.service import announcer, courier
+from deskgraph.service.channel import channels_of
 from deskgraph.service.customers import Incoming
 
 from support.model import Line, calls, says
@@ -33,7 +34,7 @@ async def settled(service):
     def idle(tx):
         return not (tx.value("SELECT 1 FROM threads WHERE announced < seq") or outbox.backlogs(tx))
 
-    await until(lambda: service.db.read(idle))
+    await until(lambda: service._db.read(idle))
 
 
 def texts(receiver):
@@ -123,8 +124,8 @@ async def test_a_parcel_whose_taker_died_is_sent_by_another(hook, start, model):
     crm = hook("crm")
     doomed = await start(background=False)
     await doomed.chat("t1", "Hi")
-    await announcer.catch_up(doomed.db, announcer.destinations(doomed.desk.settings))
-    assert len(await doomed.db.write(outbox.take, "webhooks.crm", 5, 0.5)) == 1
+    await announcer.catch_up(doomed._db, channels_of(doomed.desk))
+    assert len(await doomed._db.write(outbox.take, "webhooks.crm", 5, 0.5)) == 1
     await settled(await start())
     assert texts(crm) == ["Is there more?"]
 
@@ -135,12 +136,12 @@ async def test_retry_after_is_honoured_and_a_parcel_is_given_up_when_it_is_old(h
     crm.answer = lambda posted: (429, {"Retry-After": "600"})
     service = await start()
     await service.chat("t1", "Hi")
-    await until(lambda: service.db.read(lambda tx: tx.value("SELECT 1 FROM outbox WHERE due_at > ?", tx.now + 500)))
-    await announcer.give_up_old(service.db)
-    assert await service.db.read(outbox.backlogs)
-    await service.db.write(lambda tx: tx.run("UPDATE outbox SET at = at - ?", outbox.LIFETIME))
-    await announcer.give_up_old(service.db)
-    assert not await service.db.read(outbox.backlogs) and len(crm.tried) == 1
+    await until(lambda: service._db.read(lambda tx: tx.value("SELECT 1 FROM outbox WHERE due_at > ?", tx.now + 500)))
+    await announcer.give_up_old(service._db)
+    assert await service._db.read(outbox.backlogs)
+    await service._db.write(lambda tx: tx.run("UPDATE outbox SET at = at - ?", outbox.LIFETIME))
+    await announcer.give_up_old(service._db)
+    assert not await service._db.read(outbox.backlogs) and len(crm.tried) == 1
 
 
 @pytest.mark.both_databases
@@ -154,7 +155,7 @@ async def test_the_past_forks_and_imported_steps_are_not_announced(hook, start, 
 
     crm, quiet = hook("crm", 'events = ["Reply.Sent"]'), await start(background=False)
     await quiet.chat("moved", "Hi")
-    await quiet.db.write(lambda tx: tx.run("UPDATE threads SET imported = seq WHERE id = 'moved'"))
+    await quiet._db.write(lambda tx: tx.run("UPDATE threads SET imported = seq WHERE id = 'moved'"))
     await quiet.chat(await quiet.fork("t0", (await quiet.messages("t0"))[0].seq), "Hi")
     model.script(says("New."))
     await quiet.chat("moved", "Hi")

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from deskgraph.checkpoints import leases, threads
-from deskgraph.checkpoints.database import connect
+from deskgraph.checkpoints.backends.connect import connect
 
 
 @pytest.mark.both_databases

@@ -155,4 +155,4 @@ async def test_wrap_up_stages_run_in_order_and_each_output_is_checked(start, des
 
     assert await until(wrapped_up) == {"summary": "A greeting.", "tags": ["Refund", "Fault"]}
     assert "summary: A greeting." in model.seen[2].last
-    assert "not valid" in (await service.steps("t"))[-1]["error"]
+    assert "not valid" in (await service.steps("t"))[-1].error

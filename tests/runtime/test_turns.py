@@ -121,7 +121,7 @@ async def test_a_turn_that_keeps_killing_its_process_goes_to_a_person(start, mod
     model.script(says("Lost.", wait=threading.Event()))
     await first.accept(Incoming("t", "Poison", "m"))
     await until(lambda: model.seen)
-    await first.db.write(lambda tx: tx.run("UPDATE queue SET attempts = 5"))
+    await first._db.write(lambda tx: tx.run("UPDATE queue SET attempts = 5"))
     await crash(first)
     assert (await (await start()).chat("t", "Poison", message_id="m")).status == "waiting"
 
@@ -129,8 +129,7 @@ async def test_a_turn_that_keeps_killing_its_process_goes_to_a_person(start, mod
 @pytest.mark.both_databases
 async def test_a_holder_that_was_paused_past_its_lease_writes_nothing_more(start, desk, model):
     paused, wake = await start(), threading.Event()
-    for chore in paused._chores:
-        chore.cancel()
+    await paused._upkeep.stop()
     model.script(calls("add_credit", {"amount": 5}, wait=wake), says("From the new holder."))
     await paused.accept(Incoming("t", "Hello", "m"))
     await until(lambda: model.seen)
@@ -147,10 +146,10 @@ async def test_a_holder_that_was_paused_past_its_lease_writes_nothing_more(start
 async def test_a_lost_checkpoint_loses_nothing(service, model, desk):
     model.script(calls("transfer_to_tech"), calls("transfer_to_billing"), calls("refund", {"order_id": "ORD-1001"}))
     await service.chat("t", "Refund it", customer_id="K1")
-    await service.db.write(lambda tx: tx.saver().delete_thread("t"))
+    await service._db.write(lambda tx: tx.saver().delete_thread("t"))
     await service.decide("t", (await service.thread("t")).approval.id, "ana", True)
     assert len(desk.ran("refund")) == 1 and model.seen[-1]["messages"][:-2] == model.seen[-2]["messages"]
-    assert await service.db.read(lambda tx: tx.value("SELECT count(*) FROM checkpoints")) == 1
+    assert await service._db.read(lambda tx: tx.value("SELECT count(*) FROM checkpoints")) == 1
 
 
 @pytest.mark.both_databases
@@ -176,10 +175,10 @@ async def test_a_locked_or_full_database_accepts_nothing_and_then_recovers(desk,
         with pytest.raises(Unavailable, match="locked"):
             await service.chat("t", "Locked out")
         other.close()
-        await service.db.write(lambda tx: tx.rows("PRAGMA max_page_count = 1"))
+        await service._db.write(lambda tx: tx.rows("PRAGMA max_page_count = 1"))
         with pytest.raises(Unavailable, match="full"):
             await service.chat("t", "x" * 30_000)
-        await service.db.write(lambda tx: tx.rows("PRAGMA max_page_count = 100000"))
+        await service._db.write(lambda tx: tx.rows("PRAGMA max_page_count = 100000"))
         await service.chat("t", "Hello")
         assert [message.text for message in await service.messages("t")] == ["Hello", "Is there more?"]
 

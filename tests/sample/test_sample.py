@@ -30,7 +30,7 @@ def sample(request, tmp_path):
 @pytest.mark.parametrize("chinese", [False, True], ids=["english", "chinese"])
 async def test_the_reference_conversation_goes_billing_tech_billing(sample, chinese):
     async with Service(sample) as service:
-        if sample == SAMPLE and service.team.centre.words_only:
+        if sample == SAMPLE and service.runtime.help_centre.words_only:
             pytest.skip("needs the embedding model, which cannot be downloaded")
         texts = CHINESE if chinese else service.desk.settings.widget.suggestions[:3]
         charge, export, refund = answers = [await service.chat("t", text) for text in texts]

@@ -10,8 +10,8 @@ import pytest
 
 from deskgraph.checkpoints import leases
 from deskgraph.core.errors import Conflict
+from deskgraph.core.steps import is_message_from
 from deskgraph.replay import rerun
-from deskgraph.runtime.rehearsal import Stage
 from deskgraph.service import customers, operators
 from deskgraph.service.customers import Incoming
 
@@ -58,7 +58,7 @@ async def act(service, chance, sent):
     with suppress(Conflict):
         if state.approval and chance.random() < 0.8:
             decision = (thread, state.approval.id, "ana", chance.random() < 0.7, service.desk)
-            await service._begin(operators.decide, *decision)
+            await service._begin_turn(operators.decide, *decision)
         elif state.operator:
             await service.reply(thread, "ana", "A person here.")
             await chance.choice([service.release, service.release, service.unclaim, service.close])(thread, "ana")
@@ -81,20 +81,20 @@ async def test_no_message_is_lost_no_write_is_repeated_and_no_request_is_malform
         if chance.random() < 0.04:
             await crash(service)
             service = await start()
-            await service._tend()
+            await service._upkeep.look_after_turns()
 
     async def is_idle():
-        return not any([await service.db.read(leases.queued, thread) for thread in sent])
+        return not any([await service._db.read(leases.queued, thread) for thread in sent])
 
     await until(is_idle, 60)
     for thread, texts in sent.items():
         steps = await service.steps(thread)
-        asked = [step for step in steps if step.from_customer]
-        assert [step["text"] for step in asked] == texts
+        asked = [step for step in steps if is_message_from(step, "customer")]
+        assert [step.text for step in asked] == texts
         for step in asked:
             answer = await service.answer(customers.Accepted(thread, step.seq, 0))
             assert answer.replies or answer.status != "open"
-        assert not (await rerun.verify(Stage(service.team), thread, steps)).differences
+        assert not (await rerun.verify(service, thread)).differences
 
     assert set(Counter(call["title"] for call in desk.ran("file_bug")).values()) <= {1}
     for tool, argument in (("add_credit", "amount"), ("refund", "order_id")):

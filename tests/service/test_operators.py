@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from deskgraph import Service
-from deskgraph.checkpoints.search import Filter
 from deskgraph.core.errors import BadInput, Conflict, NotFound
-from deskgraph.service import upkeep
+from deskgraph.core.filters import Filter
+from deskgraph.service import erasure
 from deskgraph.service.customers import Incoming
 
 from support.model import calls, says
@@ -102,7 +102,8 @@ async def test_a_customer_who_waits_is_told_once_and_an_idle_operator_loses_the_
         if claimed:
             await service.claim("t", "ana")
         await asyncio.sleep(0.05)
-        await upkeep.nudge(service.db, service.desk.settings)
+        await service._upkeep.clock.ring_due("reminder")
+        await service._upkeep.clock.ring_due("idle_operator")
     assert (await service.thread("t")).status == "waiting"
     assert sum("Nobody" in message.text for message in await service.messages("t")) == 1
 
@@ -113,9 +114,9 @@ async def test_retention_deletes_old_threads_but_none_that_waits_for_a_person(st
     service = await start()
     await service.chat("old", "Hello")
     await waiting(service, model, "owed")
-    await service.db.write(lambda tx: tx.run("UPDATE threads SET created_at = 1, updated_at = 1"))
+    await service._db.write(lambda tx: tx.run("UPDATE threads SET created_at = 1, updated_at = 1"))
     await service.chat("new", "Hello")
-    await upkeep.expire(service.db, service.desk.settings)
+    await erasure.delete_expired(service._db, service.desk.settings)
     assert {thread.thread_id for thread in await service.search(Filter())} == {"owed", "new"}
 
 

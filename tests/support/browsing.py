@@ -21,8 +21,12 @@ class Browser:
     def __init__(self, service, site):
         self.service, self.site, self.page = service, site, ""
 
+    @property
+    def tabs(self):
+        return next(toolset.tabs for toolset in self.service.runtime.toolbox.toolsets if "open_url" in toolset.tools)
+
     async def __call__(self, name, thread="t", **args):
-        tool = self.service.team.toolbox.tools[name]
+        tool = self.service.runtime.toolbox.tools[name]
         return await tool.run(tool.arguments(args, None), thread)
 
     async def show(self, html, thread="t"):

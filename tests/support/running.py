@@ -115,7 +115,7 @@ def events(response):
 
 async def crash(service):
     """Stop a service as a SIGKILL would: it stores nothing more, and releases no lease. Then let its leases lapse."""
-    tasks = [*service._chores, *service._runner._tasks.values()]
+    tasks = [*service._upkeep._chores._tasks, *service._runner._tasks.values()]
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
@@ -124,4 +124,4 @@ async def crash(service):
 
 
 async def lapse_leases(service):
-    await service.db.write(lambda tx: tx.run("UPDATE leases SET expires_at = 0"))
+    await service._db.write(lambda tx: tx.run("UPDATE leases SET expires_at = 0"))

@@ -32,7 +32,7 @@ async def test_a_function_gets_real_types_and_may_return_them():
         """Make one."""
         return Charge(day + datetime.timedelta(1), json)
 
-    assert (await result_of(charge, day="2026-10-08"))["result"] == '{"day": "2026-10-09", "amount": "2"}'
+    assert (await result_of(charge, day="2026-10-08")).result == '{"day": "2026-10-09", "amount": "2"}'
     assert as_tool("f", charge).parameters["properties"]["json"]["description"] == "How much"
 
 
@@ -42,7 +42,7 @@ async def test_a_langchain_tools_injected_customer_is_filled_in():
         """List them."""
         return f"{title} of {customer_id}"
 
-    assert (await result_of(orders, title="Orders", customer_id="K2"))["result"] == "Orders of K1"
+    assert (await result_of(orders, title="Orders", customer_id="K2")).result == "Orders of K1"
     assert set(as_tool("f", orders).spec("K1")["function"]["parameters"]["properties"]) == {"title"}
 
 
@@ -52,7 +52,7 @@ async def test_no_exception_gets_past_a_tool(error):
         """Break."""
         raise error
 
-    assert type(error).__name__ in (await result_of(broken))["result"]
+    assert type(error).__name__ in (await result_of(broken)).result
 
 
 async def test_a_card_number_in_a_result_is_masked():
@@ -60,18 +60,18 @@ async def test_a_card_number_in_a_result_is_masked():
         """Show it."""
         return {"card": "4111 1111 1111 1111"}
 
-    assert (await result_of(card))["result"] == '{"card": "[card ending 1111]"}'
+    assert (await result_of(card)).result == '{"card": "[card ending 1111]"}'
 
 
 @pytest.mark.parametrize(
-    ("error", "unknown"), [(ConnectionResetError, True), (ConnectionRefusedError, None), (ValueError, None)]
+    ("error", "unknown"), [(ConnectionResetError, True), (ConnectionRefusedError, False), (ValueError, False)]
 )
 async def test_a_write_whose_connection_drops_has_an_unknown_outcome(error, unknown):
     def pay() -> str:
         """Pay."""
         raise error
 
-    assert (await run_write(as_tool("pay", pay), {}, "t", SETTINGS, "key")).get("unknown") is unknown
+    assert (await run_write(as_tool("pay", pay), {}, "t", SETTINGS, "key")).unknown is unknown
 
 
 async def test_a_time_out_that_a_library_has_wrapped_is_still_unknown():
@@ -79,7 +79,7 @@ async def test_a_time_out_that_a_library_has_wrapped_is_still_unknown():
         """Pay."""
         raise RuntimeError("payment failed") from TimeoutError("read")
 
-    assert (await run_write(as_tool("pay", pay), {}, "t", SETTINGS, "key"))["unknown"]
+    assert (await run_write(as_tool("pay", pay), {}, "t", SETTINGS, "key")).unknown
 
 
 def test_an_amount_has_one_spelling():

@@ -19,7 +19,7 @@ class Thread:
         return await self.service.chat("t", text, customer_id=self.customer)
 
     async def called(self):
-        return [step["tool"] for step in await self.service.steps("t") if step.kind == "tool"]
+        return [step.tool for step in await self.service.steps("t") if step.kind == "tool"]
 
     async def escalation(self):
         return (await self.service.thread("t")).escalation.reason

@@ -41,7 +41,8 @@ def test_a_value_is_shown_as_text_wherever_it_stands(value):
 
 
 def test_a_long_result_that_was_cut_is_still_a_table():
-    result = Result(Call("list", {}), "[" + '{"n": 1}, ' * 20 + '{"n\n[Cut here: the whole result is longer.]')
+    kept = "[" + '{"n": 1}, ' * 20 + '{"n'
+    result = Result(Call("list", {}), f"{kept}\n[Cut here: the whole result is longer.]", cut_at=len(kept))
     assert markdown.show(result.value, PHRASES).startswith("| N |\n| --- |\n| 1 |")
 
 

@@ -152,7 +152,7 @@ async def test_streamed_calls_that_share_an_index_stay_apart_and_pieces_of_one_a
     model.script(Line(body=[*pieces, chunk("tool_calls"), *totals]))
     await streamed(service)
     assert len(desk.ran("add_credit")) == len(desk.ran("list_prices")) == 1
-    assert next(step for step in await service.steps("t") if step.kind == "model")["usage"] == {"input": 7, "output": 2}
+    assert next(step for step in await service.steps("t") if step.kind == "model").usage == {"input": 7, "output": 2}
 
 
 async def test_a_stream_that_breaks_off_is_taken_back(service, model):

@@ -11,8 +11,8 @@ from urllib.parse import urljoin
 import pytest
 
 from deskgraph.checkpoints import journal, threads
-from deskgraph.checkpoints.search import Filter
-from deskgraph.core.steps import Step, message
+from deskgraph.core.filters import Filter
+from deskgraph.core.steps import CustomerStep, EscalationStep, customer_message
 from deskgraph.desk.load import load_desk
 from deskgraph.service import statistics
 
@@ -156,7 +156,7 @@ async def test_unanswered_questions_are_counted_and_go_with_their_threads(servic
         await service.chat(thread, query)
 
     async def asked():
-        found = await statistics.gaps(service.db, statistics.Period(time.time() - 600, time.time() + 600), 50)
+        found = await service.reports.gaps(statistics.Period(time.time() - 600, time.time() + 600), 50)
         return [(gap.question, gap.count, gap.thread_id) for gap in found]
 
     assert await asked() == [("zebra PARKING", 2, "c"), ("quantum toast", 1, "b")]
@@ -188,11 +188,11 @@ async def test_a_search_finds_just_what_reading_every_thread_would(service):
         for number in range(300):
             tx.now = chance.randrange(1, 100)  # out of order, as imports are
             text = " ".join(word for word, share in SHARES.items() if chance.random() < share)
-            steps = [Step("customer", {"customer_id": f"K{number % 7}"}), message("customer", "customer", text)]
-            steps += [Step("escalation", {"reason": "requested", "brief": ""})] * (number % 3 == 0)
+            steps = [CustomerStep(customer_id=f"K{number % 7}"), customer_message(text)]
+            steps += [EscalationStep(reason="requested", brief="")] * (number % 3 == 0)
             stored.insert(0, (journal.append(tx, threads.get_or_create(tx, f"t{number}"), steps), text.split()))
 
-    await service.db.write(store)
+    await service._db.write(store)
     for _ in range(100):
         words, before = chance.sample(list(SHARES), chance.randrange(3)), chance.choice([None, 150])
         fields = {"customer_id": "K1", "status": "open", "owner": "human", "reason": "requested"}

@@ -10,9 +10,9 @@ import pytest
 from deskgraph import Service
 from deskgraph.checkpoints import copying, keys, leases
 from deskgraph.checkpoints.backends import migrations
-from deskgraph.checkpoints.database import connect
-from deskgraph.checkpoints.search import Filter
+from deskgraph.checkpoints.backends.connect import connect
 from deskgraph.core.errors import InDoubt, Unavailable
+from deskgraph.core.filters import Filter
 
 from support.model import calls, says
 from support.running import free_port, until
@@ -147,7 +147,9 @@ async def test_a_turn_whose_commit_is_in_doubt_stores_its_steps_once(desk, model
     async with Service(background=False) as service:
         proxy.cut("Let me look.", "after the commit", stay_down=True)
         first = asyncio.create_task(service.chat("t", "Prices?", message_id="m"))
-        await until(lambda: any(record.module == "runner" for record in caplog.records))  # its patience has run out
+        await until(
+            lambda: any(record.module == "journal_recorder" for record in caplog.records)
+        )  # its patience has run out
         proxy.is_down = False
         await until_it_is_back(service)
         await asyncio.gather(first, return_exceptions=True)
@@ -172,7 +174,7 @@ async def fill(service, model):
     model.script(calls("transfer_to_human"))
     await service.chat("waiting", "A person, please")
     await service.search(Filter("limescale"))
-    return token, await service.db.write(keys.add_operator, "ana")
+    return token, await service._db.write(keys.add_operator, "ana")
 
 
 def contents(tx):
@@ -191,12 +193,12 @@ async def test_a_copy_keeps_everything_and_its_threads_go_on(
         token, key = await fill(old, model)
         ran = await asyncio.to_thread(cli, command, target)
         assert ran.code == 0 and "3 threads" in ran.err
-        stored = await old.db.read(contents)
+        stored = await old._db.read(contents)
 
     async with Service(database=target, background=False) as new:
-        assert await new.db.read(contents) == stored
-        assert await new.db.read(keys.operator_of, key) == "ana"
-        thread_id = await new.db.read(keys.thread_of, token)
+        assert await new._db.read(contents) == stored
+        assert await new._db.read(keys.operator_of, key) == "ana"
+        thread_id = await new._db.read(keys.thread_of, token)
         assert [found.thread_id for found in await new.search(Filter("limescale 柠檬"))] == [thread_id]
         assert (await new.chat(thread_id, "There is limescale in it", message_id="m")).text == "Descale it with 柠檬酸."
         await new.chat(thread_id, "And then?")

@@ -148,7 +148,7 @@ async def test_threads_share_no_cookies_and_the_page_longest_idle_makes_room(bro
 @pytest.mark.parametrize("settings", ["idle_timeout = 0.2"])
 async def test_an_idle_page_is_closed(browser):
     await browser.show("Hello")
-    await until(lambda: not browser.service.team.toolbox._tabs._chromium.browser.contexts)
+    await until(lambda: not browser.tabs._chromium.browser.contexts)
     with pytest.raises(ToolError, match="No page is open"):
         await browser("read_page")
 
@@ -162,7 +162,7 @@ async def test_a_stuck_page_holds_up_no_other_and_a_crashed_browser_is_restarted
     stuck.cancel()
     assert (await browser.show("Again", "other")).endswith("Again")
 
-    session = await browser.service.team.toolbox._tabs._chromium.browser.new_browser_cdp_session()
+    session = await browser.tabs._chromium.browser.new_browser_cdp_session()
     processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
     os.kill(next(process["id"] for process in processes if process["type"] == "browser"), signal.SIGKILL)
     with pytest.raises(ToolError, match="No page is open"):

@@ -87,7 +87,7 @@ async def test_a_servers_tools_obey_identity_allow_lists_and_approvals(any_serve
         assert await use(service, model, "parcels", {"customer_id": "K2"}) == "K1 has one parcel."
         assert model.seen[-1].tools["parcels"]["properties"] == {}
         assert "no parameter" in await use(service, model, "parcels", {"customerId": "K2"})
-        assert "parcels" not in service.team.toolbox.offered(service.desk.agents["tech"], "K1")
+        assert "parcels" not in service.runtime.toolbox.offered(service.desk.agents["tech"], "K1")
         await service.chat("anonymous", "Hello.")
         assert "parcels" not in model.seen[-1].tools
 
@@ -194,7 +194,7 @@ async def test_an_image_reaches_the_model_and_only_a_stated_setting_makes_a_writ
     async with Service() as service:
         await use(service, model, "label")
         assert model.seen[-1].last[1]["image_url"]["url"] == "data:image/png;base64,cGljdHVyZQ=="
-        tools = service.team.toolbox.tools
+        tools = service.runtime.toolbox.tools
         assert [tools[name].writes for name in ("parcels", "resend", "voucher")] == [False, False, True]
 
 
@@ -205,7 +205,7 @@ async def test_a_desk_starts_while_a_server_is_down_and_remembers_its_tools(desk
         assert "Starting without an MCP server" in caplog.text
         assert "server is down" in await use(service, model, "parcels")
         (desk.path / "down").unlink()
-        await until(lambda: service.team.toolbox.tools["parcels"].takes_customer, 40)
+        await until(lambda: service.runtime.toolbox.tools["parcels"].takes_customer, 40)
         assert await use(service, model, "parcels") == "K1 has one parcel."
     desk.write("down", "")
     async with Service() as service:
@@ -240,7 +240,7 @@ async def test_a_name_that_nobody_offers_or_two_do_stops_the_start(remote, desk)
     ("table", "error"),
     [
         (BY_COMMAND, 'last printed "cannot sign in with ${SHOP_TOKEN}"'),
-        (BY_COMMAND.replace("SHOP_TOKEN", "UNSET"), "[mcp.shop] needs the variable UNSET"),
+        (BY_COMMAND.replace("SHOP_TOKEN", "UNSET"), "[mcp.shop] in desk.toml needs the variable UNSET"),
         ('[mcp.shop]\ncommand = "no-such-program --flag"', 'there is no program "no-such-program"'),
         ('[mcp.shop]\nurl = "localhost/mcp"', '"url" must be an address'),
         ("[mcp.shop]", 'either a "command" or a "url"'),

@@ -38,9 +38,9 @@ def test_every_worker_reports_the_whole_desk_and_no_counter_falls(desk, model, d
             ("handoffs_total", "billing", "tech"): 1,
             ("escalations_total", "requested"): 1,
             ("model_errors_total", "HTTP 500"): 1,
-            ("tokens_total", "billing", name, "input"): 100,
+            ("tokens_total", "billing", "input", name): 100,
             ("model_seconds_count", "billing", name): 2,
-            ("model_seconds_bucket", "billing", name, "+Inf"): 2,
+            ("model_seconds_bucket", "billing", "+Inf", name): 2,
             ("inbox_threads", "waiting"): 1,
         }
         for found in (scrape(one), scrape(two)):

@@ -1,0 +1,65 @@
+"""Databases of each released format, on SQLite and PostgreSQL. The recorded files are never rewritten."""
+
+import gzip
+import os
+from pathlib import Path
+
+import pytest
+
+from deskgraph.replay import rerun
+
+from support.model import says
+from support.running import until
+
+RECORDINGS = Path(__file__).parents[2] / "recordings"
+WRAP_UP = '[[wrap_up]]\nname = "summary"\nprompt = "Sum up."'
+
+
+@pytest.fixture(params=["1.db", "1.sql", "2.db", "2.sql"])
+def recorded(request):
+    """A database with a thread in each status, as the deskgraph of that format left it."""
+    content = gzip.decompress((RECORDINGS / f"timers.format-{request.param}.gz").read_bytes())
+    if request.param.endswith(".db"):
+        Path(os.environ["DESKGRAPH_DB"]).write_bytes(content)
+        return
+    os.environ["DESKGRAPH_DB"] = request.getfixturevalue("postgres")
+    import psycopg
+
+    with psycopg.connect(os.environ["DESKGRAPH_DB"]) as connection:
+        connection.execute(content)
+
+
+async def reminders(service, thread_id):
+    return sum("Nobody" in message.text for message in await service.messages(thread_id))
+
+
+async def test_stored_threads_open_whole_verify_and_go_on(recorded, start, desk, model):
+    service = await start(background=False)
+    statuses = {"reminded": "waiting", **{name: name for name in ("waiting", "claimed", "open", "approval", "closed")}}
+    for thread_id, status in statuses.items():
+        assert (await service.thread(thread_id)).status == status
+        assert not (await rerun.verify(service, thread_id)).differences
+
+    assert (await service.chat("open", "It is slow 很慢", message_id="m")).text == "Try descaling."
+    assert (await service.chat("open", "And then?")).owner == "tech" and "很慢" in model.seen[-1].text
+    await service.decide("approval", (await service.thread("approval")).approval.id, "ana", True)
+    assert len(desk.ran("refund")) == 1
+    await service.reply("claimed", "ana", "Still here.")
+    assert (await service.chat("new", "Hello")).status == "open"
+
+
+async def test_the_timers_that_were_running_go_off_and_no_customer_is_reminded_twice(recorded, start, desk, model):
+    desk.set("wait_notice_after = 1", "idle_operator_after = 1", WRAP_UP)
+    model.script(says("A greeting."))
+    service = await start()
+
+    async def have_all_gone_off():
+        return (
+            (await service.thread("closed")).wrap_up == {"summary": "A greeting."}
+            and (await service.thread("claimed")).status == "waiting"
+            and await reminders(service, "waiting")
+            and await reminders(service, "approval")
+        )
+
+    await until(have_all_gone_off)
+    assert [await reminders(service, thread_id) for thread_id in ("reminded", "waiting", "open")] == [1, 1, 0]

@@ -1,0 +1,87 @@
+"""SQLite: a library that is too old, and one that has the WAL-reset bug."""
+
+import asyncio
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from filelock import FileLock, Timeout
+
+from deskgraph.checkpoints import threads
+from deskgraph.checkpoints.backends import sqlite, sqlite_versions
+from deskgraph.checkpoints.backends.connect import connect
+from deskgraph.core.errors import Unavailable
+
+
+@pytest.fixture
+def with_the_bug(monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 40, 1))
+
+
+def is_locked(database):
+    try:
+        with FileLock(f"{database}-lock", timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+@pytest.mark.parametrize("command", [["serve", "--port", "0"], ["chat", "Hello"]])
+def test_a_sqlite_that_is_too_old_is_refused_at_the_start(desk, cli, database, monkeypatch, command):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    ran = cli(*command)
+    assert ran.code == 2 and "SQLite 3.34.1" in ran.err and "3.35.5 or later" in ran.err
+    assert not Path(database).exists()
+
+
+@pytest.mark.parametrize(
+    ("affected", "mended"), [((3, 44, 5), (3, 44, 6)), ((3, 45, 0), (3, 50, 7)), ((3, 51, 2), (3, 51, 3))]
+)
+def test_only_a_version_with_the_bug_gets_a_lock_file(tmp_path, monkeypatch, affected, mended):
+    for version in (mended, affected):
+        monkeypatch.setattr(sqlite3, "sqlite_version_info", version)
+        with sqlite_versions.wal_lock(tmp_path / "file.db", 1)():
+            assert is_locked(tmp_path / "file.db") is (version == affected)
+
+
+async def test_every_commit_of_a_write_and_every_checkpoint_holds_the_lock(with_the_bug, database):
+    held_during = []
+
+    def listen(tx):
+        tx.connection.set_trace_callback(lambda statement: held_during.append((statement, is_locked(database))))
+
+    with closing(connect(database)) as db:
+        await db.write(listen)
+        await db.write(threads.get_or_create, "t")
+        await db.tidy()
+        assert not is_locked(database)
+    assert {"COMMIT", "PRAGMA wal_checkpoint(TRUNCATE)"} <= {statement for statement, _ in held_during}
+    assert all(is_held for _, is_held in held_during)
+
+
+async def test_while_another_worker_holds_the_lock_none_writes_or_checkpoints(with_the_bug, database, monkeypatch):
+    monkeypatch.setattr(sqlite, "PATIENCE", 0.1)
+    log = Path(f"{database}-wal")
+    with closing(connect(database)) as db:
+        await db.write(threads.get_or_create, "first")
+        with FileLock(f"{database}-lock"):
+            await db.tidy()
+            with pytest.raises(Unavailable, match="locked"):
+                await db.write(threads.get_or_create, "second")
+            assert await db.read(threads.find, "first") and not await db.read(threads.find, "second")
+            assert (await asyncio.to_thread(log.stat)).st_size > 0
+        await db.tidy()
+        assert (await asyncio.to_thread(log.stat)).st_size == 0
+
+
+async def test_two_workers_that_write_and_checkpoint_at_once_lose_nothing(with_the_bug, database):
+    async def work(db, name):
+        for number in range(30):
+            await db.write(threads.get_or_create, f"{name}-{number}")
+            await db.tidy()
+
+    with closing(connect(database)) as one, closing(connect(database)) as other:
+        await asyncio.gather(work(one, "one"), work(other, "other"))
+        assert await one.read(lambda tx: tx.value("SELECT count(*) FROM threads")) == 60
+        assert await one.read(lambda tx: tx.value("PRAGMA integrity_check")) == "ok"
