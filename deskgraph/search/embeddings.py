@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -135,6 +136,8 @@ def model_name(setting: str, desk_folder: Path) -> str:
 
 
 def _files(name: str) -> tuple[Path, Path]:
+    if not find_spec("onnxruntime"):  # This comes first, so that no model is downloaded in vain.
+        raise _NoModel("needs the package onnxruntime, which is not installed and has no build for some platforms")
     if (folder := Path(name).expanduser()).is_dir():
         if files := _files_in(folder):
             return files
