@@ -15,7 +15,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from deskgraph.agents.routing.router import Router
-from deskgraph.core.files import read_csv
+from deskgraph.core.csv_files import read_csv
 from deskgraph.desk.definition import Agent, Desk, Example
 from deskgraph.desk.settings import Settings
 from deskgraph.search.centre import HelpCentre

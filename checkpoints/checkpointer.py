@@ -5,7 +5,7 @@ The checkpoint is a cache of the journal, so only a thread's latest one is kept,
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
@@ -19,26 +19,36 @@ from langgraph.checkpoint.base import (
 from deskgraph.checkpoints.database import Tx
 
 
+class _PendingWrites(NamedTuple):
+    checkpoint_id: str
+    writes: Sequence[tuple[str, Any]]
+    task_id: str
+    task_path: str
+
+
 class TurnCheckpointer(BaseCheckpointSaver[int]):
+    """Gives the graph the checkpoint that was loaded, and keeps what it writes in memory until `store` is called."""
+
     def __init__(self, thread_id: str) -> None:
         super().__init__()
         self.config: RunnableConfig = {"configurable": {"thread_id": thread_id, "checkpoint_ns": ""}}
         self._loaded: CheckpointTuple | None = None
         self._latest: tuple[Checkpoint, CheckpointMetadata] | None = None
-        self._writes: list[tuple[str, Sequence[tuple[str, Any]], str, str]] = []
+        self._writes: list[_PendingWrites] = []
 
     @property
     def state(self) -> dict[str, Any]:
-        """The graph's state as it was loaded."""
+        """Return the graph's state as it was loaded."""
         return self._loaded.checkpoint["channel_values"] if self._loaded else {}
 
     @property
     def is_paused(self) -> bool:
-        """Whether the graph stopped at an `interrupt()`."""
+        """Say whether the graph stopped at an `interrupt()`."""
         writes = self._loaded.pending_writes if self._loaded else None
         return any(channel == "__interrupt__" for _, channel, _ in writes or [])
 
     def load(self, tx: Tx) -> None:
+        """Read the thread's stored checkpoint."""
         self._loaded = tx.saver().get_tuple(self.config)
 
     def store(self, tx: Tx) -> None:
@@ -48,7 +58,8 @@ class TurnCheckpointer(BaseCheckpointSaver[int]):
         if not self._latest:
             return
         checkpoint, metadata = self._latest
-        with suppress(TypeError):  # a number of over 64 bits, which the saver cannot hold and the journal can
+        # The saver cannot hold a number of over 64 bits. The journal can, and the next turn then starts from that.
+        with suppress(TypeError):
             config = saver.put(self.config, checkpoint, metadata, checkpoint["channel_versions"])
             for checkpoint_id, writes, task_id, task_path in self._writes:
                 if checkpoint_id == checkpoint["id"]:
@@ -70,4 +81,4 @@ class TurnCheckpointer(BaseCheckpointSaver[int]):
     async def aput_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        self._writes.append((config["configurable"]["checkpoint_id"], writes, task_id, task_path))
+        self._writes.append(_PendingWrites(config["configurable"]["checkpoint_id"], writes, task_id, task_path))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from deskgraph.checkpoints.database import Row, Tx, marks
 from deskgraph.core.errors import Conflict
 
-# Each table with its key. Leases and rate counts are of the moment, so they stay behind too.
+# Each table that is copied, with its key. Leases and rate counts matter only for a moment, so they stay behind too.
 TABLES = {
     "threads": "number",
     "steps": "thread_id, seq",
@@ -24,7 +24,7 @@ _PAGE = 2000
 
 
 def copy(target: Tx, source: Tx) -> int:
-    """Returns the number of threads."""
+    """Copy every table into an empty database, and return the number of threads."""
     if target.value("SELECT 1 FROM threads LIMIT 1") or target.value("SELECT 1 FROM operators LIMIT 1"):
         raise Conflict("The target database is not empty, so nothing was copied.")
     for table, key in TABLES.items():
@@ -36,14 +36,13 @@ def copy(target: Tx, source: Tx) -> int:
 
 
 def _pages(source: Tx, table: str, key: str) -> Iterator[list[Row]]:
-    width, condition, last = key.count(",") + 1, "", tuple[object, ...]()
-    while rows := source.rows(
-        f"SELECT {key}, {table}.* FROM {table} {condition} ORDER BY {_places(width)} LIMIT {_PAGE}", *last
-    ):
+    """Yield a table's rows a page at a time, in the order of its key."""
+    # The key's columns are selected once more in front of the row, and each page starts after the last one's key.
+    width = len(key.split(","))
+    order = ", ".join(str(position) for position in range(1, width + 1))
+    select = f"SELECT {key}, {table}.* FROM {table}"
+    rows = source.rows(f"{select} ORDER BY {order} LIMIT {_PAGE}")
+    while rows:
         yield [row[width:] for row in rows]
-        last = rows[-1][:width]
-        condition = f"WHERE ({key}) > ({marks(last)})"
-
-
-def _places(width: int) -> str:
-    return ", ".join(str(place + 1) for place in range(width))
+        last_key = rows[-1][:width]
+        rows = source.rows(f"{select} WHERE ({key}) > ({marks(last_key)}) ORDER BY {order} LIMIT {_PAGE}", *last_key)

@@ -16,17 +16,20 @@ def _hash(secret: str) -> str:
 
 
 def add_token(tx: Tx, thread_id: str, lifetime: float) -> str:
+    """Make a token for a thread, and return it."""
     token = TOKEN_PREFIX + secrets.token_urlsafe(32)
     tx.run("INSERT INTO tokens VALUES (?, ?, ?)", _hash(token), thread_id, tx.now + lifetime)
     return token
 
 
 def thread_of(tx: Tx, token: str) -> str | None:
+    """Return the id of a token's thread, or None if the token is unknown or has expired."""
     found: str | None = tx.value("SELECT thread_id FROM tokens WHERE hash = ? AND expires_at > ?", _hash(token), tx.now)
     return found
 
 
 def add_operator(tx: Tx, name: str) -> str:
+    """Make a key for an operator, and return it."""
     key = OPERATOR_PREFIX + secrets.token_urlsafe(32)
     if not tx.run("INSERT INTO operators VALUES (?, ?, ?) ON CONFLICT DO NOTHING", name, _hash(key), tx.now):
         raise Conflict(f'The operator "{name}" has a key already. Revoke it first.')
@@ -34,31 +37,35 @@ def add_operator(tx: Tx, name: str) -> str:
 
 
 def operator_of(tx: Tx, key: str) -> str | None:
+    """Return the name of the operator who has this key, if anyone has."""
     found: str | None = tx.value("SELECT name FROM operators WHERE hash = ?", _hash(key))
     return found
 
 
 def operators(tx: Tx) -> dict[str, float]:
-    """Each name, and when its key was made."""
+    """Return each operator's name, with the time when their key was made."""
     return dict(tx.rows("SELECT name, created_at FROM operators ORDER BY name"))
 
 
 def revoke_operator(tx: Tx, name: str) -> None:
+    """Delete an operator's key."""
     if not tx.run("DELETE FROM operators WHERE name = ?", name):
         raise NotFound(f'There is no operator "{name}".{suggest(name, operators(tx))}')
 
 
 def spend(tx: Tx, kind: str, who: str, per_minute: int) -> None:
-    """Count one request against this minute's allowance."""
+    """Count one request against this minute's allowance. Raises `TooMany` once that is used up."""
     used = tx.value(
         "INSERT INTO rates VALUES (?, ?, 1) ON CONFLICT (who, minute) DO UPDATE SET used = rates.used + 1"
         " RETURNING used",
-        *(_hash(f"{kind} {who}"), int(tx.now // 60)),
+        _hash(f"{kind} {who}"),
+        int(tx.now // 60),
     )
     if used > per_minute:
         raise TooMany(f"More than {per_minute} requests in a minute from this {kind}. Wait a minute, then resend.")
 
 
 def forget_expired(tx: Tx) -> None:
+    """Delete expired tokens, and the counts of past minutes."""
     tx.run("DELETE FROM tokens WHERE expires_at < ?", tx.now)
     tx.run("DELETE FROM rates WHERE minute < ?", int(tx.now // 60) - 1)

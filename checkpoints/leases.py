@@ -9,21 +9,25 @@ from deskgraph.checkpoints.database import Tx, marks
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.steps import HeldStep
 
-LIFETIME = 10.0  # seconds; a dead holder's turns wait this long
+LIFETIME = 10.0  # Seconds. A dead holder's turns wait this long.
 
 
 @dataclass(frozen=True)
 class Lease:
+    """One process's right to run a thread's turns."""
+
     thread_id: str
-    token: str  # random, not a counter, which would start again when a thread is deleted and its id reused
+    # The token is random. A counter would start again when a thread is deleted and its id is used again.
+    token: str
 
 
 def enqueue(tx: Tx, thread_id: str, turn: int) -> None:
+    """Add a turn to its thread's queue."""
     tx.run("INSERT INTO queue (thread_id, turn) VALUES (?, ?)", thread_id, turn)
 
 
 def queued(tx: Tx, thread_id: str) -> list[int]:
-    """The unfinished turns, the running one first."""
+    """Return a thread's unfinished turns, the running one first."""
     return [turn for (turn,) in tx.rows("SELECT turn FROM queue WHERE thread_id = ? ORDER BY turn", thread_id)]
 
 
@@ -33,16 +37,18 @@ def count_queued(tx: Tx) -> int:
 
 
 def count_attempt(tx: Tx, thread_id: str, turn: int) -> int:
+    """Count another attempt at a turn, and return how many there have been."""
     update = "UPDATE queue SET attempts = attempts + 1 WHERE thread_id = ? AND turn = ? RETURNING attempts"
     return int(tx.value(update, thread_id, turn))
 
 
 def dequeue(tx: Tx, thread_id: str, turn: int) -> None:
+    """Remove a turn that has ended from its thread's queue."""
     tx.run("DELETE FROM queue WHERE thread_id = ? AND turn = ?", thread_id, turn)
 
 
 def hold(tx: Tx, thread: Thread) -> Thread:
-    """No agent will answer what is queued: the thread is a person's now, or waits for an approval."""
+    """End the thread's queued turns with no reply, because a person has the thread or an approval is pending."""
     turns = queued(tx, thread.id)
     tx.run("DELETE FROM queue WHERE thread_id = ?", thread.id)
     held = [HeldStep(owner=thread.owner, status=thread.status, turn=turn) for turn in turns]
@@ -50,38 +56,43 @@ def hold(tx: Tx, thread: Thread) -> Thread:
 
 
 def acquire(tx: Tx, thread_id: str) -> Lease | None:
-    """None while another holder is alive. The caller has locked the thread."""
+    """Take a thread's lease. Returns None while another holder is alive. The caller has locked the thread."""
     token = secrets.token_hex(8)
     taken = tx.run(
         "INSERT INTO leases VALUES (?, ?, ?) ON CONFLICT (thread_id) DO UPDATE"
         " SET token = excluded.token, expires_at = excluded.expires_at WHERE leases.expires_at < ?",
-        *(thread_id, token, tx.now + LIFETIME, tx.now),
+        thread_id,
+        token,
+        tx.now + LIFETIME,
+        tx.now,
     )
     return Lease(thread_id, token) if taken else None
 
 
 def is_held(tx: Tx, lease: Lease) -> bool:
-    """The fence: a holder that was paused until its lease passed on finds another token here."""
+    """Say whether a lease is still ours. A holder that was paused until its lease passed on finds another token."""
     return bool(tx.value("SELECT token FROM leases WHERE thread_id = ?", lease.thread_id) == lease.token)
 
 
 def renew(tx: Tx, held: Sequence[Lease]) -> None:
+    """Extend these leases by another lifetime."""
     update = "UPDATE leases SET expires_at = ? WHERE thread_id = ? AND token = ?"
     tx.many(update, [(tx.now + LIFETIME, lease.thread_id, lease.token) for lease in held])
 
 
 def release(tx: Tx, lease: Lease) -> None:
+    """Give a lease up, unless it has passed to another process."""
     tx.run("DELETE FROM leases WHERE thread_id = ? AND token = ?", lease.thread_id, lease.token)
 
 
 def wanted(tx: Tx, held: Sequence[Lease]) -> set[tuple[str, int]]:
-    """The token and turn of everything that is still queued under these leases."""
+    """Return the lease's token and the turn of everything that is still queued under these leases."""
     select = f"SELECT token, turn FROM leases JOIN queue USING (thread_id) WHERE thread_id IN ({marks(held)})"
     return {(token, turn) for token, turn in tx.rows(select, *(lease.thread_id for lease in held))}
 
 
 def orphans(tx: Tx) -> list[str]:
-    """Threads with a queued turn and no living holder, the longest abandoned first, so that none is passed over."""
+    """Return the threads that have a queued turn and no living holder, the longest abandoned first."""
     rows = tx.rows(
         "SELECT DISTINCT thread_id, coalesce(expires_at, 0) AS since FROM queue LEFT JOIN leases USING (thread_id)"
         " WHERE expires_at IS NULL OR expires_at < ? ORDER BY since LIMIT 1000",

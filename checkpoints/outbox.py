@@ -8,7 +8,8 @@ from deskgraph.checkpoints import tallies
 from deskgraph.checkpoints.database import Tx, marks
 from deskgraph.checkpoints.tallies import Tally
 
-LIFETIME = 3 * 86_400  # seconds after its step at which a parcel is given up
+LIFETIME = 3 * 86_400  # A parcel is given up this many seconds after its step.
+# The parcels that are due and are the first of their thread.
 _DUE = (
     "SELECT number, thread_id, destination, payload, attempts + 1 FROM outbox WHERE destination = ? AND due_at <= ?"
     " AND NOT EXISTS (SELECT 1 FROM outbox AS earlier WHERE earlier.thread_id = outbox.thread_id"
@@ -18,6 +19,8 @@ _DUE = (
 
 @dataclass(frozen=True)
 class Parcel:
+    """One payload that is to be delivered. `destination` is the name of its channel."""
+
     number: int
     thread_id: str
     destination: str
@@ -27,6 +30,8 @@ class Parcel:
 
 @dataclass(frozen=True)
 class Backlog:
+    """What is still to be delivered to one channel."""
+
     destination: str
     parcels: int
     oldest_seconds: float
@@ -59,17 +64,18 @@ def last_announced(tx: Tx, thread_id: str) -> int:
 
 
 def add(tx: Tx, thread_id: str, destination: str, payload: str, at: float) -> None:
-    """The caller has locked the thread, so its parcels are numbered in the order of their commits."""
+    """Store a parcel. The caller has locked the thread, so its parcels are numbered in the order of their commits."""
     insert = "INSERT INTO outbox (thread_id, destination, payload, at, due_at) VALUES (?, ?, ?, ?, ?)"
     tx.run(insert, thread_id, destination, payload, at, tx.now)
 
 
 def has_due(tx: Tx, destination: str) -> bool:
+    """Say whether a channel has a parcel that is due."""
     return bool(tx.value(_DUE, destination, tx.now, 1))
 
 
 def take(tx: Tx, destination: str, limit: int, seconds: float) -> list[Parcel]:
-    """At most one for each thread. Should the taker die, they are due again after `seconds`."""
+    """Take parcels that are due, at most one for each thread. If the taker dies, they are due after `seconds`."""
     parcels = [Parcel(*row) for row in tx.rows(_DUE + tx.skip_locked, destination, tx.now, limit)]
     update = "UPDATE outbox SET attempts = ?, due_at = ? WHERE number = ?"
     tx.many(update, [(parcel.attempt, tx.now + seconds, parcel.number) for parcel in parcels])
@@ -77,12 +83,16 @@ def take(tx: Tx, destination: str, limit: int, seconds: float) -> list[Parcel]:
 
 
 def remove(tx: Tx, parcel: Parcel, outcome: str) -> None:
+    """Remove a parcel, and count it as "delivered" or "dropped"."""
     tx.run("DELETE FROM outbox WHERE number = ?", parcel.number)
     _count(tx, [parcel.destination], outcome)
 
 
 def put_off(tx: Tx, parcel: Parcel, seconds: float) -> None:
-    """With those behind it, so that `take` need not walk past a dead destination's whole backlog."""
+    """Delay a parcel whose attempt has failed.
+
+    Those behind it are delayed too, so that `take` need not walk past a dead channel's whole backlog.
+    """
     still_ours = "SELECT 1 FROM outbox WHERE number = ? AND attempts = ?"
     if tx.value(still_ours + tx.for_update, parcel.number, parcel.attempt):
         update = "UPDATE outbox SET due_at = ? WHERE thread_id = ? AND destination = ?"
@@ -91,19 +101,21 @@ def put_off(tx: Tx, parcel: Parcel, seconds: float) -> None:
 
 
 def expire(tx: Tx) -> int:
-    """Give up what is too old, also for a destination that the desk no longer has. Returns how many."""
+    """Give up the parcels that are too old, even those of a channel that the desk no longer has. Returns how many."""
     rows = tx.rows("DELETE FROM outbox WHERE at < ? RETURNING destination", tx.now - LIFETIME)
     _count(tx, [destination for (destination,) in rows], "dropped")
     return len(rows)
 
 
 def holds(tx: Tx, thread_id: str, destination: str) -> bool:
+    """Say whether a channel has still to be told something about a thread."""
     return bool(
         tx.value("SELECT 1 FROM outbox WHERE thread_id = ? AND destination = ? LIMIT 1", thread_id, destination)
     )
 
 
 def backlogs(tx: Tx) -> list[Backlog]:
+    """Count each channel's parcels."""
     rows = tx.rows("SELECT destination, count(*), min(at) FROM outbox GROUP BY destination")
     return [Backlog(destination, parcels, max(0, tx.now - oldest)) for destination, parcels, oldest in rows]
 

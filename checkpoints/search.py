@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from deskgraph.checkpoints import threads
@@ -27,14 +28,20 @@ class InboxPart(NamedTuple):
 
 
 def words(text: str) -> set[str]:
-    """What a text is found by: its words, and single characters and pairs where a script has no spaces."""
+    """Return the words that a text is found by. A script without spaces is found by its characters and their pairs."""
     found: set[str] = set()
-    for word in _WORD.finditer(unicodedata.normalize("NFKC", text).casefold()):
-        found |= {*word[0], *map("".join, zip(word[0], word[0][1:], strict=False))} if word[1] else {word[0][:40]}
+    for match in _WORD.finditer(unicodedata.normalize("NFKC", text).casefold()):
+        unspaced = match[1]
+        if unspaced:
+            found.update(unspaced)
+            found.update(first + second for first, second in pairwise(unspaced))
+        else:
+            found.add(match[0][:40])
     return found
 
 
 def index(tx: Tx, thread: Thread, text: str) -> None:
+    """Add a text's words to those that a thread is found by."""
     tx.many("INSERT INTO words VALUES (?, ?) ON CONFLICT DO NOTHING", [(word, thread.number) for word in words(text)])
 
 
@@ -51,31 +58,38 @@ def inbox_parts(tx: Tx) -> list[InboxPart]:
 
 
 def find(tx: Tx, wanted: Filter, limit: int, before: int | None = None) -> list[Thread]:
-    """Newest first. `before` is the `number` of the last thread of the page before.
+    """Find threads, newest first. `before` is the `number` of the last thread of the page before.
 
     It walks the index of the rarest word or field, checks the others thread by thread, and stops at a full page.
     """
-    asked = sorted(words(wanted.text or ""), key=len, reverse=True)[:MAX_WORDS]
-    if wanted.text and wanted.text.strip() and not asked:
+    text = wanted.text or ""
+    longest_words = sorted(words(text), key=len, reverse=True)[:MAX_WORDS]
+    if text.strip() and not longest_words:
         return []
-    fields = [_Term(name, value) for name in _FIELDS if (value := getattr(wanted, name))]
-    terms = [*fields, *(_Term("word", word) for word in asked)]
-    period = (-1e18 if wanted.since is None else wanted.since, 1e18 if wanted.until is None else wanted.until)
-    first, last = 0, (before or 1 << 62) - 1
+    terms = [_Term(name, getattr(wanted, name)) for name in _FIELDS if getattr(wanted, name)]
+    terms += [_Term("word", word) for word in longest_words]
+
+    since = -1e18 if wanted.since is None else wanted.since
+    until = 1e18 if wanted.until is None else wanted.until
+    first = 0
+    last = (before or 1 << 62) - 1
     if wanted.since is not None or wanted.until is not None:
-        # An imported thread has an old start and a new number, so the bounds are read, not guessed.
+        # An imported thread has an old start and a new number, so the period's numbers have to be looked up.
         # Here and below, `+ 0` keeps the database from choosing the wrong index.
         span = "SELECT min(number + 0), max(number + 0) FROM threads WHERE created_at >= ? AND created_at < ?"
-        lowest, highest = tx.rows(span, *period)[0]
-        first, last = lowest or 0, min(last, highest or 0)
+        lowest, highest = tx.rows(span, since, until)[0]
+        first = lowest or 0
+        last = min(last, highest or 0)
 
     if len(terms) > 1:
         terms.sort(key=lambda term: term.density(tx, first, last))
-    lead, others = (terms[0].threads if terms else "SELECT number AS thread FROM threads"), terms[1:]
+    rarest = terms[:1]
+    others = terms[1:]
+    lead = rarest[0].threads if rarest else "SELECT number AS thread FROM threads"
     where = ["threads.number = lead.thread", "lead.thread BETWEEN ? AND ?", "created_at + 0 >= ?", "created_at + 0 < ?"]
     where += [term.check for term in others]
     select = f"SELECT {COLUMNS} FROM ({lead}) AS lead CROSS JOIN threads WHERE {' AND '.join(where)}"
-    values = [*(term.value for term in terms[:1]), first, last, *period, *(term.value for term in others), limit]
+    values = [*(term.value for term in rarest), first, last, since, until, *(term.value for term in others), limit]
     return [threads.from_row(row) for row in tx.rows(f"{select} ORDER BY lead.thread DESC LIMIT ?", *values)]
 
 
@@ -88,18 +102,20 @@ class _Term:
 
     @property
     def threads(self) -> str:
+        """Write the query for the numbers of the threads that match."""
         if self.name == "word":
             return "SELECT thread FROM words WHERE word = ?"
         return f"SELECT number AS thread FROM threads WHERE {self.name} = ?"
 
     @property
     def check(self) -> str:
+        """Write the condition that one thread matches."""
         if self.name == "word":
             return "EXISTS (SELECT 1 FROM words WHERE words.thread = lead.thread AND words.word = ?)"
         return f"threads.{self.name} = ?"
 
     def density(self, tx: Tx, first: int, last: int) -> tuple[int, int]:
-        """Least for the rarest: the size of a sample of its newest threads, then the oldest of them."""
+        """Return a key that sorts the rarest term first: the size of a sample of its threads, and the oldest one."""
         sample = f"SELECT thread FROM ({self.threads}) AS found WHERE thread BETWEEN ? AND ? ORDER BY thread DESC"
         select = f"SELECT count(*), min(thread) FROM ({sample} LIMIT {_SAMPLE}) AS sample"
         count, oldest = tx.rows(select, self.value, first, last)[0]

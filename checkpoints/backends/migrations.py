@@ -1,4 +1,4 @@
-"""The tables, as numbered migrations. One that has been released is never edited: add the next."""
+"""The tables, as numbered migrations. One that has been released is never edited: a change needs the next."""
 
 from deskgraph.checkpoints.database import Tx
 from deskgraph.core.errors import BadInput

@@ -1,4 +1,4 @@
-"""The store on PostgreSQL: a pool of connections, and transactions that survive losing one."""
+"""The database on PostgreSQL, with a pool of connections and transactions that survive the loss of one."""
 
 import asyncio
 import logging
@@ -18,7 +18,7 @@ from deskgraph.checkpoints.database import Database, P, T, Tx
 from deskgraph.core.errors import BadInput, InDoubt, Unavailable
 
 CONNECTIONS = 8
-PATIENCE = 10.0  # seconds for which a transaction is tried again: enough for a restart
+PATIENCE = 10.0  # Seconds for which a transaction is tried again, which is enough for a restart.
 _MIGRATION_LOCK = 0x6465736B
 _OPTIONS: dict[str, Any] = {"autocommit": True, "connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 15}
 _LOST = (
@@ -50,16 +50,19 @@ class _PostgresTx(Tx):
 
 
 class Postgres(Database):
+    """Opens a PostgreSQL database, migrating it if need be. Raises `BadInput` if it cannot be used."""
+
     def __init__(self, url: str) -> None:
         try:
-            _check(url)
+            _check_url(url)
             with psycopg.connect(url, **_OPTIONS) as connection:
                 _set_up(connection)
-        except psycopg.ProgrammingError as error:  # without a state it is about the URL, and may quote the password
-            cause = _line(error) if error.sqlstate else "its URL is malformed"
+        except psycopg.ProgrammingError as error:
+            # An error without an SQL state is about the URL, and may quote the password.
+            cause = _first_line(error) if error.sqlstate else "its URL is malformed"
             raise BadInput(f"PostgreSQL cannot be used: {cause}. Check DESKGRAPH_DB.") from None
         except psycopg.Error as error:
-            raise BadInput(f"PostgreSQL cannot be used: {_line(error)}. Check DESKGRAPH_DB.") from None
+            raise BadInput(f"PostgreSQL cannot be used: {_first_line(error)}. Check DESKGRAPH_DB.") from None
         logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
         self._threads = ThreadPoolExecutor(CONNECTIONS, "postgres")
         self._pool = ConnectionPool(
@@ -70,7 +73,8 @@ class Postgres(Database):
     async def read(self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         def attempt(tx: _PostgresTx) -> T:
             tx.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-            tx.now = tx.value(  # a reader locks no thread, and a backup's waits while the copy is committed
+            # A reader locks no thread, so it may idle. A backup's reader does, while the copy is committed.
+            tx.now = tx.value(
                 "SELECT round(extract(epoch FROM now()), 3)::float,"
                 " set_config('idle_in_transaction_session_timeout', '1h', true)"
             )
@@ -80,7 +84,8 @@ class Postgres(Database):
 
     async def write(self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         # A connection that is lost during COMMIT does not say whether the commit happened. The receipt does.
-        receipt, results = uuid.uuid4().hex, list[T]()
+        receipt = uuid.uuid4().hex
+        results: list[T] = []
 
         def attempt(tx: _PostgresTx) -> T:
             tx.run("BEGIN ISOLATION LEVEL READ COMMITTED")
@@ -89,7 +94,7 @@ class Postgres(Database):
                 " ON CONFLICT DO NOTHING RETURNING at",
                 receipt,
             )
-            if now is not None:
+            if now is not None:  # Otherwise the receipt is there, so the last attempt did commit.
                 tx.now = now
                 results.append(work(tx, *args, **kwargs))
             return results[-1]
@@ -98,9 +103,10 @@ class Postgres(Database):
 
     async def _submit(self, attempt: Callable[[_PostgresTx], T], in_doubt: list[T]) -> T:
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._threads, self._run, attempt, in_doubt, time.monotonic())
+        return await loop.run_in_executor(self._threads, self._run_patiently, attempt, in_doubt, time.monotonic())
 
-    def _run(self, attempt: Callable[[_PostgresTx], T], in_doubt: list[T], asked_at: float) -> T:
+    def _run_patiently(self, attempt: Callable[[_PostgresTx], T], in_doubt: list[T], asked_at: float) -> T:
+        """Run a transaction, trying again after a lost connection. `in_doubt` has the results that reached a COMMIT."""
         deadline = max(asked_at, self._last_success) + PATIENCE
         while True:
             try:
@@ -110,7 +116,7 @@ class Postgres(Database):
                 return result
             except _LOST as error:
                 if time.monotonic() > deadline:
-                    cause = f"The database cannot be used just now ({_line(error)})."
+                    cause = f"The database cannot be used just now ({_first_line(error)})."
                     if in_doubt:
                         raise InDoubt(f"{cause} It may have been stored: resend with the same message_id.") from error
                     raise Unavailable(f"{cause} Nothing was stored.") from error
@@ -124,8 +130,8 @@ class Postgres(Database):
         self._pool.close()
 
 
-def _check(url: str) -> None:
-    """The rest of a password with a bare @ or / in it is taken for the address, which errors quote."""
+def _check_url(url: str) -> None:
+    """Refuse a URL with a bare @ or / in its password, whose rest would be taken for the address that errors quote."""
     parts = conninfo_to_dict(url)
     if any("@" in str(parts.get(name, "")) for name in ("host", "port", "dbname")):
         raise BadInput("The PostgreSQL URL is malformed. In its password, write @ as %40 and / as %2F.")
@@ -137,9 +143,10 @@ def _configure(connection: psycopg.Connection[Any]) -> None:
 
 
 def _set_up(connection: psycopg.Connection[Any]) -> None:
+    """Create or migrate the tables, one replica at a time."""
     if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
         raise BadInput(f"The PostgreSQL database is in {encoding}. Create one with ENCODING 'UTF8'.")
-    # Polled, since the saver's CREATE INDEX CONCURRENTLY would wait for ever on a session that waits for this lock.
+    # The lock is polled. The saver's CREATE INDEX CONCURRENTLY would wait for ever on a session that waits for it.
     tx = _PostgresTx(connection)
     while not tx.value("SELECT pg_try_advisory_lock(?)", _MIGRATION_LOCK):
         time.sleep(0.1)
@@ -149,5 +156,5 @@ def _set_up(connection: psycopg.Connection[Any]) -> None:
         migrations.migrate(tx)
 
 
-def _line(error: Exception) -> str:
+def _first_line(error: Exception) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")

@@ -63,8 +63,12 @@ class Unfinished(DeskgraphError):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The end of an error about an unknown name: the nearest known one, or else a few of them."""
+    """Write the end of an error about an unknown name: the nearest known one, or else a few of them."""
     names = sorted(known)
-    if nearest := get_close_matches(word.lower(), names, n=1):
+    nearest = get_close_matches(word.lower(), names, n=1)
+    if nearest:
         return f' Did you mean "{nearest[0]}"?'
-    return f" Choose from: {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}." if names else ""
+    if not names:
+        return ""
+    more = ", ..." if len(names) > 12 else ""
+    return f" Choose from: {', '.join(names[:12])}{more}."

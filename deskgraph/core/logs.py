@@ -1,4 +1,4 @@
-"""Logs on standard error: JSON lines for a server, plain sentences for a terminal. Neither holds customers' words."""
+"""Writes logs: JSON lines for a server, and plain sentences for a terminal. Neither holds customers' words."""
 
 import json
 import logging
@@ -29,17 +29,22 @@ class _Plain(logging.Formatter):
 
 
 def _fields(record: logging.LogRecord) -> dict[str, object]:
-    fields: dict[str, object] = {"thread_id": thread_id} if (thread_id := current_thread.get()) else {}
+    """Gather what a line says besides its message: the thread, the `extra` fields, and where an error was raised."""
+    thread_id = current_thread.get()
+    fields: dict[str, object] = {"thread_id": thread_id} if thread_id else {}
     fields |= {name: value for name, value in vars(record).items() if name not in _STANDARD}
-    if record.exc_info and (error := record.exc_info[1]):
+    error = record.exc_info[1] if record.exc_info else None
+    if error:
         frames = traceback.extract_tb(error.__traceback__)[-8:]
-        fields |= {"error": type(error).__name__, "at": [f"{Path(f.filename).name}:{f.lineno}" for f in frames]}
-        if logging.getLogger("deskgraph").isEnabledFor(logging.DEBUG):  # an error's message may quote anything
+        fields["error"] = type(error).__name__
+        fields["at"] = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames]
+        if logging.getLogger("deskgraph").isEnabledFor(logging.DEBUG):  # An error's message may quote a customer.
             fields["detail"] = str(error)
     return fields
 
 
 def set_up(*, serving: bool) -> None:
+    """Send logs to standard error, at the level that `DESKGRAPH_LOG` names."""
     level = variable("DESKGRAPH_LOG").upper() or ("INFO" if serving else "WARNING")
     if level not in ("DEBUG", "INFO", "WARNING", "ERROR"):
         raise BadInput(f'DESKGRAPH_LOG must be debug, info, warning or error, not "{level.lower()}".')

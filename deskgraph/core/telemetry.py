@@ -1,4 +1,4 @@
-"""One OpenTelemetry trace for each turn, in the GenAI conventions. With tracing off, none of it is imported.
+"""Makes one OpenTelemetry trace for each turn, in the GenAI conventions. With tracing off, none of it is imported.
 
 The names are those of opentelemetry.io/docs/specs/semconv/gen-ai/.
 """
@@ -26,18 +26,19 @@ log = logging.getLogger("deskgraph")
 
 
 class Span:
-    """What the code inside a span may add to it. With tracing off, it does nothing."""
+    """Lets the code inside a span add to it. With tracing off, it does nothing."""
 
     def __init__(self, span: "trace.Span | None" = None) -> None:
         self._span = span if span and span.is_recording() else None
 
     def failed(self, error_type: str) -> None:
+        """Mark the span as failed."""
         if self._span:
             from opentelemetry.trace import StatusCode
 
             self._span.set_attribute("error.type", error_type)
             self._span.set_status(StatusCode.ERROR)
-            self._span = None  # the first cause is the nearest
+            self._span = None  # A later failure must not replace the first cause.
 
     def replied(self, asked: Sequence[Json], reply: ModelReply) -> None:
         """Add a model's reply to its span. `asked` is the request's messages, in OpenAI's format."""
@@ -55,15 +56,18 @@ class Span:
 
 
 def turn_span(thread_id: str, turn: int) -> AbstractContextManager[Span]:
+    """Start the span of a whole turn."""
     attributes = {"gen_ai.workflow.name": "turn", "gen_ai.conversation.id": thread_id, "deskgraph.turn": turn}
     return _span("invoke_workflow", "turn", attributes)
 
 
 def agent_span(agent: str) -> AbstractContextManager[Span]:
+    """Start the span of one agent's work."""
     return _span("invoke_agent", agent, {"gen_ai.agent.name": agent})
 
 
 def model_span(model: str, base_url: str) -> AbstractContextManager[Span]:
+    """Start the span of one attempt to ask a model."""
     url = urlsplit(base_url)
     server = {"server.address": url.hostname, "server.port": url.port or (443 if url.scheme == "https" else 80)}
     # The provider's name says which API is spoken. Who answers it is in the address.
@@ -71,12 +75,14 @@ def model_span(model: str, base_url: str) -> AbstractContextManager[Span]:
 
 
 def tool_span(tool: str) -> AbstractContextManager[Span]:
+    """Start the span of one attempt to run a tool."""
     return _span("execute_tool", tool, {"gen_ai.tool.name": tool, "gen_ai.tool.type": "function"})
 
 
 @contextmanager
 def _span(operation: str, subject: str, attributes: Json) -> Iterator[Span]:
-    if not (provider := _hosts_provider() or _own_provider()):
+    provider = _hosts_provider() or _own_provider()
+    if not provider:
         yield Span()
         return
     from opentelemetry.trace import SpanKind
@@ -86,7 +92,7 @@ def _span(operation: str, subject: str, attributes: Json) -> Iterator[Span]:
         f"{operation} {subject}",
         kind=SpanKind.CLIENT if operation == "chat" else SpanKind.INTERNAL,
         attributes=without_empty(shared | attributes),
-        record_exception=False,  # an error's message may quote the customer
+        record_exception=False,  # An error's message may quote the customer.
         set_status_on_exception=False,
     ) as started:
         span = Span(started)
@@ -104,23 +110,30 @@ def set_up() -> None:
 
 
 def flush() -> None:
-    """A server that ends on a signal runs no exit handlers. A host's provider is the host's to flush."""
+    """Send the spans that are waiting, since a server that ends on a signal runs no exit handlers.
+
+    If a host application has set the provider, flushing is left to it.
+    """
     if not _hosts_provider() and (provider := _own_provider()):
         provider.force_flush()
 
 
 def _hosts_provider() -> "trace.TracerProvider | None":
-    """An application that has set one has imported the API to do so."""
-    if "opentelemetry.trace" not in sys.modules:
+    """Return the tracer provider that a host application has set, if it has set one."""
+    if "opentelemetry.trace" not in sys.modules:  # An application that has set one has imported this.
         return None
     from opentelemetry.trace import ProxyTracerProvider, get_tracer_provider
 
-    return None if isinstance(provider := get_tracer_provider(), ProxyTracerProvider) else provider
+    provider = get_tracer_provider()
+    return None if isinstance(provider, ProxyTracerProvider) else provider
 
 
 @cache
 def _own_provider() -> "TracerProvider | None":
-    """It is not made the global one, which would turn on other libraries' spans, and what they record."""
+    """Start our own tracer provider, if the environment asks for traces.
+
+    It is not made the global one, which would turn on other libraries' spans and all that they record.
+    """
     exporter = variable("OTEL_TRACES_EXPORTER").lower()
     wanted = exporter or variable("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or variable("OTEL_EXPORTER_OTLP_ENDPOINT")
     if not wanted or exporter == "none" or variable("OTEL_SDK_DISABLED").lower() == "true":
@@ -148,10 +161,12 @@ def _own_provider() -> "TracerProvider | None":
 
 
 def _parts(message: Json) -> list[Json]:
+    """Convert a message in OpenAI's format to the parts that the conventions have."""
     if message["role"] == "tool":
         return [{"type": "tool_call_response", "id": message["tool_call_id"], "response": message["content"]}]
-    content, calls = message["content"], message.get("tool_calls", [])
-    said = content[0]["text"] if isinstance(content, list) else content  # the rest are screenshots
+    content = message["content"]
+    calls = message.get("tool_calls", [])
+    said = content[0]["text"] if isinstance(content, list) else content  # The other parts are screenshots.
     return _text(said) + [_call(call["id"], call["function"]["name"], call["function"]["arguments"]) for call in calls]
 
 

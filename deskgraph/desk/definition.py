@@ -11,9 +11,10 @@ from deskgraph.desk.settings import Settings
 INTAKE = "intake"
 APPROVAL = "approval"
 
-LEAD = "lead"  # who faces the customer in the supervisor topology
-ASSISTANT = "assistant"  # and in the single one
+LEAD = "lead"  # The agent who faces the customer in the supervisor topology.
+ASSISTANT = "assistant"  # The only agent in the single topology.
 
+# The built-in tools that an agent may list.
 SEARCH_HELP = "search_help_center"
 DELEGATE = "delegate"
 WRITE_NOTE = "write_note"
@@ -22,13 +23,15 @@ BROWSER_TOOLS = ("open_url", "read_page", "click", "type_text", "submit_form", "
 
 @dataclass(frozen=True)
 class Agent:
+    """An agent, as its file in `agents/` describes it."""
+
     name: str
     description: str
     prompt: str
     tools: tuple[str, ...] = ()
-    handoffs: tuple[str, ...] = ()  # the agents it may transfer to; `human` is always allowed
+    handoffs: tuple[str, ...] = ()  # The agents that it may transfer to. A transfer to `human` is always allowed.
     model: str | None = None
-    policy: str | None = None  # what its reviewer holds drafts to, if it names one
+    policy: str | None = None  # What its reviewer holds its drafts to, if it names one.
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Desk:
     folder: Path
     settings: Settings
     agents: Mapping[str, Agent]
-    functions: Mapping[str, object]  # what tools.py defines and an agent lists, by name
+    functions: Mapping[str, object]  # What tools.py defines and an agent lists, by name.
     examples: tuple[Example, ...]
     help_folder: Path | None
     lead_prompt: str
@@ -55,20 +58,21 @@ class Desk:
 
     @property
     def first_agent(self) -> str:
-        """Who answers a new thread."""
+        """Return the name of the agent who answers a new thread."""
         return {"supervisor": LEAD, "single": ASSISTANT}.get(self.settings.topology, self.settings.default_agent)
 
     @property
     def owners(self) -> tuple[str, ...]:
-        """The agents that can own a thread."""
+        """Return the names of the agents that can own a thread."""
         return tuple(self.agents) if self.settings.topology == "handoff" else (self.first_agent,)
 
     @property
     def speakers(self) -> set[str]:
-        """Every name under which a model may write."""
+        """Return every name under which a model may write."""
         return {*self.agents, LEAD, ASSISTANT}
 
     @property
     def policies(self) -> str | None:
-        """What every reviewer holds drafts to, for a topology in which one agent speaks for all."""
-        return "\n\n".join(dict.fromkeys(agent.policy for agent in self.agents.values() if agent.policy)) or None
+        """Join every reviewer's policy, for a topology in which one agent speaks for all."""
+        policies = [agent.policy for agent in self.agents.values() if agent.policy]
+        return "\n\n".join(dict.fromkeys(policies)) or None

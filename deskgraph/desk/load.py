@@ -8,8 +8,9 @@ from typing import Any
 
 from pydantic import field_validator
 
+from deskgraph.core.csv_files import read_csv
 from deskgraph.core.errors import BadInput, suggest
-from deskgraph.core.files import find, read_csv, read_text
+from deskgraph.core.files import find, read_text
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.channels import read_settings
 from deskgraph.desk.definition import (
@@ -29,8 +30,9 @@ from deskgraph.desk.modules import DeskModules
 from deskgraph.desk.schema import Table, check, parse_yaml, place
 from deskgraph.desk.settings import Settings, Text
 
-_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,51}")  # `transfer_to_NAME` must fit providers' 64 characters
+_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,51}")  # `transfer_to_NAME` must fit in providers' 64 characters.
 _RESERVED = {HUMAN, APPROVAL, INTAKE}
+# The opening "---", the YAML, and the prompt after the closing "---".
 _FRONT_MATTER = re.compile(r"(\s*---)[ \t]*(\n.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 
 
@@ -50,20 +52,24 @@ class _FrontMatter(Table):
 def load_desk(folder: str | Path) -> Desk:
     """Read the desk in `folder`, running its `tools.py`. Raises `BadInput` naming the first mistake in it."""
     folder = Path(folder).expanduser()
-    if not folder.is_dir() or not (toml := find(folder, "desk.toml")):
+    toml = find(folder, "desk.toml") if folder.is_dir() else None
+    if not toml:
         raise BadInput(f"{folder} is not a folder with a desk.toml. Start a desk with: deskgraph init {folder}")
     settings, channels = read_settings(toml)
     settings = settings.model_copy(update={"default_agent": settings.default_agent.strip().lower()})
     files = _markdown_files(folder, "agents")
     if not files:
         raise BadInput(f"{folder / 'agents'} holds no agent. Add one, such as agents/{settings.default_agent}.md.")
-    if (default := settings.default_agent) not in files:
+    default = settings.default_agent
+    if default not in files:
         where = place(toml, read_text(toml), "default_agent")
         raise BadInput(f"{where}: there is no agents/{default}.md for the default agent.{suggest(default, files)}")
 
     reviewers = _markdown_files(folder, "reviewers")
     agents = {name: _read_agent(name, files, reviewers, settings) for name in files}
-    tools_file, examples_file, lead_file = (find(folder, name) for name in ("tools.py", "examples.csv", "lead.md"))
+    tools_file = find(folder, "tools.py")
+    examples_file = find(folder, "examples.csv")
+    lead_file = find(folder, "lead.md")
     modules = DeskModules(folder)
     functions = read_functions(tools_file, modules) if tools_file else {}
     help_folder = find(folder, "help")
@@ -91,25 +97,36 @@ def _version(files: Sequence[Path], modules: DeskModules) -> str:
 
 
 def _markdown_files(desk: Path, name: str) -> dict[str, Path]:
+    """Find the Markdown files in one of the desk's folders, by their names in lower case."""
     folder = find(desk, name)
+    if not (folder and folder.is_dir()):
+        return {}
     files: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()) if folder and folder.is_dir() else []:
-        is_draft = path.name.startswith((".", "~")) or path.stem.lower() == "readme"
-        if path.suffix.lower() == ".md" and not is_draft and files.setdefault(path.stem.lower(), path) != path:
-            raise BadInput(f"{path} and {files[path.stem.lower()].name} differ only in letter case. Keep one.")
+    for path in sorted(folder.iterdir()):
+        stem = path.stem.lower()
+        if path.suffix.lower() != ".md" or path.name.startswith((".", "~")) or stem == "readme":
+            continue
+        if stem in files:
+            raise BadInput(f"{path} and {files[stem].name} differ only in letter case. Keep one.")
+        files[stem] = path
     return files
 
 
 def _read_agent(name: str, files: Mapping[str, Path], reviewers: Mapping[str, Path], settings: Settings) -> Agent:
+    """Read the file of the agent with this name."""
     path = files[name]
     if name in _RESERVED or (name == LEAD and settings.topology == "supervisor"):
         raise BadInput(f'{path}: "{name}" is the name of a node that the desk has already. Rename the file.')
     if not _NAME.fullmatch(name):
         raise BadInput(f"{path}: an agent's name is up to 52 of a-z, 0-9, _ and -. Rename the file.")
     text = read_text(path)
-    if not (parts := _FRONT_MATTER.match(text)):
+    parts = _FRONT_MATTER.match(text)
+    if not parts:
         raise BadInput(f'{path}, line 1: it must start with "description:" and "tools:" between two "---" lines.')
-    front = check(parse_yaml(path, parts[1].removesuffix("---") + parts[2]) or {}, _FrontMatter, path, text)
+    opening, yaml_text, prompt = parts.groups()
+    # The blank lines above the front matter are kept, so that an error names the right line.
+    given = parse_yaml(path, opening.removesuffix("---") + yaml_text)
+    front = check(given or {}, _FrontMatter, path, text)
 
     others = [other for other in files if other != name]
     handoffs = others if front.handoffs is None else [other.lower() for other in front.handoffs]
@@ -120,11 +137,12 @@ def _read_agent(name: str, files: Mapping[str, Path], reviewers: Mapping[str, Pa
     if reviewer and reviewer not in reviewers:
         where = place(path, text, "reviewer")
         raise BadInput(f"{where}: there is no reviewers/{reviewer}.md.{suggest(reviewer, reviewers)}")
-    implied = ["submit_form"] if settings.browser and "click" in front.tools else []  # a click alone sends nothing
+    # A click alone sends no form, so an agent that clicks needs this tool too.
+    implied = ["submit_form"] if settings.browser and "click" in front.tools else []
     return Agent(
         name=name,
         description=front.description.strip(),
-        prompt=parts[3].strip(),
+        prompt=prompt.strip(),
         tools=tuple(dict.fromkeys([*front.tools, *implied])),
         handoffs=tuple(other for other in dict.fromkeys(handoffs) if other != HUMAN),
         model=front.model,
@@ -140,6 +158,7 @@ def _check_tools(
     toml: Path,
     help_folder: Path | None,
 ) -> None:
+    """Raise `BadInput` for a tool that an agent lists, or that desk.toml has a table for, and the desk lacks."""
     known = {*functions, SEARCH_HELP, DELEGATE, WRITE_NOTE, *BROWSER_TOOLS}
     for agent in agents.values():
         for tool in agent.tools:
@@ -151,7 +170,7 @@ def _check_tools(
                 problem = "but the desk has no help/ folder. Add one with your articles."
             elif tool in BROWSER_TOOLS and not settings.browser and not settings.mcp:
                 problem = 'but desk.toml has no [browser] table. Add one with the "hosts" it may open.'
-            elif tool not in known and not settings.mcp:  # an MCP server's names are checked once it answers
+            elif tool not in known and not settings.mcp:  # An MCP server's names are checked once it answers.
                 problem = f"which tools.py does not define.{suggest(tool, known)}"
             else:
                 continue
@@ -165,9 +184,12 @@ def _check_tools(
 
 
 def _read_examples(path: Path, agents: Mapping[str, Agent]) -> tuple[Example, ...]:
-    examples, teams = [], [*agents, HUMAN]
+    """Read `examples.csv`."""
+    examples = []
+    teams = [*agents, HUMAN]
     for row in read_csv(path, ["text", "team"]):
-        text, team = row.cells["text"], row.cells["team"].lower()
+        text = row.cells["text"]
+        team = row.cells["team"].lower()
         if team not in teams:
             raise BadInput(f'{path}, line {row.line}: the team "{team}" is not an agent.{suggest(team, teams)}')
         if not text:

@@ -1,4 +1,4 @@
-"""Checks a TOML or YAML file against a model, and words its first mistake: the file, the line, the likely fix."""
+"""Checks a TOML or YAML file against a schema, and reports its first mistake with the line and the likely fix."""
 
 import re
 import tomllib
@@ -35,6 +35,7 @@ class Table(BaseModel):
 
 
 def _is_choice(annotation: Any) -> bool:
+    """Say whether a setting is one of some fixed words."""
     return any(get_origin(kind) is Literal for kind in (annotation, *get_args(annotation)))
 
 
@@ -51,23 +52,25 @@ def read_toml(path: Path) -> tuple[dict[str, Any], str]:
 
 
 def parse_yaml(path: Path, text: str) -> Any:
+    """Parse YAML that comes from this file."""
     try:
         return yaml.safe_load(_with_plain_spaces(text))
     except (yaml.YAMLError, RecursionError, ValueError) as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", str(error).split("\n")[0])
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", str(error).split("\n")[0])
         where = f"{path}, line {mark.line + 1}" if mark else path
         raise BadInput(f"{where}: not valid YAML ({problem}). Put quotes around text that holds a colon.") from None
 
 
 def _with_plain_spaces(text: str) -> str:
-    """Settings that were pasted from a web page have no-break ones, which neither parser takes for spaces."""
+    """Replace the no-break spaces of settings that were pasted from a web page. Neither parser takes them."""
     return text.replace("\u00a0", " ")
 
 
-def check(given: Any, model: type[Schema], path: Path, text: str) -> Schema:
-    """`given`, parsed from `text`, as a `model`."""
+def check(given: Any, schema: type[Schema], path: Path, text: str) -> Schema:
+    """Validate the values that were parsed from `text`. Raises `BadInput` naming the line of the first mistake."""
     try:
-        return model.model_validate(given)
+        return schema.model_validate(given)
     except ValidationError as errors:
         error = errors.errors()[0]
     keys = [key for key in error["loc"] if isinstance(key, str)]
@@ -76,17 +79,22 @@ def check(given: Any, model: type[Schema], path: Path, text: str) -> Schema:
         raise BadInput(f'{path} needs "{name}".')
     problem = f"{error['msg'][0].lower()}{error['msg'][1:]}, not {error['input']!r:.60}."
     if error["type"] == "value_error":
+        # Our own validators raise ValueError(problem, *words), where the words lead to the mistake's line.
         problem, *culprits = error["ctx"]["error"].args
         keys += map(str, culprits)
-    raise BadInput(f"{place(path, text, *keys)}: {f'{name}: ' if name else ''}{problem}")
+    setting = f"{name}: " if name else ""
+    raise BadInput(f"{place(path, text, *keys)}: {setting}{problem}")
 
 
 def place(path: Path, text: str, *words: str) -> str:
-    """The file, with the line on which the last of `words` stands when they are found one after another."""
+    """Name the file, and the line on which the last of `words` stands when they are found one after another."""
     position = -1
     for word in words:
+        # This matches the whole word, outside a comment.
         pattern = re.compile(rf"^[^#\n]*?(?<![\w-])({re.escape(word)})(?![\w-])", re.IGNORECASE | re.MULTILINE)
-        if found := pattern.search(text, text.rfind("\n", 0, max(position, 0)) + 1):
+        line_start = text.rfind("\n", 0, max(position, 0)) + 1
+        found = pattern.search(text, line_start)
+        if found:
             position = found.start(1)
     line = text.count("\n", 0, position) + 1
     return f"{path}, line {line}" if position >= 0 else str(path)

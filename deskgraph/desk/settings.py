@@ -13,6 +13,8 @@ Text = Annotated[str, Field(min_length=1)]
 
 
 class WidgetSettings(Table):
+    """The `[widget]` table: who may open a chat, and what it shows at first."""
+
     public: bool = False
     origins: tuple[str, ...] = ()
     greeting: str = ""
@@ -29,6 +31,8 @@ class WidgetSettings(Table):
 
 
 class Limits(Table):
+    """The `[limits]` table: how much one customer may send."""
+
     token_per_minute: PositiveInt = 30
     address_per_minute: PositiveInt = 120
     queued_turns: Annotated[int, Field(ge=32)] = 64
@@ -43,7 +47,7 @@ class Notices(Table):
 
 
 class Price(Table):
-    """Per million tokens, in the currency of your choice."""
+    """What a million of a model's tokens cost, in the currency of your choice."""
 
     input: Annotated[float, Field(ge=0)]
     output: Annotated[float, Field(ge=0)]
@@ -66,6 +70,8 @@ class WrapUpStage(Table):
 
 
 class Settings(Table):
+    """The whole of `desk.toml`, apart from the tables of channels. docs/settings.md explains each setting."""
+
     name: Text
     default_agent: Text
     topology: Literal["handoff", "supervisor", "single"] = "handoff"

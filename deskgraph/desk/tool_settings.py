@@ -8,17 +8,20 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_v
 
 from deskgraph.desk.schema import Table
 
+# A host's name, which may start with "*.", or an IPv6 address in brackets, and then an optional port.
 _HOST = re.compile(r"(?:(\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])(?::[1-9]\d{0,4})?")
 
 
 class ToolSettings(Table):
-    writes: bool | None = None  # unless it is stated, the tool's source decides
+    """One `[tools.NAME]` table."""
+
+    writes: bool | None = None  # Unless this is stated, the tool's source decides.
     approval: bool = False
     identifies: bool = False
 
 
 class McpSettings(Table):
-    """A server to start, or one to call. `${NAME}` in any value stands for an environment variable."""
+    """One `[mcp.NAME]` table: a server to start, or one to call. Any value may hold a `${NAME}`."""
 
     command: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
@@ -44,6 +47,8 @@ class McpSettings(Table):
 
 
 class BrowserSettings(Table):
+    """The `[browser]` table."""
+
     hosts: tuple[str, ...]
     chromium: str = ""
     sandbox: bool = True

@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from deskgraph.core.errors import BadInput
-from deskgraph.core.files import read_csv
+from deskgraph.core.csv_files import read_csv
 from deskgraph.desk.load import load_desk
 
 
