@@ -7,129 +7,158 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 import anyio
+from anyio.streams.memory import MemoryObjectSendStream
 from mcp import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND, CallToolResult
-from mcp_types import Tool as Listed
+from mcp_types import Tool as ListedTool
 
 from deskgraph.core.text import shorten
 from deskgraph.core.vocabulary import Json
 from deskgraph.tools.mcp.secrets import Secrets
-from deskgraph.tools.mcp.transports import Http, Stdio, Streams, never_arrived
+from deskgraph.tools.mcp.transports import Streams, Transport, never_arrived
 from deskgraph.tools.tool import OutcomeUnknown, ToolError
 
-OnListing = Callable[[list[Listed]], None]
+OnListing = Callable[[list[ListedTool]], None]
 
 
 class _Session:
-    """One life of a connection. The SDK's scopes must be entered and left by one task, so it has its own."""
+    """One attempt to connect to a server, and the connection for as long as it lasts.
 
-    def __init__(self, transport: Stdio | Http, seconds: float, on_listing: OnListing) -> None:
+    It runs in a task of its own, because the SDK's scopes must be entered and left by the same task.
+    """
+
+    def __init__(self, transport: Transport, connect_timeout: float, on_listing: OnListing) -> None:
         self.client: Client | None = None
-        self.failure = f"it gave no answer within {seconds:g} seconds"
-        self.settled = asyncio.Event()  # connected, or failed to
-        self.doubted = asyncio.Event()
-        self._transport, self._seconds, self._on_listing = transport, seconds, on_listing
-        self._scope, self._hung_up = anyio.CancelScope(), False
-        # In an empty context, as it outlives the turn that happened to start it.
-        self.task = asyncio.create_task(self._live(), context=contextvars.Context())
+        self.failure = f"it gave no answer within {connect_timeout:g} seconds"
+        self.settled = asyncio.Event()  # This is set once it has connected, or has failed to.
+        self.needs_check = asyncio.Event()  # This is set when the server may be dead.
+        self._transport = transport
+        self._connect_timeout = connect_timeout
+        self._on_listing = on_listing
+        self._scope = anyio.CancelScope()
+        self._hung_up = False
+        # The task gets an empty context, because it outlives the turn that happened to start it.
+        self.task = asyncio.create_task(self._run(), context=contextvars.Context())
 
     @property
     def is_over(self) -> bool:
+        """Say whether the session has ended, or is ending."""
         return self._hung_up or self._scope.cancel_called or self.task.done()
 
     def end(self) -> None:
-        self._scope.cancel()  # unlike `task.cancel`, this lets the SDK stop the process
+        """Tell the session to end, without waiting for it."""
+        self._scope.cancel()  # Unlike `task.cancel`, this lets the SDK stop the server's process.
 
-    async def _live(self) -> None:
+    async def _run(self) -> None:
         try:
             with self._scope:
-                self._scope.deadline = anyio.current_time() + self._seconds
-                async with Client(self._watched(), cache=None, validate_tool_results=False) as client:
-                    await self._stay(client)
+                self._scope.deadline = anyio.current_time() + self._connect_timeout
+                streams = self._watched_streams()
+                async with Client(streams, cache=None, validate_tool_results=False) as client:
+                    await self._stay_connected(client)
         except Exception as error:
-            self.failure = _cause(error)
+            self.failure = _describe(error)
         finally:
             self.settled.set()
 
-    async def _stay(self, client: Client) -> None:
-        """After a call goes wrong, the server must list its tools again in time, or it is taken for dead."""
+    async def _stay_connected(self, client: Client) -> None:
+        """List the server's tools now, and again each time that a call goes wrong.
+
+        A server that does not list them in time is taken for dead: the scope's deadline ends the session.
+        """
         while True:
-            self._on_listing(await _list(client))
-            self.client, self._scope.deadline = client, math.inf
+            self._on_listing(await _list_tools(client))
+            self.client = client
+            self._scope.deadline = math.inf
             self.settled.set()
-            await self.doubted.wait()
-            self.doubted.clear()
-            self._scope.deadline = anyio.current_time() + self._seconds
+            await self.needs_check.wait()
+            self.needs_check.clear()
+            self._scope.deadline = anyio.current_time() + self._connect_timeout
 
     @asynccontextmanager
-    async def _watched(self) -> AsyncIterator[Streams]:
-        """The SDK does not say when a server exits, and a write to a dead one would look as if it had been sent."""
-        relayed, received = anyio.create_memory_object_stream[object]()
+    async def _watched_streams(self) -> AsyncIterator[Streams]:
+        """Open the transport's streams, with a relay on the incoming one that notices when it ends.
 
-        async def relay() -> None:
-            with relayed, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
-                async for message in incoming:
-                    await relayed.send(message)
-            self._hung_up = True
-            self.doubted.set()
-
+        The SDK does not say when a server exits, and a write to a dead one would look as if it had been sent.
+        """
+        to_client, from_server = anyio.create_memory_object_stream[object]()
         async with self._transport.connect() as (incoming, outgoing), anyio.create_task_group() as tasks:
-            tasks.start_soon(relay)
-            with received:
-                yield received, outgoing
+            tasks.start_soon(self._relay, incoming, to_client)
+            with from_server:
+                yield from_server, outgoing
             tasks.cancel_scope.cancel()
+
+    async def _relay(self, incoming: AsyncIterator[object], to_client: MemoryObjectSendStream[object]) -> None:
+        with to_client, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+            async for message in incoming:
+                await to_client.send(message)
+        self._hung_up = True
+        self.needs_check.set()
 
 
 class Connection:
+    """The connection to one server. It starts a new session when one is needed and the last has ended."""
+
     def __init__(
-        self, name: str, transport: Stdio | Http, secrets: Secrets, seconds: float, on_listing: OnListing
+        self, name: str, transport: Transport, secrets: Secrets, connect_timeout: float, on_listing: OnListing
     ) -> None:
-        self.name, self.secrets = name, secrets
-        self._transport, self._seconds, self._on_listing = transport, seconds, on_listing
-        self._sessions: list[_Session] = []  # the last is current, and the others are ending
+        self.name = name
+        self.secrets = secrets
+        self._transport = transport
+        self._connect_timeout = connect_timeout
+        self._on_listing = on_listing
+        self._sessions: list[_Session] = []  # The last is the current one, and the others are ending.
         self._closed = False
         secrets.guard_logs()
 
-    async def connect(self, patience: float | None = None) -> tuple[_Session, Client]:
-        """Callers share one attempt, which goes on if they give up. Raises `ToolError`."""
+    async def connect(self, wait_seconds: float | None = None) -> tuple[_Session, Client]:
+        """Return the current session and its client, connecting first if need be.
+
+        Callers share one attempt, which goes on even if they give up. Raises `ToolError` if the server is down.
+        """
         if self._closed:
-            raise self._down("the desk is stopping")
-        if not self._sessions or self._sessions[-1].is_over:
-            ending = [session for session in self._sessions if not session.task.done()]
-            self._sessions = [*ending, _Session(self._transport, self._seconds, self._on_listing)]
-        session = self._sessions[-1]
+            raise self._unreachable("the desk is stopping")
+        session = self._current_session()
         try:
-            await asyncio.wait_for(session.settled.wait(), patience)
+            await asyncio.wait_for(session.settled.wait(), wait_seconds)
         except TimeoutError:
-            raise self._down("it has not answered yet") from None
+            raise self._unreachable("it has not answered yet") from None
         if session.is_over or not session.client:
-            said = self._transport.last_words
-            raise self._down(session.failure + (f', and last printed "{said}"' if said else ""))
+            cause = session.failure
+            last_printed = self._transport.last_printed
+            if last_printed:
+                cause += f', and last printed "{last_printed}"'
+            raise self._unreachable(cause)
         return session, session.client
 
-    async def call(self, tool: str, args: Json, patience: float, *, again: bool = True) -> CallToolResult:
-        session, client = await self.connect(patience)
+    async def call(self, tool: str, args: Json, wait_seconds: float, *, may_retry: bool = True) -> CallToolResult:
+        """Call one of the server's tools, after waiting at most `wait_seconds` for a connection.
+
+        Raises `OutcomeUnknown` if the call may have run, and a plain `ToolError` if it surely did not.
+        """
+        session, client = await self.connect(wait_seconds)
         try:
             return await client.call_tool(tool, args)
         except asyncio.CancelledError:
-            session.doubted.set()
+            session.needs_check.set()
             raise
-        except SessionNotFoundError:  # it has restarted, and did not run the call
+        except SessionNotFoundError:  # The server has restarted, and did not run the call.
             session.end()
-            if again:
-                return await self.call(tool, args, patience, again=False)
-            raise self._down("it keeps losing the session") from None
+            if may_retry:
+                return await self.call(tool, args, wait_seconds, may_retry=False)
+            raise self._unreachable("it keeps losing the session") from None
         except Exception as error:
-            session.doubted.set()
-            cause = self.secrets.hide(_cause(error))
+            session.needs_check.set()
+            cause = self.secrets.hide(_describe(error))
             if never_arrived(error):
-                raise self._down(cause) from None
+                raise self._unreachable(cause) from None
             if isinstance(error, MCPError) and error.code in (INVALID_PARAMS, METHOD_NOT_FOUND):
                 raise ToolError(f'The MCP server "{self.name}" refused the call: {cause}.') from None
             raise OutcomeUnknown(f'The MCP server "{self.name}" gave no result: {cause}.') from None
 
     async def close(self) -> None:
+        """End every session and wait for them. No call can be made afterwards."""
         self._closed = True
         for session in self._sessions:
             session.end()
@@ -137,12 +166,21 @@ class Connection:
             await asyncio.wait([session.task for session in self._sessions])
         self.secrets.release_logs()
 
-    def _down(self, cause: str) -> ToolError:
+    def _current_session(self) -> _Session:
+        """Return the last session, or start a new one if that is over."""
+        if not self._sessions or self._sessions[-1].is_over:
+            still_ending = [session for session in self._sessions if not session.task.done()]
+            new_session = _Session(self._transport, self._connect_timeout, self._on_listing)
+            self._sessions = [*still_ending, new_session]
+        return self._sessions[-1]
+
+    def _unreachable(self, cause: str) -> ToolError:
         cause = self.secrets.hide(cause)
         return ToolError(f'The MCP server "{self.name}" cannot be reached: {shorten(cause, 500)}.')
 
 
-async def _list(client: Client) -> list[Listed]:
+async def _list_tools(client: Client) -> list[ListedTool]:
+    """Fetch every page of the server's list of tools."""
     page = await client.list_tools()
     tools = list(page.tools)
     while page.next_cursor:
@@ -151,7 +189,8 @@ async def _list(client: Client) -> list[Listed]:
     return tools
 
 
-def _cause(error: BaseException) -> str:
+def _describe(error: BaseException) -> str:
+    """Say what went wrong, in words that can stand inside a sentence."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, ConnectionClosedError):

@@ -6,39 +6,53 @@ from urllib.parse import quote
 
 from deskgraph.core import env
 
-_SHORTEST = 8  # a shorter value, such as a region or a port, turns up by chance in honest results
+_MIN_SECRET_CHARS = 8  # A shorter value, such as a region or a port, turns up by chance in honest results.
 _LOGGERS = ("httpx2", "client", "mcp.client.stdio", "mcp.client.streamable_http", "mcp.shared.jsonrpc_dispatcher")
 
 
 class Secrets(logging.Filter):
+    """The values that one server's settings take from the environment. It hides them in text and in logs."""
+
     def __init__(self, server: str) -> None:
         super().__init__()
         self._server = server
-        self._references: dict[str, str] = {}  # by each spelling of a value
+        self._references: dict[str, str] = {}  # Each spelling of a value leads to its `${NAME}`.
 
     def fill(self, setting: str) -> str:
         """Expand each `${NAME}` in a setting, and remember its value so that it can be hidden."""
         table = f"mcp.{self._server}"
         for name, value in env.referenced_variables(setting, table).items():
-            if len(value) >= _SHORTEST:
-                spellings = (value, json.dumps(value)[1:-1], quote(value), quote(value, safe=""))
-                self._references |= dict.fromkeys(spellings, f"${{{name}}}")
+            if len(value) >= _MIN_SECRET_CHARS:
+                for spelling in _spellings(value):
+                    self._references[spelling] = "${" + name + "}"
         return env.expand(setting, table)
 
     def hide(self, text: str) -> str:
-        for value in sorted(self._references, key=len, reverse=True):
-            text = text.replace(value, self._references[value])
+        """Replace each secret in the text with its `${NAME}`."""
+        longest_first = sorted(self._references, key=len, reverse=True)
+        for spelling in longest_first:
+            text = text.replace(spelling, self._references[spelling])
         return text
 
     def guard_logs(self) -> None:
-        """The SDK and its HTTP client log addresses, and whatever they cannot parse."""
+        """Start filtering the logs of the SDK and its HTTP client. They log addresses, and what they cannot parse."""
         for name in _LOGGERS:
             logging.getLogger(name).addFilter(self)
 
     def release_logs(self) -> None:
+        """Stop filtering the logs."""
         for name in _LOGGERS:
             logging.getLogger(name).removeFilter(self)
 
     def filter(self, record: logging.LogRecord) -> bool:
-        record.msg, record.args, record.exc_info = self.hide(record.getMessage()), (), None
+        """Hide the secrets in a log record, and drop its traceback. The record itself is always kept."""
+        record.msg = self.hide(record.getMessage())
+        record.args = ()
+        record.exc_info = None
         return True
+
+
+def _spellings(value: str) -> tuple[str, ...]:
+    """Return the value as it stands, as it is written in JSON, and as it is written in an address."""
+    in_json = json.dumps(value)[1:-1]
+    return value, in_json, quote(value), quote(value, safe="")
