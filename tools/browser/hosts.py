@@ -1,38 +1,61 @@
 """The hosts that the browser may reach, as a test of an address and as rules for Chromium's network stack."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-_PORTS = {"http": 80, "https": 443}
+_USUAL_PORTS = {"http": 80, "https": 443}
+
+
+@dataclass(frozen=True)
+class _AllowedOrigin:
+    scheme: str
+    host: str  # It may begin with `*.`, and an IPv6 address is in brackets.
+    port: int
+
+    def matches(self, scheme: str, host: str, port: int | None) -> bool:
+        if scheme != self.scheme or port != self.port:
+            return False
+        if self.host.startswith("*."):
+            return host.endswith(self.host.removeprefix("*"))
+        return host == self.host.strip("[]")
 
 
 class Hosts:
+    """The `hosts` setting, whose entries look like `shop.example`, `*.help.example` or `[::1]:81`."""
+
     def __init__(self, listed: Iterable[str]) -> None:
         self.listed = tuple(listed)
-        self._origins: list[tuple[str, str, int]] = []
-        for entry in self.listed:
-            host, _, port = entry.rpartition(":")
-            host, port = (host, port) if port.isdigit() else (entry, "")
-            self._origins += [(scheme, host, int(port or usual)) for scheme, usual in _PORTS.items()]
+        self._origins = [origin for entry in self.listed for origin in _origins_of(entry)]
 
     def allow(self, url: str) -> bool:
+        """Say whether the browser may reach this address."""
         try:
             parts = urlsplit(url)
-            host, port = parts.hostname or "", _PORTS.get(parts.scheme) if parts.port is None else parts.port
+            host = parts.hostname or ""
+            port = _USUAL_PORTS.get(parts.scheme) if parts.port is None else parts.port
         except ValueError:
             return False
-        if "\\" in parts.netloc:  # a browser ends the host there, and Python does not
+        if "\\" in parts.netloc:  # A browser ends the host at a backslash, and Python does not.
             return False
-        return any(
-            (scheme, number) == (parts.scheme, port)
-            and (host.endswith(name[1:]) if name.startswith("*.") else host == name.strip("[]"))
-            for scheme, name, number in self._origins
-        )
+        return any(origin.matches(parts.scheme, host, port) for origin in self._origins)
 
     def refusal(self, url: str) -> str:
+        """Write what a model is told about an address that is not allowed."""
         return f"{url[:200]} is not allowed. The browser opens only http and https pages on: {', '.join(self.listed)}."
 
     @property
     def bypass_rules(self) -> str:
-        """The first cancels Chromium's own exception for this machine. As each names a scheme, none fits ws://."""
-        return ";".join(["<-loopback>", *(f"{scheme}://{host}:{port}" for scheme, host, port in self._origins)])
+        """Return the rules by which Chromium skips the refusing proxy for these hosts alone."""
+        # Each rule names a scheme, so none of them fits ws://.
+        rules = [f"{origin.scheme}://{origin.host}:{origin.port}" for origin in self._origins]
+        # The first rule cancels Chromium's own exception for this machine.
+        return ";".join(["<-loopback>", *rules])
+
+
+def _origins_of(entry: str) -> list[_AllowedOrigin]:
+    """Return an entry's http and https origins, on the port that it names or else on their usual ones."""
+    host, _, port = entry.rpartition(":")
+    if port.isdigit():
+        return [_AllowedOrigin(scheme, host, int(port)) for scheme in _USUAL_PORTS]
+    return [_AllowedOrigin(scheme, entry, usual_port) for scheme, usual_port in _USUAL_PORTS.items()]
