@@ -12,11 +12,19 @@ PASSAGES = 3
 
 
 def help_search(centre: HelpCentre) -> Tool:
+    """Make the tool that searches this help centre. The docstring of `search` is shown to the model."""
+
     async def search(query: str) -> Output:
         """Search the help centre. Returns the nearest passages, and whether they seem to answer the query."""
         found = await asyncio.to_thread(centre.search, query, PASSAGES)
-        passages = [{"title": p.title, "heading": p.heading, "path": p.path, "text": p.text} for p in found.passages]
-        sources = tuple(Citation(title=p.title, path=p.path) for p in found.passages if found.answerable)
-        return Output({"answerable": found.answerable, "passages": passages}, sources, not found.answerable)
+        passages = [
+            {"title": passage.title, "heading": passage.heading, "path": passage.path, "text": passage.text}
+            for passage in found.passages
+        ]
+        value = {"answerable": found.answerable, "passages": passages}
+        if not found.answerable:
+            return Output(value, unanswered=True)
+        sources = tuple(Citation(title=passage.title, path=passage.path) for passage in found.passages)
+        return Output(value, sources=sources)
 
     return as_tool(SEARCH_HELP, search)

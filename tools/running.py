@@ -20,6 +20,7 @@ from deskgraph.tools.tool import IDEMPOTENCY_KEY, OutcomeUnknown, Output, Tool, 
 
 MAX_RESULT_CHARS = 12_000
 WRITE_ATTEMPTS = 3
+# This matches the class names of the errors that HTTP clients raise when a request got no whole answer.
 _LOST_ANSWER = re.compile(
     "Timeout|Connection|ReadError|WriteError|IncompleteRead|ChunkedEncoding|RemoteProtocol|Disconnected|Cancelled"
 )
@@ -28,7 +29,8 @@ log = logging.getLogger("deskgraph")
 
 async def run_read(tool: Tool, args: Json, thread_id: str, settings: Settings, seconds: float) -> ToolResult:
     """Run a tool that only reads, for at most `seconds`."""
-    return await _attempt(tool, args, thread_id, settings, min(seconds, settings.tool_timeout), writes=False)
+    seconds = min(seconds, settings.tool_timeout)
+    return await _attempt(tool, args, thread_id, settings, seconds, writes=False)
 
 
 async def run_write(tool: Tool, args: Json, thread_id: str, settings: Settings, idempotency_key: str) -> ToolResult:
@@ -39,9 +41,9 @@ async def run_write(tool: Tool, args: Json, thread_id: str, settings: Settings, 
     first = await attempt()
     if first.unknown and tool.repeatable:
         for _ in range(WRITE_ATTEMPTS - 1):
-            again = await attempt()
-            if not again.error:  # A later error says nothing about whether the first attempt took effect.
-                return again
+            retry = await attempt()
+            if not retry.error:  # A later error says nothing about whether the first attempt took effect.
+                return retry
     return first
 
 
@@ -59,7 +61,8 @@ async def _attempt(
             if isinstance(error, asyncio.CancelledError) and is_being_cancelled():
                 raise
             failure = ToolResult.failure(_explain(error, seconds))
-            result = failure.model_copy(update={"unknown": writes and _is_unanswered(error)})
+            may_have_written = writes and _is_answer_lost(error)
+            result = failure.model_copy(update={"unknown": may_have_written})
             span.failed(type(error).__name__)
             log.warning("A tool failed.", extra={"tool": tool.name, "error": type(error).__name__})
     text, cut_at = _masked_and_cut(result.result, settings)
@@ -87,27 +90,44 @@ def _as_result(value: Any) -> ToolResult:
 
 
 def _as_text(value: Any) -> str:
+    """Write what a tool returned as text: a string as it is, and anything else as JSON if it can be."""
     if isinstance(value, str):
         return value
     try:
         return json.dumps(to_jsonable_python(value, fallback=str), ensure_ascii=False)
-    except (ValueError, TypeError, RecursionError):  # the tool has done its work, so this must not look like a failure
+    except (ValueError, TypeError, RecursionError):
+        # The tool has done its work, so this must not look like a failure.
         return repr(value)
 
 
 def _explain(error: BaseException, seconds: float) -> str:
+    """Write what the model is told about a tool's error."""
     if isinstance(error, TimeoutError) and not error.args:
         return f"the tool gave no answer within {seconds:.3g} seconds."
-    return str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, ToolError):
+        return str(error)
+    return f"{type(error).__name__}: {error}"
 
 
-def _is_unanswered(error: BaseException) -> bool:
-    """Each HTTP client has its own errors for a lost answer, and SDKs wrap them, so they are known by name."""
-    causes = [error]
-    for cause in causes:
-        behind = [cause.__cause__ or cause.__context__, *getattr(cause, "exceptions", ())]
-        causes += [other for other in behind if isinstance(other, BaseException) and other not in causes]
-    if isinstance(error, ToolError):  # ours say which they are
+def _is_answer_lost(error: BaseException) -> bool:
+    """Say whether an error means that a request may have been sent, and its answer never came."""
+    errors = _with_causes(error)
+    if isinstance(error, ToolError):  # The desk's own errors say which they are.
         return isinstance(error, OutcomeUnknown)
-    names = " ".join(kind.__name__ for cause in causes for kind in type(cause).__mro__)
-    return not isinstance(error, ConnectionRefusedError) and bool(_LOST_ANSWER.search(names))
+    if isinstance(error, ConnectionRefusedError):
+        return False
+    # Each HTTP client has its own errors for a lost answer, and SDKs wrap them, so they are known by name.
+    class_names = [base.__name__ for each in errors for base in type(each).__mro__]
+    return any(_LOST_ANSWER.search(name) for name in class_names)
+
+
+def _with_causes(error: BaseException) -> list[BaseException]:
+    """Return the error and all that lie behind it: its causes, their causes, and the members of any group."""
+    errors = [error]
+    for current in errors:  # The list grows as it is walked.
+        cause = current.__cause__ or current.__context__
+        members = getattr(current, "exceptions", ())
+        for other in (cause, *members):
+            if isinstance(other, BaseException) and other not in errors:
+                errors.append(other)
+    return errors

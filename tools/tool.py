@@ -8,6 +8,7 @@ from typing import Any
 from deskgraph.core.step_parts import Citation
 from deskgraph.core.vocabulary import Json
 
+# The desk fills in the parameters that have these names.
 CUSTOMER = "customer_id"
 IDEMPOTENCY_KEY = "idempotency_key"
 
@@ -26,18 +27,20 @@ class Output:
 
     value: Any
     sources: tuple[Citation, ...] = ()  # The articles that it drew on.
-    unanswered: bool = False  # a search that found nothing to answer with
-    image: str = ""  # a data URL, for models that take images
+    unanswered: bool = False  # A search found nothing to answer with.
+    image: str = ""  # This is a data URL, for models that take images.
 
 
 @dataclass(frozen=True)
 class Tool:
+    """Something that an agent can call."""
+
     name: str
     description: str
-    parameters: Json  # a JSON Schema, with the parameters that the service fills in
-    # Given the arguments and the thread's id. None for the tools that the agent's loop carries out itself.
+    parameters: Json  # This is a JSON Schema. It includes the parameters that the desk fills in.
+    # This is given the arguments and the thread's id. It is None for a tool that the agent's loop carries out itself.
     run: Callable[[Json, str], Awaitable[Any]] | None = None
-    # Returns the arguments in one spelling, so that a repeated write is recognised, or raises `ToolError`.
+    # This returns the arguments in one spelling, so that a repeated write is recognised, or raises `ToolError`.
     check: Callable[[Json], Json] = dict
     writes: bool = False
     approval: bool = False
@@ -46,31 +49,43 @@ class Tool:
 
     @property
     def takes_customer(self) -> bool:
+        """Say whether the tool takes the customer's id."""
         return CUSTOMER in self.parameters.get("properties", {})
 
     @property
     def repeatable(self) -> bool:
+        """Say whether the tool takes an idempotency key, which makes it safe to send a write again."""
         return IDEMPOTENCY_KEY in self.parameters.get("properties", {})
 
     def spec(self, customer_id: str | None) -> Json:
-        """As the model is shown it, in OpenAI's format."""
-        return self._specs[customer_id is not None]
+        """Describe the tool for a model, in OpenAI's format, without the parameters that the desk will fill in."""
+        return self._spec_for_unknown_customer if customer_id is None else self._spec_for_known_customer
+
+    def arguments(self, asked: Json, customer_id: str | None) -> Json:
+        """Check the model's arguments and return them, with the thread's customer in place of any that it named."""
+        args = dict(asked)
+        if self.takes_customer and customer_id is not None:
+            args[CUSTOMER] = customer_id
+        if self.repeatable:
+            args[IDEMPOTENCY_KEY] = "0" * 32  # This only gets it past the check. The real key comes when it runs.
+        checked = self.check(args)
+        return {name: value for name, value in checked.items() if name != IDEMPOTENCY_KEY}
 
     @cached_property
-    def _specs(self) -> tuple[Json, Json]:
-        return self._without(IDEMPOTENCY_KEY), self._without(IDEMPOTENCY_KEY, CUSTOMER)
+    def _spec_for_unknown_customer(self) -> Json:
+        return self._spec_without(IDEMPOTENCY_KEY)
 
-    def _without(self, *hidden: str) -> Json:
-        properties = {name: kind for name, kind in self.parameters.get("properties", {}).items() if name not in hidden}
-        if isinstance(properties.get(CUSTOMER), dict):  # small models pass the e-mail address
+    @cached_property
+    def _spec_for_known_customer(self) -> Json:
+        return self._spec_without(IDEMPOTENCY_KEY, CUSTOMER)
+
+    def _spec_without(self, *hidden: str) -> Json:
+        all_properties = self.parameters.get("properties", {})
+        properties = {name: schema for name, schema in all_properties.items() if name not in hidden}
+        if isinstance(properties.get(CUSTOMER), dict):
+            # Small models pass the e-mail address unless they are told not to.
             properties[CUSTOMER] = {"description": "The account's id. Not an e-mail address."} | properties[CUSTOMER]
         required = [name for name in self.parameters.get("required", []) if name not in hidden]
         parameters = self.parameters | {"type": "object", "properties": properties, "required": required}
         function = {"name": self.name, "description": self.description, "parameters": parameters}
         return {"type": "function", "function": function}
-
-    def arguments(self, asked: Json, customer_id: str | None) -> Json:
-        """The model's arguments, checked, with the thread's customer in place of any that the model named."""
-        filled: Json = {CUSTOMER: customer_id} if self.takes_customer and customer_id is not None else {}
-        checked = self.check(asked | filled | ({IDEMPOTENCY_KEY: "0" * 32} if self.repeatable else {}))
-        return {name: value for name, value in checked.items() if name != IDEMPOTENCY_KEY}
