@@ -1,7 +1,7 @@
-"""HTTP clients for a model's endpoint, a few connections to each.
+"""Spreads the requests to a model's endpoint over several HTTP clients, with a few connections to each.
 
-httpcore looks at every connection in a pool for every request, so a thousand conversations through one pool spend
-their time there. Under a light load there is only ever the first client.
+httpcore looks at every connection in a pool for every request, so a thousand conversations through one pool would
+spend their time there. Under a light load there is only ever the first client.
 """
 
 from collections.abc import Iterator
@@ -11,30 +11,38 @@ from ssl import SSLContext
 
 import httpx2
 
-AT_ONCE = 16
+REQUESTS_PER_CLIENT = 16
 
 
 class Connections:
+    """The HTTP clients of one endpoint. Another is made whenever all of them are full."""
+
     def __init__(self, headers: dict[str, str]) -> None:
         self._headers = headers
-        self._busy: dict[httpx2.AsyncClient, int] = {}
+        self._open_requests: dict[httpx2.AsyncClient, int] = {}
+
+    @contextmanager
+    def client(self) -> Iterator[httpx2.AsyncClient]:
+        """Lend a client for one request."""
+        client = self._client_with_room()
+        self._open_requests[client] = self._open_requests.get(client, 0) + 1
+        try:
+            yield client
+        finally:
+            self._open_requests[client] -= 1
+
+    async def close(self) -> None:
+        """Close every client."""
+        for client in list(self._open_requests):
+            await client.aclose()
+
+    def _client_with_room(self) -> httpx2.AsyncClient:
+        """Return the first client that is not full, or else a new one."""
+        for client, requests in self._open_requests.items():
+            if requests < REQUESTS_PER_CLIENT:
+                return client
+        return httpx2.AsyncClient(headers=self._headers, verify=self._tls, timeout=None, follow_redirects=True)
 
     @cached_property
     def _tls(self) -> SSLContext:
         return httpx2.create_ssl_context()
-
-    @contextmanager
-    def client(self) -> Iterator[httpx2.AsyncClient]:
-        client = next((client for client, requests in self._busy.items() if requests < AT_ONCE), None)
-        client = client or httpx2.AsyncClient(
-            headers=self._headers, verify=self._tls, timeout=None, follow_redirects=True
-        )
-        self._busy[client] = self._busy.get(client, 0) + 1
-        try:
-            yield client
-        finally:
-            self._busy[client] -= 1
-
-    async def close(self) -> None:
-        for client in list(self._busy):
-            await client.aclose()
