@@ -2,37 +2,51 @@
 //
 // A message waits in the outbox, under an id of its own, until the desk has it: sending it again is safe.
 // The events stream is the record, and resumes where it broke off. A turn's own stream only runs ahead of it.
-import { call, events, json, pause } from "../common/http.js";
+import { call, events, getJson, hasStatus, isTemporary, messageOf, pause, postJson } from "../common/http.js";
 import { stored } from "../common/storage.js";
 
+/** @param {number} failures */
 const backOff = (failures) => pause(Math.min(15_000, 500 * 2 ** failures) * (0.5 + Math.random() / 2));
-const isGone = (failure) => failure.status === 401 || failure.status === 404;
+/** Say whether the token has expired or the thread is gone. @param {unknown} error */
+const isGone = (error) => hasStatus(error, 401, 404);
 
 export class Conversation extends EventTarget {
-  pass = null; // the thread's id and token
-  threadId = null; // of the messages, which outlast a token
+  /** @type {Pass | null} */
+  pass = null;
+  /** The thread that the messages belong to. They outlast a token. @type {string | null} */
+  threadId = null;
+  /** @type {Schema["Message"][]} */
   messages = [];
+  /** @type {OutboxItem[]} */
   outbox = [];
+  /** Each reply's rating, by its seq. @type {Record<string, string>} */
   ratings = {};
+  /** @type {Status} */
   status = "open";
-  turns = 0; // how many are being answered
-  draft = null; // the reply that is being written
+  turnsRunning = 0;
+  /** The reply that is being written. @type {Draft | null} */
+  draft = null;
+  /** @type {string | null} */
   handingTo = null;
-  problem = null; // the name of a label
+  /** @type {Label | null} */
+  problem = null;
 
+  /** @type {Stored<{ thread_id?: string, outbox: OutboxItem[] }>} */
   #keptOutbox = stored("sessionStorage", "outbox");
+  /** @type {Stored<Record<string, Record<string, string>>>} */
   #keptRatings = stored("localStorage", "ratings");
   #streams = new AbortController();
-  #heard = 0; // the last seq from the events stream
+  #lastHeardSeq = 0; // Only the events stream and catching up move it.
   #resuming = Promise.resolve();
   #isSending = false;
 
+  /** @param {Access} access */
   constructor(access) {
     super();
     this.access = access;
   }
 
-  /** Takes up the thread from before, if there is one. */
+  /** Take up the thread from before, if there is one. @param {boolean} isOpen */
   resume(isOpen) {
     this.#resuming = this.#resuming.then(async () => {
       const pass = this.pass ?? (await this.access.saved(isOpen).catch(() => null));
@@ -41,12 +55,13 @@ export class Conversation extends EventTarget {
       // What one customer left unsent must not go to the thread of the next who signs in.
       const isOurs = kept && (kept.thread_id ? kept.thread_id === pass?.thread_id : this.access.canRestart);
       if (isOurs && !this.outbox.length) this.outbox = kept.outbox;
-      if (pass) this.#use(pass);
+      if (pass) this.#usePass(pass);
       this.#changed(this.access.isRefused?.() ? { problem: "signed_out" } : {});
       this.#sendAll();
     });
   }
 
+  /** @param {string} text */
   send(text, human = false) {
     const message_id = crypto.getRandomValues(new Uint32Array(4)).join("-");
     this.outbox.push({ body: { text, human, message_id }, state: "sending" });
@@ -54,33 +69,43 @@ export class Conversation extends EventTarget {
   }
 
   retry() {
-    for (const item of this.outbox) if (item.state === "failed") item.state = "sending";
+    for (const item of this.outbox) {
+      if (item.state === "failed") item.state = "sending";
+    }
     this.#changed({ problem: this.problem === "offline" ? "offline" : null });
     this.#keepOutbox();
     this.#resuming.then(() => this.#sendAll());
   }
 
+  /** @param {number} seq @param {Schema["Rating"]["rating"]} rating */
   async rate(seq, rating) {
     const before = this.ratings;
     this.#changed({ ratings: { ...before, [seq]: rating } });
     try {
-      await json(this.#path("ratings"), { key: this.pass.token, body: { seq, rating } });
-      this.#keptRatings.set({ [this.pass.thread_id]: this.ratings });
+      await postJson(`${this.#path}/ratings`, { seq, rating }, { key: this.#heldPass.token });
+      this.#keptRatings.set({ [this.#heldPass.thread_id]: this.ratings });
     } catch {
       this.#changed({ ratings: before });
     }
   }
 
   restart() {
-    this.#drop();
+    this.#dropPass();
     this.#clear({ outbox: [], problem: null });
     this.#keepOutbox();
   }
 
-  #path(route) {
-    return `v1/threads/${this.pass.thread_id}/${route}`;
+  get #heldPass() {
+    if (!this.pass) throw new Error("The chat has no thread.");
+    return this.pass;
   }
 
+  /** @returns {`v1/threads/${string}`} */
+  get #path() {
+    return `v1/threads/${this.#heldPass.thread_id}`;
+  }
+
+  /** @param {Partial<Conversation>} changes */
   #changed(changes = {}) {
     Object.assign(this, changes);
     this.dispatchEvent(new Event("change"));
@@ -91,65 +116,74 @@ export class Conversation extends EventTarget {
     this.#keptOutbox.set(outbox.length ? { thread_id: this.pass?.thread_id, outbox } : null);
   }
 
+  /** @param {Partial<Conversation>} changes */
   #clear(changes) {
-    this.#heard = 0;
+    this.#lastHeardSeq = 0;
     this.threadId = null;
     this.#changed({ messages: [], status: "open", draft: null, ...changes });
   }
 
-  #use(pass) {
+  /** @param {Pass} pass */
+  #usePass(pass) {
     if (this.threadId && this.threadId !== pass.thread_id) {
       this.#clear({ problem: "expired", outbox: this.outbox.filter((item) => item.state !== "stored") });
     }
-    Object.assign(this, { pass, threadId: pass.thread_id, ratings: this.#keptRatings.get()?.[pass.thread_id] ?? {} });
+    this.pass = pass;
+    this.threadId = pass.thread_id;
+    this.ratings = this.#keptRatings.get()?.[pass.thread_id] ?? {};
     this.#keepOutbox();
     this.#streams.abort();
     this.#streams = new AbortController();
     this.#listen(this.#streams.signal);
   }
 
-  #drop() {
+  #dropPass() {
     this.access.forget(this.pass);
     this.#streams.abort();
     this.pass = null;
   }
 
+  /** @param {Schema["Message"]} message */
   #add(message) {
     if (this.messages.some((known) => known.seq === message.seq)) return;
     this.outbox = this.outbox.filter((item) => item.body.message_id !== message.message_id);
     if (message.message_id) this.#keepOutbox();
-    this.#reached();
+    this.#markOnline();
     this.#changed({ messages: [...this.messages, message].sort((one, other) => one.seq - other.seq) });
   }
 
-  #reached() {
+  #markOnline() {
     if (this.problem === "offline") this.#changed({ problem: null });
   }
 
-  /** One at a time, so that they arrive in the order in which they were written. */
+  /** Send the outbox, one message at a time, so that they arrive in the order in which they were written. */
   async #sendAll() {
     if (this.#isSending) return;
     this.#isSending = true;
-    for (let item, failures = 0; (item = this.outbox.find(({ state }) => state === "sending"));) {
+    let failures = 0;
+    while (true) {
+      const item = this.outbox.find(({ state }) => state === "sending");
+      if (!item) break;
       const hadPass = Boolean(this.pass);
       try {
-        if (!hadPass) this.#use(await this.access.obtain());
-        const options = { key: this.pass.token, body: item.body, accept: "text/event-stream" };
-        this.#followTurn(await call(this.#path("chat"), { ...options, signal: this.#streams.signal }));
-        [item.state, failures] = ["stored", 0];
-        this.#reached();
-      } catch (failure) {
-        if (isGone(failure) && hadPass) {
-          this.#drop();
+        if (!hadPass) this.#usePass(await this.access.obtain());
+        const options = { key: this.#heldPass.token, body: item.body, accept: "text/event-stream" };
+        this.#followTurn(await call(`${this.#path}/chat`, { ...options, signal: this.#streams.signal }));
+        item.state = "stored";
+        failures = 0;
+        this.#markOnline();
+      } catch (error) {
+        if (isGone(error) && hadPass) {
+          this.#dropPass();
         } else if (!this.outbox.includes(item)) {
-          continue; // it arrived after all, or the customer has started anew
-        } else if (failure.mayPass) {
+          continue; // It arrived after all, or the customer has started anew.
+        } else if (isTemporary(error)) {
           this.#changed({ problem: "offline" });
           await backOff(failures++);
         } else {
-          console.warn(`deskgraph: ${failure.message}`);
+          console.warn(`deskgraph: ${messageOf(error)}`);
           item.state = "failed";
-          this.problem = [401, 403].includes(failure.status) ? "signed_out" : null;
+          this.problem = hasStatus(error, 401, 403) ? "signed_out" : null;
         }
       }
       this.#keepOutbox();
@@ -158,18 +192,20 @@ export class Conversation extends EventTarget {
     this.#isSending = false;
   }
 
+  /** @param {Response} response */
   async #followTurn(response) {
-    this.turns++;
-    for await (const [name, data] of events(response)) {
+    this.turnsRunning++;
+    for await (const { name, data } of events(response)) {
       if (name === "delta") this.draft = { author: data.author, text: (this.draft?.text ?? "") + data.text };
       if (name === "reset" || name === "reply") this.draft = null;
       if (name === "reply") this.#add(data);
       if (name === "done") this.status = data.status;
       if (name) this.#changed({ handingTo: name === "handoff" ? data.to : null });
     }
-    this.#changed({ turns: this.turns - 1, draft: null, handingTo: null });
+    this.#changed({ turnsRunning: this.turnsRunning - 1, draft: null, handingTo: null });
   }
 
+  /** @param {AbortSignal} signal */
   async #listen(signal) {
     for (let failures = 0; !signal.aborted; failures++) {
       try {
@@ -178,47 +214,50 @@ export class Conversation extends EventTarget {
         // A browser opens only six connections to a host, so a tab that nobody looks at holds none.
         if (document.hidden) await pause(30_000);
         else await this.#followThread(signal);
-      } catch (failure) {
+      } catch (error) {
         if (signal.aborted) return;
-        if (isGone(failure)) return this.#renew();
+        if (isGone(error)) return this.#renew();
         this.#changed({ problem: "offline" });
       }
       await backOff(failures);
     }
   }
 
+  /** @param {AbortSignal} signal */
   async #followThread(signal) {
     const hidden = new AbortController();
     document.addEventListener("visibilitychange", () => hidden.abort(), { signal: hidden.signal });
     try {
-      const options = { key: this.pass.token, signal: AbortSignal.any([signal, hidden.signal]) };
-      for await (const [name, data] of events(await call(this.#path(`events?after=${this.#heard}`), options))) {
+      const options = { key: this.#heldPass.token, signal: AbortSignal.any([signal, hidden.signal]) };
+      const response = await call(`${this.#path}/events?after=${this.#lastHeardSeq}`, options);
+      for await (const { name, data } of events(response)) {
         if (name === "message") {
-          this.#heard = Math.max(this.#heard, data.seq);
+          this.#lastHeardSeq = Math.max(this.#lastHeardSeq, data.seq);
           this.#add(data);
         }
+        const isAgentsReply = name === "message" && data.role === "agent";
         // A claim or a release brings no message, only a keep-alive.
-        if (name ? data.role !== "agent" : this.status !== "open") await this.#catchUp(signal);
+        const statusMayDiffer = name ? !isAgentsReply : this.status !== "open";
+        if (statusMayDiffer) await this.#catchUp(signal);
       }
     } finally {
       hidden.abort();
     }
   }
 
+  /** @param {AbortSignal} signal */
   async #catchUp(signal) {
-    const { messages, status } = await json(this.#path(`messages?after=${this.#heard}`), {
-      key: this.pass.token,
-      signal,
-    });
+    const options = { key: this.#heldPass.token, signal };
+    const { messages, status } = await getJson(`${this.#path}/messages?after=${this.#lastHeardSeq}`, options);
     messages.forEach((message) => this.#add(message));
-    this.#heard = messages.at(-1)?.seq ?? this.#heard;
-    this.#reached();
+    this.#lastHeardSeq = messages.at(-1)?.seq ?? this.#lastHeardSeq;
+    this.#markOnline();
     this.#changed({ status });
   }
 
-  /** The token has expired, or the thread is gone. Only a back end can give another for the same thread. */
+  /** Replace a pass that no longer works. Only a back end can give another for the same thread. */
   async #renew() {
-    this.#drop();
+    this.#dropPass();
     if (this.access.canRestart) this.#clear({ problem: this.messages.length ? "expired" : null });
     await pause(2000);
     this.resume(false);

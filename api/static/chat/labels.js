@@ -1,7 +1,7 @@
 // Every word that the chat shows. `[widget.labels]` in desk.toml replaces any of them, and so does `data-labels`.
 import { titled } from "../common/dom.js";
 
-const ENGLISH = {
+export const ENGLISH = {
   open: "Open the chat",
   open_unread: "Open the chat: {count} unread",
   close: "Close",
@@ -36,10 +36,15 @@ const ENGLISH = {
   article_failed: "This article cannot be opened just now.",
 };
 
-/** `say(label, values)`, and `say.who(message)` for who wrote it. An agent's label is `name_` and its name. */
+/**
+ * Make `say(label, values)`, and `say.who(message)` for its author's name. An agent's label is `name_` and its name.
+ * @type {(...translations: Record<string, string>[]) => Say}
+ */
 export function labels(...translations) {
+  /** @type {Record<string, string>} */
   const words = Object.assign({}, ENGLISH, ...translations);
-  const say = (label, values = {}) => words[label].replace(/\{(\w+)\}/g, (whole, name) => values[name] ?? whole);
+  /** @type {Say} */
+  const say = (label, values = {}) => words[label].replace(/\{(\w+)\}/g, (whole, name) => `${values[name] ?? whole}`);
   say.who = ({ role, author }) => (role === "operator" ? author : (words[`name_${author}`] ?? titled(author)));
   return say;
 }

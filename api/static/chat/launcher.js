@@ -1,26 +1,34 @@
 // The widget: a button in the corner of another site's page, which opens the chat. Both live in a shadow root.
 import { fill, h } from "../common/dom.js";
-import { DESK, call } from "../common/http.js";
+import { DESK_URL, call, hasStatus, messageOf } from "../common/http.js";
 import { icon } from "../common/icons.js";
 import { stored } from "../common/storage.js";
 import { chatPanel } from "./panel.js";
 
-/** A sheet that a script builds needs no `style-src` in the host page's Content-Security-Policy. */
-async function sheet(name) {
-  return new CSSStyleSheet().replace(await (await call(`static/${name}.css`, { accept: "text/css" })).text());
+/**
+ * Fetch a style sheet. One that a script builds needs no `style-src` in the host page's Content-Security-Policy.
+ * @param {string} name
+ */
+async function loadSheet(name) {
+  const response = await call(`static/${name}.css`, { accept: "text/css" });
+  return new CSSStyleSheet().replace(await response.text());
 }
 
+/** Add the widget to the page. @param {ChatOptions} options */
 export async function launch(options) {
-  const styles = Promise.all(["common/theme", "chat/chat", "chat/launcher"].map(sheet));
-  const chat = await chatPanel(options, () => show(false)).catch((failure) => {
-    const hint = failure.status === 0 ? ` Is ${location.origin} among the origins under [widget] in desk.toml?` : "";
-    throw new Error(`deskgraph at ${DESK}: ${failure.message}${hint}`);
+  const styles = Promise.all(["common/theme", "chat/chat", "chat/launcher"].map(loadSheet));
+  const chat = await chatPanel(options, () => show(false)).catch((error) => {
+    const hint = hasStatus(error, 0) ? ` Is ${location.origin} among the origins under [widget] in desk.toml?` : "";
+    throw new Error(`deskgraph at ${DESK_URL}: ${messageOf(error)}${hint}`);
   });
   const { element, conversation, say } = chat;
+  /** @type {Stored<boolean>} */
   const wasOpen = stored("sessionStorage", "open");
+  /** @type {Stored<Record<string, number>>} */
   const lastRead = stored("localStorage", "read");
   const button = h("button.launcher", { onclick: () => show(element.hidden) });
 
+  /** @param {boolean} isOpen */
   function show(isOpen) {
     element.hidden = !isOpen;
     wasOpen.set(isOpen);
@@ -30,18 +38,25 @@ export async function launch(options) {
   }
 
   function drawButton() {
-    const { messages, threadId } = conversation;
-    if (!element.hidden && messages.length) lastRead.set({ [threadId]: messages.at(-1).seq });
+    const { messages } = conversation;
+    const threadId = conversation.threadId ?? "";
+    const isOpen = !element.hidden;
+    const newest = messages.at(-1);
+    if (isOpen && newest) lastRead.set({ [threadId]: newest.seq });
     const read = lastRead.get()?.[threadId] ?? 0;
     const count = messages.filter(({ seq, role }) => seq > read && role !== "customer").length;
-    button.setAttribute("aria-label", say(!element.hidden ? "close" : count ? "open_unread" : "open", { count }));
-    button.setAttribute("aria-expanded", !element.hidden);
-    fill(button, icon(element.hidden ? "chat" : "close"), count > 0 && h("span.unread", count));
+    const openLabel = count ? "open_unread" : "open";
+    button.setAttribute("aria-label", say(isOpen ? "close" : openLabel, { count }));
+    button.setAttribute("aria-expanded", String(isOpen));
+    fill(button, icon(isOpen ? "close" : "chat"), count > 0 && h("span.unread", count));
   }
 
+  /** @param {KeyboardEvent} event */
   function onkeydown(event) {
-    event.stopPropagation(); // the page sees only the shadow host, and would take typing for its shortcuts
-    const isOurs = event.key === "Escape" && !event.isComposing && !event.target.closest("dialog");
+    // The page sees only the shadow host, and would take typing for its shortcuts.
+    event.stopPropagation();
+    const isInDialog = event.target instanceof Element && event.target.closest("dialog");
+    const isOurs = event.key === "Escape" && !event.isComposing && !isInDialog;
     if (isOurs && !element.hidden) show(false);
   }
 

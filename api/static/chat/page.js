@@ -1,23 +1,26 @@
 // The chat on a page of its own. A back end can send a customer here with `#thread=ID&token=TOKEN`.
 import { fill, h } from "../common/dom.js";
+import { messageOf } from "../common/http.js";
 import { icon } from "../common/icons.js";
 import { stored } from "../common/storage.js";
 import { chatPanel } from "./panel.js";
 
+/** @type {Stored<ChatOptions>} */
 const given = stored("sessionStorage", "given");
 const fragment = new URLSearchParams(location.hash.slice(1));
 if (fragment.has("token")) {
   given.set({ thread: fragment.get("thread"), token: fragment.get("token") });
-  history.replaceState(null, "", location.pathname); // or the token would be shared along with the address
+  // Otherwise the token would be shared along with the address.
+  history.replaceState(null, "", location.pathname);
 }
 
 const main = document.body.appendChild(h("main"));
 try {
-  const { element, desk, enter } = await chatPanel(given.get() ?? {});
+  const { element, settings, enter } = await chatPanel(given.get() ?? {});
   const toConsole = h("a", { href: "console", target: "_blank" }, "Open the console", icon("handoff"));
-  document.title = desk.name;
-  fill(main, desk.trial && h("p.trial", h("span", "This is what a customer sees."), toConsole), element);
+  document.title = settings.name;
+  fill(main, settings.trial && h("p.trial", h("span", "This is what a customer sees."), toConsole), element);
   enter();
-} catch (failure) {
-  fill(main, h("p.trial", { role: "alert" }, failure.message, h("a", { href: "" }, "Try again")));
+} catch (error) {
+  fill(main, h("p.trial", { role: "alert" }, messageOf(error), h("a", { href: "" }, "Try again")));
 }

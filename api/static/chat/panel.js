@@ -1,6 +1,6 @@
 // The chat itself, on its own page and in the widget: a header, the transcript, and a box to write in.
-import { h, redraw, sendsOnEnter, stayAtEnd } from "../common/dom.js";
-import { json, pause } from "../common/http.js";
+import { h, redraw, stayAtEnd, submitOnEnter } from "../common/dom.js";
+import { getJson, isTemporary, pause } from "../common/http.js";
 import { icon, iconButton } from "../common/icons.js";
 import { accessFor } from "./access.js";
 import { Conversation } from "./conversation.js";
@@ -9,12 +9,17 @@ import { transcript } from "./transcript.js";
 
 const MAX_CHARS = 32_000;
 
-/** `options` are the script tag's. With `onClose`, the header has a button for it. */
+/**
+ * Make the chat. With `onClose`, its header has a button that closes it.
+ * @param {ChatOptions} options
+ * @param {() => void} [onClose]
+ */
 export async function chatPanel(options, onClose) {
-  const desk = await deskSettings();
-  const say = labels(desk.greeting && { greeting: desk.greeting }, desk.labels, JSON.parse(options.labels ?? "{}"));
-  const conversation = new Conversation(accessFor(options, desk));
-  const shown = transcript(conversation, desk, say);
+  const settings = await loadSettings();
+  const ownLabels = JSON.parse(options.labels ?? "{}");
+  const say = labels(settings.greeting ? { greeting: settings.greeting } : {}, settings.labels, ownLabels);
+  const conversation = new Conversation(accessFor(options, settings));
+  const shown = transcript(conversation, settings, say);
 
   const status = h("p.status", { role: "status" });
   const restart = iconButton("plus", say("restart"), () => {
@@ -22,8 +27,9 @@ export async function chatPanel(options, onClose) {
     input.focus();
   });
   const close = onClose && iconButton("close", say("close"), onClose);
-  const title = h(".title", h(onClose ? "h2" : "h1", desk.name), status);
+  const title = h(".title", h(onClose ? "h2" : "h1", settings.name), status);
 
+  /** @param {string} text */
   const suggestion = (text) => h("button", { onclick: () => send(text) }, h("span", text), icon("next"));
   const suggestions = h(".suggestions");
   const greeting = h("p.greeting", { dir: "auto" }, say("greeting"));
@@ -31,18 +37,21 @@ export async function chatPanel(options, onClose) {
 
   const problem = h("p.problem", { role: "alert" });
   const field = { "aria-label": say("message"), placeholder: say("placeholder"), rows: 1, dir: "auto" };
-  const input = h("textarea", { ...field, onkeydown: sendsOnEnter, oninput: () => input.setCustomValidity("") });
+  const input = h("textarea", { ...field, onkeydown: submitOnEnter });
+  input.addEventListener("input", () => input.setCustomValidity(""));
   const askPerson = () => send(say("person_request"), true);
   const person = h("button.person", { type: "button", onclick: askPerson }, icon("person"), say("ask_person"));
   const sendButton = h("button.send", { "aria-label": say("send") }, icon("send"));
   const form = h("form.composer", { onsubmit }, input, h(".tools", person, sendButton));
 
-  function send(text, human) {
+  /** @param {string} text */
+  function send(text, human = false) {
     conversation.send(text, human);
     scroller.scrollTop = scroller.scrollHeight;
     input.focus();
   }
 
+  /** @param {Event} event */
   function onsubmit(event) {
     event.preventDefault();
     const text = input.value.trim();
@@ -54,31 +63,31 @@ export async function chatPanel(options, onClose) {
 
   function update() {
     const { messages, outbox, access } = conversation;
-    const asked = [...messages.filter(({ role }) => role === "customer"), ...outbox.map(({ body }) => body)];
+    const sent = messages.filter(({ role }) => role === "customer").map(({ text }) => text);
+    const asked = [...sent, ...outbox.map(({ body }) => body.text)];
     const hasBegun = asked.length > 0;
     const isWithAgent = ["open", "closed"].includes(conversation.status);
-    const isAsking = outbox.some(({ body }) => body.human);
+    const isAskingForPerson = outbox.some(({ body }) => body.human);
     element.dataset.status = conversation.status;
     element.classList.toggle("begun", hasBegun);
     setText(status, say(`status_${conversation.status}`));
     setText(problem, conversation.problem ? say(conversation.problem) : "");
     restart.hidden = !(hasBegun && isWithAgent && access.canRestart);
     form.hidden = Boolean(access.isRefused?.());
-    person.hidden = isAsking || !isWithAgent;
+    person.hidden = isAskingForPerson || !isWithAgent;
     // The questions that are left stay on offer until the customer writes one of their own.
-    const isBrowsing = asked.every(({ text }) => desk.suggestions.includes(text));
-    suggestions.hidden = form.hidden || !isBrowsing || !isWithAgent || conversation.turns + outbox.length > 0;
-    redraw(
-      suggestions,
-      desk.suggestions.filter((offer) => !asked.some(({ text }) => text === offer)),
-      suggestion,
-    );
+    const isBrowsing = asked.every((text) => settings.suggestions.includes(text));
+    const isBusy = conversation.turnsRunning > 0 || outbox.length > 0;
+    suggestions.hidden = form.hidden || !isBrowsing || !isWithAgent || isBusy;
+    const unasked = settings.suggestions.filter((text) => !asked.includes(text));
+    redraw(suggestions, unasked, suggestion);
     shown.update();
   }
 
   const header = h(".header", h("span.mark", icon("chat")), title, restart, close);
-  const element = h("section.chat", { "aria-label": desk.name }, header, scroller, problem, form);
-  let isDue = false; // a burst of changes is drawn once
+  const element = h("section.chat", { "aria-label": settings.name }, header, scroller, problem, form);
+  // A burst of changes is drawn only once.
+  let isDue = false;
   conversation.addEventListener("change", () => {
     if (isDue) return;
     isDue = true;
@@ -89,26 +98,30 @@ export async function chatPanel(options, onClose) {
   });
   update();
 
+  /** Take up the thread, and put the cursor in the box. */
   function enter() {
     conversation.resume(true);
     scroller.scrollTop = scroller.scrollHeight;
     input.focus();
   }
 
-  return { element, conversation, desk, say, enter };
+  return { element, conversation, settings, say, enter };
 }
 
-/** A live region speaks whenever its text is set, even to the same words. */
+/**
+ * Set the text only if it differs, because a live region speaks whenever its text is set.
+ * @type {(element: Element, text: string) => void}
+ */
 function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-async function deskSettings() {
+async function loadSettings() {
   for (let tries = 1; ; tries++) {
     try {
-      return await json("v1/widget");
-    } catch (failure) {
-      if (!failure.mayPass || tries === 4) throw failure;
+      return await getJson("v1/widget");
+    } catch (error) {
+      if (!isTemporary(error) || tries === 4) throw error;
       await pause(500 * tries);
     }
   }

@@ -4,77 +4,108 @@ import { icon, iconButton } from "../common/icons.js";
 import { markdown } from "../common/markdown.js";
 import { sourceList } from "../common/sources.js";
 
-export function transcript(conversation, desk, say) {
+/** @typedef {Schema["Message"] | { change: string, seq: number }} LogItem */
+
+/** @type {(message: Schema["Message"]) => message is Schema["Message"] & Reply} */
+const isReply = (message) => message.role === "agent" || message.role === "operator";
+
+/**
+ * @param {import("./conversation.js").Conversation} conversation
+ * @param {Schema["Widget"]} settings
+ * @param {Say} say
+ */
+export function transcript(conversation, settings, say) {
   const log = h(".log", { role: "log", "aria-label": say("conversation") });
   const unsent = h(".log");
-  const ahead = h(".log", { inert: true }); // a screen reader gets the reply once, when it is whole
-  const key = () => conversation.pass?.token;
-  const reader = { key, helpUrl: desk.help_url, close: say("close"), failed: say("article_failed") };
+  // It is inert so that a screen reader gets the reply only once, when it is whole.
+  const inProgress = h(".log", { inert: true });
+  const reader = {
+    key: () => conversation.pass?.token,
+    helpUrl: settings.help_url,
+    closeLabel: say("close"),
+    failedLabel: say("article_failed"),
+  };
 
-  const own = (text, footer) =>
+  /** @type {(text: string, footer?: Child) => HTMLElement} */
+  const drawOwn = (text, footer) =>
     h(".message.own", h("span.unseen", `${say("you")}: `), h(".bubble.verbatim", { dir: "auto" }, text), footer);
 
-  function theirs(message, ...footer) {
-    const name = say.who(message);
-    const byline = h(".byline", h("b", name), h("span", say(message.role)));
-    const bubble = h(".bubble", markdown(message.text), sourceList(message.sources, reader));
-    return h(".message", avatar(name, message.role), h(".said", byline, bubble, footer));
+  /** @param {string} words */
+  const drawChange = (words) => h(".change", icon("handoff"), h("span", words));
+
+  /** @type {(reply: Reply, footer?: Child) => HTMLElement} */
+  function drawReply(reply, footer) {
+    const name = say.who(reply);
+    const byline = h(".byline", h("b", name), h("span", say(reply.role)));
+    const bubble = h(".bubble", markdown(reply.text), sourceList(reply.sources, reader));
+    return h(".message", avatar(name, reply.role), h(".said", byline, bubble, footer));
   }
 
-  function thumbs(seq) {
-    const thumb = (rating) =>
-      iconButton(rating, say(rating), () => conversation.rate(seq, rating), { "data-seq": seq, value: rating });
-    return h(".thumbs", thumb("up"), thumb("down"));
-  }
+  /** @type {(seq: number, rating: "up" | "down") => HTMLElement} */
+  const thumb = (seq, rating) =>
+    iconButton(rating, say(rating), () => conversation.rate(seq, rating), { "data-seq": seq, value: rating });
 
+  /** @param {LogItem} item */
   function draw(item) {
-    if (item.change) return h(".change", icon("handoff"), h("span", item.change));
+    if ("change" in item) return drawChange(item.change);
+    if (isReply(item)) return drawReply(item, h(".thumbs", thumb(item.seq, "up"), thumb(item.seq, "down")));
     if (item.role === "notice") return h(".notice", { dir: "auto" }, icon("person"), h("span", item.text));
-    return item.role === "customer" ? own(item.text) : theirs(item, thumbs(item.seq));
+    return drawOwn(item.text);
   }
 
+  /** @param {OutboxItem} item */
   function drawUnsent({ body, state }) {
-    const again = h("button.failed", { onclick: () => conversation.retry() }, say("retry"));
-    return own(body.text, state === "failed" ? again : state === "sending" && h("small", say("sending")));
+    if (state !== "failed") return drawOwn(body.text, state === "sending" && h("small", say("sending")));
+    return drawOwn(body.text, h("button.failed", { onclick: () => conversation.retry() }, say("retry")));
   }
 
-  /** The line that goes above a reply from someone new. */
-  function change(from, to) {
+  /**
+   * Return the line that goes above a reply from someone new, or null for the same speaker.
+   * @type {(from: Reply | null, to: Reply) => string | null}
+   */
+  function changeOfSpeaker(from, to) {
     if (from?.author === to.author && from.role === to.role) return null;
-    return say(from && to.role === "agent" ? "handoff" : "joined", { from: from && say.who(from), name: say.who(to) });
+    const label = from && to.role === "agent" ? "handoff" : "joined";
+    return say(label, { from: from && say.who(from), name: say.who(to) });
+  }
+
+  /** @type {(speaker: Reply | null) => Child} */
+  function drawInProgress(speaker) {
+    const { messages, draft, handingTo, turnsRunning, status } = conversation;
+    const newest = messages.at(-1);
+    // The whole reply may come by the events stream before its last words come by the turn's.
+    const isWritten = draft && newest?.role === "agent" && newest.text.startsWith(draft.text);
+    if (draft && !isWritten) {
+      /** @type {Reply} */
+      const reply = { ...draft, role: "agent" };
+      const change = changeOfSpeaker(speaker, reply);
+      return [change && drawChange(change), drawReply(reply)];
+    }
+    if (!turnsRunning || status !== "open") return null;
+    const words = handingTo ? say("handing_over", { name: say.who({ author: handingTo }) }) : say("writing");
+    return h(".writing", h("i"), h("i"), h("i"), h("span", words));
   }
 
   function update() {
-    const { messages, outbox, draft, handingTo, turns, ratings, status } = conversation;
+    /** @type {LogItem[]} */
     const items = [];
     let speaker = null;
-    for (const message of messages) {
-      if (message.role === "agent" || message.role === "operator") {
-        const line = change(speaker, message);
-        if (line) items.push({ change: line, seq: message.seq });
+    for (const message of conversation.messages) {
+      if (isReply(message)) {
+        const change = changeOfSpeaker(speaker, message);
+        if (change) items.push({ change, seq: message.seq });
         speaker = message;
       }
       items.push(message);
     }
     redraw(log, items, draw);
-    redraw(unsent, outbox, drawUnsent);
-    for (const thumb of log.querySelectorAll(".thumbs button")) {
-      thumb.setAttribute("aria-pressed", ratings[thumb.dataset.seq] === thumb.value);
+    redraw(unsent, conversation.outbox, drawUnsent);
+    for (const button of log.querySelectorAll("button")) {
+      const { seq } = button.dataset;
+      if (seq) button.setAttribute("aria-pressed", String(conversation.ratings[seq] === button.value));
     }
-
-    // The whole reply may come by the events stream before its last words come by the turn's.
-    const isWritten = draft && messages.at(-1)?.role === "agent" && messages.at(-1).text.startsWith(draft.text);
-    if (draft && !isWritten) {
-      const reply = { ...draft, role: "agent" };
-      const line = change(speaker, reply);
-      fill(ahead, line && draw({ change: line }), theirs(reply));
-    } else if (turns && status === "open") {
-      const words = handingTo ? say("handing_over", { name: say.who({ author: handingTo }) }) : say("writing");
-      fill(ahead, h(".writing", h("i"), h("i"), h("i"), h("span", words)));
-    } else {
-      fill(ahead);
-    }
+    fill(inProgress, drawInProgress(speaker));
   }
 
-  return { elements: [log, unsent, ahead], update };
+  return { elements: [log, unsent, inProgress], update };
 }

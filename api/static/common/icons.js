@@ -2,7 +2,7 @@
 import { h, svg } from "./dom.js";
 
 const THUMB = "M7 11v9H4v-9zM7 11l4-7c2 0 3 1 2.5 3L13 10h5a2 2 0 0 1 2 2.4l-1.2 6A2 2 0 0 1 16.8 20H7";
-const PATHS = {
+export const PATHS = {
   alert: "M12 4l9 16H3zM12 10v4M12 17v.1",
   article: "M6 3h8l4 4v14H6zM14 3v4h4M9 12h6M9 16h6",
   back: "M15 5l-7 7 7 7",
@@ -27,8 +27,10 @@ const PATHS = {
   up: THUMB,
 };
 
+/** @param {IconName} name */
 export const icon = (name) =>
   svg(`svg.icon.icon-${name}`, { viewBox: "0 0 24 24", "aria-hidden": true }, svg("path", { d: PATHS[name] }));
 
+/** @type {(name: IconName, label: string, onclick: () => unknown, more?: Attributes) => HTMLButtonElement} */
 export const iconButton = (name, label, onclick, more = {}) =>
   h("button.icon-button", { type: "button", "aria-label": label, title: label, onclick, ...more }, icon(name));

@@ -1,4 +1,4 @@
-// The Markdown that replies and articles use, as elements. HTML stays text, and an image becomes a link.
+// Turns the Markdown of replies and articles into elements. HTML stays text, and an image becomes a link.
 import { h } from "./dom.js";
 
 const MAX_DEPTH = 6;
@@ -6,8 +6,11 @@ const FENCE = /^\s*(`{3,}|~{3,})[^`]*$/;
 const HEADING = /^#{1,6} +(.*)/;
 const RULE = /^ {0,3}([-*_])(?: *\1){2,} *$/;
 const QUOTE = /^ {0,3}> ?/;
+// A list item's marker. The groups are its indent and, in a numbered list, its number.
 const ITEM = /^( *)(?:[-*+]|(\d{1,9})[.)]) +/;
+// The line under a table's head, such as "---|:-:".
 const TABLE_RULE = /^(?=.*\|)(?=.*-)[-|: ]+$/;
+// One pattern for each kind of span, which its groups name.
 // Every span has a longest length, so that a text full of stray marks is still read quickly.
 const INLINE = new RegExp(
   [
@@ -25,107 +28,133 @@ const INLINE = new RegExp(
   "g",
 );
 
+/** @param {string} text */
 export const markdown = (text) => h(".prose", { dir: "auto" }, blocks(text.split(/\r\n?|\n/), 0));
 
-/** A link that opens apart from the chat; or only its words, unless it leads to a web page or an address. */
+/**
+ * Make a link that opens in a new tab. If it leads to neither a web page nor an e-mail address, show only its words.
+ * @type {(target: string, ...words: Child[]) => HTMLElement}
+ */
 export function link(target, ...words) {
   if (!/^(https?:\/\/|mailto:)/i.test(target)) return h("span", words);
   return h("a", { href: target, title: target, target: "_blank", rel: "noopener noreferrer" }, words);
 }
 
+/** @type {(text: string, depth?: number) => Child[]} */
 function inline(text, depth = 0) {
   if (depth > MAX_DEPTH) return [text];
+  /** @type {Child[]} */
   const nodes = [];
   let read = 0;
   for (const found of text.matchAll(INLINE)) {
-    nodes.push(text.slice(read, found.index), span(found.groups, depth + 1));
+    nodes.push(text.slice(read, found.index), span(found.groups ?? {}, depth + 1));
     read = found.index + found[0].length;
   }
   return [...nodes, text.slice(read)];
 }
 
+/** @type {(groups: Record<string, string>, depth: number) => Child} */
 function span({ escaped, code, words, target, bracketed, bare, strong, struck, stressed }, depth) {
   if (code) return h("code", code);
   if (target) return link(target, /https?:/.test(words) ? words : inline(words || "↗", depth));
   if (bracketed || bare) return link(bracketed ?? bare, bracketed ?? bare);
-  return escaped ?? h(strong ? "strong" : struck ? "s" : "em", inline(strong ?? struck ?? stressed, depth));
+  if (strong) return h("strong", inline(strong, depth));
+  if (struck) return h("s", inline(struck, depth));
+  return escaped ?? h("em", inline(stressed, depth));
 }
 
+/** @type {(lines: string[], depth: number) => Child[]} */
 function blocks(lines, depth) {
   if (depth > MAX_DEPTH) return [h("p", lines.join("\n"))];
+  /** @type {Child[]} */
   const nodes = [];
-  const takeWhile = (belongs) => {
-    const end = lines.findIndex((line, place) => !belongs(line, place));
-    return lines.splice(0, end < 0 ? lines.length : end);
-  };
-  const startsTable = (place) => lines[place].includes("|") && TABLE_RULE.test(lines[place + 1] ?? "");
-  const isProse = (line) => line.trim() && ![FENCE, HEADING, RULE, QUOTE, ITEM].some((mark) => mark.test(line));
-
-  while (lines.length) {
-    const [first] = lines;
-    if (!first.trim()) {
-      lines.shift();
-    } else if (FENCE.test(first)) {
-      const fence = lines.shift().match(FENCE)[1];
-      nodes.push(h("pre", h("code", takeWhile((line) => !line.trim().startsWith(fence)).join("\n"))));
-      lines.shift();
-    } else if (HEADING.test(first)) {
-      nodes.push(h("h3", inline(lines.shift().match(HEADING)[1])));
-    } else if (RULE.test(first)) {
-      lines.shift();
-      nodes.push(h("hr"));
-    } else if (QUOTE.test(first)) {
-      const quoted = takeWhile((line) => QUOTE.test(line)).map((line) => line.replace(QUOTE, ""));
-      nodes.push(h("blockquote", blocks(quoted, depth + 1)));
-    } else if (ITEM.test(first)) {
-      const isSibling = (line) => ITEM.test(line) && !line.match(ITEM)[2] === !first.match(ITEM)[2];
-      nodes.push(
-        list(
-          takeWhile((line) => isSibling(line) || /^(\s\s|\s*$)/.test(line)),
-          depth,
-        ),
-      );
-    } else if (startsTable(0)) {
-      nodes.push(table(takeWhile((line) => line.includes("|"))));
-    } else {
-      const prose = takeWhile((line, place) => isProse(line) && !startsTable(place));
-      nodes.push(h("p", inline(prose.join("\n"))));
-    }
-  }
+  while (lines.length) nodes.push(takeBlock(lines, depth));
   return nodes;
 }
 
-function list(lines, depth) {
-  const [{ length: width }, indent, start] = lines[0].match(ITEM);
-  const items = [];
-  for (const line of lines) {
-    const item = line.match(ITEM);
-    if (item && item[1].length < indent.length + 2) items.push([line.slice(item[0].length)]);
-    else items.at(-1).push(line.slice(Math.min(width, line.search(/\S|$/))));
+/**
+ * Remove the first block from `lines`, and return its element.
+ * @type {(lines: string[], depth: number) => Child}
+ */
+function takeBlock(lines, depth) {
+  const [first] = lines;
+  const fence = first.match(FENCE)?.[1];
+  const heading = first.match(HEADING);
+  const item = first.match(ITEM);
+  /** @param {number} place */
+  const startsTable = (place) => lines[place].includes("|") && TABLE_RULE.test(lines[place + 1] ?? "");
+
+  if (!first.trim()) {
+    lines.shift();
+    return null;
   }
-  return h(
-    start ? "ol" : "ul",
-    { start },
-    items.map((item) => h("li", blocks(item, depth + 1))),
-  );
+  if (fence) {
+    lines.shift();
+    const code = takeWhile(lines, (line) => !line.trim().startsWith(fence));
+    lines.shift();
+    return h("pre", h("code", code.join("\n")));
+  }
+  if (heading) {
+    lines.shift();
+    return h("h3", inline(heading[1]));
+  }
+  if (RULE.test(first)) {
+    lines.shift();
+    return h("hr");
+  }
+  if (QUOTE.test(first)) {
+    const quoted = takeWhile(lines, (line) => QUOTE.test(line)).map((line) => line.replace(QUOTE, ""));
+    return h("blockquote", blocks(quoted, depth + 1));
+  }
+  if (item) {
+    const listed = takeWhile(lines, (line) => continuesList(line, item));
+    return list(listed, item, depth);
+  }
+  if (startsTable(0)) return table(takeWhile(lines, (line) => line.includes("|")));
+  const prose = takeWhile(lines, (line, place) => isProse(line) && !startsTable(place));
+  return h("p", inline(prose.join("\n")));
 }
 
-function table([head, , ...rows]) {
-  const cells = (line) =>
-    line
-      .trim()
-      .replace(/^\||\|$/g, "")
-      .split(/(?<!\\)\|/);
+/** @type {(lines: string[], belongs: (line: string, place: number) => boolean) => string[]} */
+function takeWhile(lines, belongs) {
+  const end = lines.findIndex((line, place) => !belongs(line, place));
+  return lines.splice(0, end < 0 ? lines.length : end);
+}
+
+/** @param {string} line */
+const isProse = (line) => line.trim() !== "" && ![FENCE, HEADING, RULE, QUOTE, ITEM].some((mark) => mark.test(line));
+
+/** @type {(line: string, firstItem: string[]) => boolean} */
+function continuesList(line, firstItem) {
+  const item = line.match(ITEM);
+  const isSameSort = item !== null && Boolean(item[2]) === Boolean(firstItem[2]);
+  const isIndentedOrBlank = /^(\s\s|\s*$)/.test(line);
+  return isSameSort || isIndentedOrBlank;
+}
+
+/** @type {(lines: string[], firstItem: string[], depth: number) => HTMLElement} */
+function list(lines, [marker, indent, start], depth) {
+  const linesByItem = [];
+  for (const line of lines) {
+    const item = line.match(ITEM);
+    if (item && item[1].length < indent.length + 2) linesByItem.push([line.slice(item[0].length)]);
+    else linesByItem.at(-1)?.push(line.slice(Math.min(marker.length, line.search(/\S|$/))));
+  }
+  const items = linesByItem.map((itemLines) => h("li", blocks(itemLines, depth + 1)));
+  return h(start ? "ol" : "ul", { start }, items);
+}
+
+/** @param {string[]} lines */
+function table([head, , ...lines]) {
+  const rows = lines.map((line) => tableRow("td", line));
+  return h(".table", { tabindex: 0 }, h("table", h("thead", tableRow("th", head)), h("tbody", rows)));
+}
+
+/** @type {(tag: "th" | "td", line: string) => HTMLElement} */
+function tableRow(tag, line) {
+  const withoutOuterBars = line.trim().replace(/^\||\|$/g, "");
+  const texts = withoutOuterBars.split(/(?<!\\)\|/).map((text) => text.trim());
   // An id or a date must not break at its hyphens.
-  const cell = (tag, text) => h(/^\S{0,24}$/.test(text) ? `${tag}.whole` : tag, inline(text));
-  const row = (tag, line) =>
-    h(
-      "tr",
-      cells(line).map((text) => cell(tag, text.trim())),
-    );
-  const body = h(
-    "tbody",
-    rows.map((line) => row("td", line)),
-  );
-  return h(".table", { tabindex: 0 }, h("table", h("thead", row("th", head)), body));
+  const cells = texts.map((text) => h(/^\S{0,24}$/.test(text) ? `${tag}.whole` : tag, inline(text)));
+  return h("tr", cells);
 }

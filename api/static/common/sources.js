@@ -1,53 +1,50 @@
-// The articles under a reply. Each opens on the company's help site if the desk names one, or else in a dialog.
+// Lists the articles under a reply. Each opens on the company's help site if the desk names one, or else in a dialog.
 import { fill, h } from "./dom.js";
-import { json } from "./http.js";
+import { getJson } from "./http.js";
 import { icon, iconButton } from "./icons.js";
 import { link, markdown } from "./markdown.js";
 
+/** @param {string} path */
 const encoded = (path) => path.split("/").map(encodeURIComponent).join("/");
 
-/** `reader` has the `key` to read with, the desk's `helpUrl` if any, and the labels `close` and `failed`. */
+/** @type {(sources: Schema["Source"][] | undefined, reader: ArticleReader) => Child} */
 export function sourceList(sources, reader) {
-  const item = ({ title, path }) => {
-    const words = [icon("article"), h("span", title)];
-    if (reader.helpUrl) return link(address(reader.helpUrl, path), words);
-    return h("button", { type: "button", onclick: (event) => read(title, path, reader, event.currentTarget) }, words);
-  };
-  return (
-    sources?.length > 0 &&
-    h(
-      "ul.sources",
-      sources.map((source) => h("li", item(source))),
-    )
-  );
+  if (!sources?.length) return null;
+  const items = sources.map((source) => h("li", sourceLink(source, reader)));
+  return h("ul.sources", items);
 }
 
-function address(helpUrl, path) {
+/** @type {(source: Schema["Source"], reader: ArticleReader) => HTMLElement} */
+function sourceLink(source, reader) {
+  const words = [icon("article"), h("span", source.title)];
+  if (reader.helpUrl) return link(helpAddress(reader.helpUrl, source.path), words);
+  const button = h("button", { type: "button" }, words);
+  button.addEventListener("click", () => showArticle(source, reader, button));
+  return button;
+}
+
+/** @type {(helpUrl: string, path: string) => string} */
+function helpAddress(helpUrl, path) {
+  // The slug is the path without its extension, and without a final "index" or "readme".
   const slug = path.replace(/\.\w+$/, "").replace(/(^|\/)(index|readme)$/i, "");
   const pattern = /\{(path|slug)\}/.test(helpUrl) ? helpUrl : `${helpUrl.replace(/\/$/, "")}/{slug}`;
   return pattern.replace("{path}", encoded(path)).replace("{slug}", encoded(slug));
 }
 
-async function read(title, path, reader, opener) {
+/** @type {(source: Schema["Source"], reader: ArticleReader, opener: Element) => Promise<void>} */
+async function showArticle({ title, path }, reader, opener) {
   const body = h(".article", { tabindex: 0, "aria-busy": true });
-  const head = h(
-    "header",
-    h("h2", title),
-    iconButton("close", reader.close, () => dialog.close()),
-  );
-  const dialog = h(
-    "dialog.reader",
-    { "aria-label": title, closedby: "any", onclose: () => dialog.remove() },
-    head,
-    body,
-  );
-  opener.closest(".deskgraph").append(dialog);
+  const closeButton = iconButton("close", reader.closeLabel, () => dialog.close());
+  const header = h("header", h("h2", title), closeButton);
+  const dialog = h("dialog.reader", { "aria-label": title, closedby: "any" }, header, body);
+  dialog.addEventListener("close", () => dialog.remove());
+  opener.closest(".deskgraph")?.append(dialog);
   dialog.showModal();
   try {
-    const { text } = await json(`v1/articles/${encoded(path)}`, { key: reader.key() });
+    const { text } = await getJson(`v1/articles/${encoded(path)}`, { key: reader.key() });
     fill(body, markdown(text.replace(/^# .*\n/, "")));
   } catch {
-    fill(body, h("p", { role: "alert" }, reader.failed));
+    fill(body, h("p", { role: "alert" }, reader.failedLabel));
   }
   body.removeAttribute("aria-busy");
 }

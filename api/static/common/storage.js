@@ -1,13 +1,20 @@
-// A value in "localStorage" or "sessionStorage". Where the browser forbids those, it lasts as long as the page.
-import { DESK } from "./http.js";
+// Keeps values in the browser's storage. Where the browser forbids that, a value lasts as long as the page.
+import { DESK_URL } from "./http.js";
 
+/**
+ * @template T
+ * @param {"localStorage" | "sessionStorage"} area
+ * @param {string} name
+ * @returns {Stored<T>}
+ */
 export function stored(area, name) {
-  const key = `deskgraph ${DESK} ${name}`;
+  const key = `deskgraph ${DESK_URL} ${name}`;
+  /** @type {T | null} */
   let inMemory = null;
   return {
     get() {
       try {
-        return JSON.parse(window[area].getItem(key)) ?? inMemory;
+        return JSON.parse(window[area].getItem(key) ?? "null") ?? inMemory;
       } catch {
         return inMemory;
       }

@@ -1,27 +1,41 @@
-// Under the conversation: what the thread needs from an operator now, and the box for replies and private notes.
-import { fill, h, redraw, sendsOnEnter } from "../common/dom.js";
+// Under the conversation, this shows what the thread needs now, and the box for replies and private notes.
+import { fill, h, redraw, submitOnEnter } from "../common/dom.js";
 import { icon } from "../common/icons.js";
 import { action, ask, button, toast } from "./parts.js";
 import { me, post } from "./session.js";
-import { pretty, reason, team } from "./words.js";
+import { pretty, reasonLabel, teamLabel } from "./words.js";
 
+/**
+ * The fields that decide what a thread needs.
+ * @typedef {Pick<Schema["Details"], "status" | "operator" | "owner" | "approval" | "escalation" | "parent">} Standing
+ */
+
+/**
+ * The ways to write on a thread. Each is named after the route that it posts to.
+ * @type {Record<string, { tab: string, label: string, send: string }>}
+ */
 const MODES = {
   reply: { tab: "Reply", label: "Reply to the customer", send: "Send" },
   comments: { tab: "Private note", label: "A note that only operators see", send: "Add note" },
   chat: { tab: "As the customer", label: "Write as the customer", send: "Send" },
 };
 
-/** By thread and mode, so that looking at another thread loses nothing. */
+/**
+ * Unsent texts by thread and mode, so that looking at another thread loses nothing.
+ * @type {Map<string, string>}
+ */
 export const drafts = new Map();
 
-export function composer(open) {
-  let mode = null;
-  const draftKey = () => `${open.id} ${mode}`;
+/** @param {OpenThread} thread */
+export function composer(thread) {
+  let mode = ""; // The first update chooses it.
+  const draftKey = () => `${thread.id} ${mode}`;
   const need = h("div");
-  const tab = (name) => h("button", { type: "button", value: name, onclick: () => choose(name) }, MODES[name].tab);
-  const tabs = Object.keys(MODES).map(tab);
-  const oninput = () => drafts.set(draftKey(), input.value);
-  const input = h("textarea", { rows: 2, dir: "auto", onkeydown: sendsOnEnter, oninput });
+  const tabs = Object.entries(MODES).map(([name, { tab }]) =>
+    h("button", { type: "button", value: name, onclick: () => choose(name) }, tab),
+  );
+  const input = h("textarea", { rows: 2, dir: "auto", onkeydown: submitOnEnter });
+  input.addEventListener("input", () => drafts.set(draftKey(), input.value));
   const suggestButton = button(".quiet", suggest, icon("spark"), "Suggest a reply");
   const sendButton = h("button.button.primary");
   const form = h(
@@ -32,53 +46,59 @@ export function composer(open) {
     h(".buttons", suggestButton, sendButton),
   );
 
+  /** @param {string} name */
   function choose(name) {
     mode = name;
     update();
     input.focus();
   }
 
-  function write(key, text) {
+  /** @type {(key: string, text: string) => void} */
+  function setDraft(key, text) {
     drafts.set(key, text);
     update();
   }
 
   async function send() {
-    const [key, text] = [draftKey(), input.value];
+    const key = draftKey();
+    const text = input.value;
     if (!text.trim()) return;
-    await (mode === "chat" ? post(`${open.path}/chat`, { text }) : open.act(mode, { text }));
-    write(key, drafts.get(key).replace(text, "")); // what was typed meanwhile stays
+    if (mode === "chat") await post(`${thread.path}/chat`, { text });
+    else await thread.act(mode, { text });
+    // Whatever was typed in the meantime stays.
+    setDraft(key, drafts.get(key)?.replace(text, "") ?? "");
   }
 
   async function suggest() {
     const key = draftKey();
-    const { text } = await post(`${open.path}/suggestion`, {});
+    const { text } = await post(`${thread.path}/suggestion`, {});
     if (!text) return toast("The agents have nothing to suggest for this one.", "bad");
-    write(key, [drafts.get(key), text].filter(Boolean).join("\n\n"));
+    setDraft(key, [drafts.get(key), text].filter(Boolean).join("\n\n"));
     input.focus();
   }
 
   function update() {
-    const { status, operator, owner, approval, escalation, parent } = open.thread;
-    mode ??= parent ? "chat" : "reply";
+    const { status, operator, owner, approval, escalation, parent } = thread.details;
+    mode ||= parent ? "chat" : "reply";
     const isLocked = mode === "reply" && operator !== me.name;
-    redraw(need, [{ status, operator, owner, approval, escalation, parent }], (thread) => needOf(thread, open));
+    redraw(need, [{ status, operator, owner, approval, escalation, parent }], (standing) => drawNeed(standing, thread));
     for (const tab of tabs) {
-      tab.setAttribute("aria-pressed", tab.value === mode);
+      tab.setAttribute("aria-pressed", String(tab.value === mode));
       tab.hidden = tab.value === "chat" && !parent;
     }
     const text = drafts.get(draftKey()) ?? "";
     if (input.value !== text) input.value = text;
     input.setAttribute("aria-label", MODES[mode].label);
     input.placeholder = isLocked ? "Only the operator who holds a thread can reply" : `${MODES[mode].label}…`;
-    input.disabled = sendButton.disabled = isLocked;
+    input.disabled = isLocked;
+    sendButton.disabled = isLocked;
     suggestButton.hidden = mode !== "reply";
     form.dataset.mode = mode;
     form.classList.toggle("locked", isLocked);
     fill(sendButton, MODES[mode].send);
   }
 
-  /** Whether it could take the focus. */
+  /** Focus the box, and say whether that worked. */
   function focus() {
     input.focus();
     return document.activeElement === input;
@@ -87,32 +107,37 @@ export function composer(open) {
   return { element: h(".dock", need, form), update, focus };
 }
 
-function needOf({ status, operator, owner, approval, escalation, parent }, open) {
-  const bar = (tone, words, ...buttons) => h(`.need${tone}`, h("p", words), buttons);
-  const claim = () => open.act("claim");
-  if (approval) return approvalCard(approval, parent, open);
+/** @type {(classes: string, words: Child, control?: Child) => HTMLElement} */
+const needBar = (classes, words, control) => h(`.need${classes}`, h("p", words), control);
+
+/**
+ * Draw what the thread needs from an operator now.
+ * @type {(standing: Standing, thread: OpenThread) => HTMLElement}
+ */
+function drawNeed({ status, operator, owner, approval, escalation, parent }, thread) {
+  const claim = () => thread.act("claim");
+  if (approval) return approvalCard(approval, Boolean(parent), thread);
   if (status === "waiting") {
-    return bar(
-      ".warn",
-      [h("b", `${reason(escalation.reason)}. `), "Claim the thread to reply."],
-      button(".primary", claim, "Claim"),
-    );
+    const why = escalation && h("b", `${reasonLabel(escalation.reason)}. `);
+    return needBar(".warn", [why, "Claim the thread to reply."], button(".primary", claim, "Claim"));
   }
-  if (parent)
-    return bar("", [
-      "A sandbox, forked from ",
-      h("a", { href: `#/threads/${parent}` }, parent),
-      ". Its writes are simulated.",
-    ]);
-  if (status === "open") return bar("", `${team(owner)} is answering this thread.`, button("", claim, "Take over"));
-  if (status === "closed") return bar("", "Closed. It opens again if the customer writes.");
-  return operator === me.name ? h("div") : bar("", `${operator} holds this thread.`);
+  if (parent) {
+    const link = h("a", { href: `#/threads/${parent}` }, parent);
+    return needBar("", ["A sandbox, forked from ", link, ". Its writes are simulated."]);
+  }
+  if (status === "open") {
+    return needBar("", `${teamLabel(owner)} is answering this thread.`, button("", claim, "Take over"));
+  }
+  if (status === "closed") return needBar("", "Closed. It opens again if the customer writes.");
+  return operator === me.name ? h("div") : needBar("", `${operator} holds this thread.`);
 }
 
-function approvalCard({ id, tool, args }, isSandbox, open) {
-  const decide = (approve) => () => open.act(`approvals/${encodeURIComponent(id)}`, { approve });
+/** @type {(approval: Schema["Approval"], isSandbox: boolean, thread: OpenThread) => HTMLElement} */
+function approvalCard({ id, tool, args }, isSandbox, thread) {
+  /** @param {boolean} approve */
+  const decide = (approve) => thread.act(`approvals/${encodeURIComponent(id)}`, { approve });
   const warning = h("p", `This declines the call to ${tool}, and the thread becomes yours.`);
-  const takeOver = () => ask("Take over this thread?", warning, "Take over", () => open.act("claim"));
+  const takeOver = () => ask("Take over this thread?", warning, "Take over", () => thread.act("claim"));
   const rows = Object.entries(args).map(([name, value]) => [h("dt", name), h("dd", exactly(value))]);
   return h(
     "section.need.approve",
@@ -122,14 +147,17 @@ function approvalCard({ id, tool, args }, isSandbox, open) {
     h(
       ".buttons",
       button(".quiet", takeOver, "Take over"),
-      button("", decide(false), "Decline"),
-      button(".primary", decide(true), "Approve"),
+      button("", () => decide(false), "Decline"),
+      button(".primary", () => decide(true), "Approve"),
     ),
   );
 }
 
-/** As JSON, with the characters that cannot be seen, or that reorder the others, spelt out. */
+/**
+ * Write a value as JSON, and spell out the characters that cannot be seen or that reorder the others.
+ * @param {unknown} value
+ */
 function exactly(value) {
-  const spelt = (character) => `\\u{${character.codePointAt(0).toString(16)}}`;
-  return (typeof value === "string" ? JSON.stringify(value) : pretty(value)).replace(/\p{Cf}/gu, spelt);
+  const text = typeof value === "string" ? JSON.stringify(value) : pretty(value);
+  return text.replace(/\p{Cf}/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }

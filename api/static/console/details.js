@@ -1,94 +1,126 @@
-// Beside the conversation: the brief, case notes, the wrap-up, and what the thread has cost.
+// The panel beside the conversation: the brief, case notes, the wrap-up, and what the thread has cost.
 import { h, redraw, titled } from "../common/dom.js";
+import { hasStatus } from "../common/http.js";
 import { iconButton } from "../common/icons.js";
-import { ask, facts, field } from "./parts.js";
+import { ask, field } from "./parts.js";
 import { get } from "./session.js";
-import { count, money, plural, team, tokens, when } from "./words.js";
+import { money, numeral, plural, teamLabel, totalTokens, when } from "./words.js";
 
-const BACKGROUND = ["Earlier", "Tried"]; // lines of the brief that would push the rest out of sight
+// These lines of the brief would push the rest out of sight, so they are folded away.
+const BACKGROUND = ["Earlier", "Tried"];
 
-export function details(open) {
+/** @param {OpenThread} thread */
+export function detailsPanel(thread) {
   const element = h("aside.details", { "aria-label": "Details", tabindex: 0 });
-  const section = (title, content, control) => h("section", h(".line", h("h2", title), control), content);
-
-  const sections = {
-    brief(text) {
-      const lines = text.split("\n").map((line) => line.match(/^([^:]{1,70}): (.*)/s)?.slice(1) ?? ["", line]);
-      const groups = [...Map.groupBy(lines, ([name]) => name)].filter(([name]) => !name.startsWith("Note, "));
-      const entry = ([name, said]) => [h("dt", name), said.map(([, words]) => h("dd", { dir: "auto" }, words))];
-      const list = (some) => h("dl.brief", some.map(entry));
-      const { now = [], past = [] } = Object.groupBy(groups, ([name]) => (BACKGROUND.includes(name) ? "past" : "now"));
-      return section("Brief", [list(now), h("details", h("summary", "What came before"), list(past))]);
-    },
-    notes(notes) {
-      const note = ([key, { text, author, version }]) => {
-        const onclick = () => editNote(open, key, text, version);
-        const credit = h("small", `${author} · version ${version}`);
-        return h("button.note", { id: `note-${key}`, title: "Edit", onclick }, h("b", key), h("span", text), credit);
-      };
-      const list = Object.entries(notes).map(note);
-      const add = iconButton("plus", "Add a case note", () => editNote(open, "", "", 0), { id: "add-note" });
-      return section("Case notes", list.length ? list : h("p.muted", "Facts that agents and operators share."), add);
-    },
-    wrapUp(stages) {
-      const output = (value) =>
-        Array.isArray(value)
-          ? h(".chips", value.length ? value.map((tag) => h("span.chip", tag)) : "None")
-          : typeof value === "number"
-            ? `${value} of 5`
-            : value;
-      const entry = ([name, value]) => [h("dt", titled(name)), h("dd", output(value))];
-      return section("Wrap-up", h("dl.brief", Object.entries(stages).map(entry)));
-    },
-    about: (pairs) => section("Thread", facts(pairs)),
-    usage(usage) {
-      const spent = (used) =>
-        [
-          plural(used.calls, "call"),
-          tokens(used) && `${count(tokens(used))} tokens`,
-          used.cost && `cost ${money(used.cost)}`,
-        ]
-          .filter(Boolean)
-          .join(" · ");
-      return section("Usage", facts(Object.entries(usage).map(([agent, used]) => [team(agent), spent(used)])));
-    },
-  };
 
   function update() {
-    const { escalation, notes, wrap_up, usage, customer_id, owner, created_at } = open.thread;
-    const about = [
-      ["Customer", customer_id ?? "Not signed in"],
-      ["Owner", team(owner)],
-      ["Began", when(created_at)],
-      ["Id", open.id],
-    ];
-    const ifAny = (values) => Object.keys(values).length > 0 && values;
-    const all = { brief: escalation?.brief, wrapUp: ifAny(wrap_up), notes, about, usage: ifAny(usage) };
-    redraw(
-      element,
-      Object.entries(all).filter(([, value]) => value),
-      ([name, value]) => sections[name](value),
-    );
+    const { escalation, notes, wrap_up, usage, customer_id, owner, created_at } = thread.details;
+    const about = {
+      Customer: customer_id ?? "Not signed in",
+      Owner: teamLabel(owner),
+      Began: when(created_at),
+      Id: thread.id,
+    };
+    // `redraw` compares items as JSON, so each section holds what it shows, and is drawn again only if that changes.
+    const sections = [];
+    if (escalation?.brief) sections.push({ brief: escalation.brief, draw: () => briefSection(escalation.brief) });
+    if (Object.keys(wrap_up).length) sections.push({ wrap_up, draw: () => wrapUpSection(wrap_up) });
+    sections.push({ notes, draw: () => notesSection(thread, notes) });
+    sections.push({ about, draw: () => section("Thread", factList(Object.entries(about))) });
+    if (Object.keys(usage).length) sections.push({ usage, draw: () => usageSection(usage) });
+    redraw(element, sections, ({ draw }) => draw());
   }
 
   return { element, update };
 }
 
-/** The desk refuses a stale version and says what the note is now. Saving once more then replaces that. */
-function editNote(open, key, text, version) {
+/** @type {(title: string, content: Child, control?: Child) => HTMLElement} */
+const section = (title, content, control) => h("section", h(".line", h("h2", title), control), content);
+
+/** Draw names and their values, leaving out the empty ones. @param {[name: string, value: string][]} facts */
+function factList(facts) {
+  const rows = facts.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]);
+  return h("dl.facts", rows);
+}
+
+/** Draw the brief. It is stored only as text, in lines such as "Wants: a refund". @param {string} brief */
+function briefSection(brief) {
+  const lines = brief.split("\n").map((line) => {
+    const [, name = "", words = line] = line.match(/^([^:]{1,70}): (.*)/s) ?? [];
+    return { name, words };
+  });
+  const present = [];
+  const past = [];
+  for (const [name, group] of Map.groupBy(lines, (line) => line.name)) {
+    // Case notes have a section of their own.
+    if (name.startsWith("Note, ")) continue;
+    const entry = [h("dt", name), group.map(({ words }) => h("dd", { dir: "auto" }, words))];
+    if (BACKGROUND.includes(name)) past.push(entry);
+    else present.push(entry);
+  }
+  const folded = h("details", h("summary", "What came before"), h("dl.brief", past));
+  return section("Brief", [h("dl.brief", present), folded]);
+}
+
+/** @param {Schema["Details"]["wrap_up"]} stages */
+function wrapUpSection(stages) {
+  const rows = Object.entries(stages).map(([name, output]) => [h("dt", titled(name)), h("dd", drawOutput(output))]);
+  return section("Wrap-up", h("dl.brief", rows));
+}
+
+/**
+ * Draw a stage's output, which is a text, a score or a list of tags.
+ * @param {Schema["Details"]["wrap_up"][string]} output
+ */
+function drawOutput(output) {
+  if (typeof output === "string") return output;
+  if (typeof output === "number") return `${output} of 5`;
+  return h(".chips", output.length ? output.map((tag) => h("span.chip", tag)) : "None");
+}
+
+/** @param {Schema["Details"]["usage"]} usage */
+function usageSection(usage) {
+  return section("Usage", factList(Object.entries(usage).map(([agent, used]) => [teamLabel(agent), spending(used)])));
+}
+
+/** @param {Schema["Usage"]} used */
+function spending(used) {
+  const parts = [plural(used.calls ?? 0, "call")];
+  if (totalTokens(used)) parts.push(`${numeral(totalTokens(used))} tokens`);
+  if (used.cost) parts.push(`cost ${money(used.cost)}`);
+  return parts.join(" · ");
+}
+
+/** @type {(thread: OpenThread, notes: Schema["Details"]["notes"]) => HTMLElement} */
+function notesSection(thread, notes) {
+  const buttons = Object.entries(notes).map(([key, { text, author, version }]) => {
+    const onclick = () => editNote(thread, key, text, version);
+    const credit = h("small", `${author} · version ${version}`);
+    return h("button.note", { id: `note-${key}`, title: "Edit", onclick }, h("b", key), h("span", text), credit);
+  });
+  const add = iconButton("plus", "Add a case note", () => editNote(thread, "", "", 0), { id: "add-note" });
+  return section("Case notes", buttons.length ? buttons : h("p.muted", "Facts that agents and operators share."), add);
+}
+
+/**
+ * Open the dialog for a case note. If the desk refuses a stale version, the dialog says what the note is now.
+ * Saving once more then replaces that.
+ * @type {(thread: OpenThread, key: string, text: string, version: number) => void}
+ */
+function editNote(thread, key, text, version) {
   const content = [
     field("Name", h("input", { name: "key", value: key, required: true, maxlength: 60, readonly: Boolean(key) })),
     field("Fact", h("textarea", { name: "text", rows: 3, maxlength: 500, autofocus: Boolean(key) }, text)),
     h("p.muted", "Agents read case notes. The customer does not."),
   ];
-  const seen = new Map([[key, version]]);
+  const seenVersions = new Map([[key, version]]);
   ask(key ? "Edit the case note" : "Add a case note", content, "Save", async (values) => {
     try {
-      await open.act("notes", { ...values, version: seen.get(values.key) ?? 0 });
-    } catch (failure) {
-      const current = failure.status === 409 && (await get(open.path)).notes[values.key];
-      if (!current) throw failure;
-      seen.set(values.key, current.version);
+      await thread.act("notes", { ...values, version: seenVersions.get(values.key) ?? 0 });
+    } catch (error) {
+      const current = hasStatus(error, 409) && (await get(thread.path)).notes[values.key];
+      if (!current) throw error;
+      seenVersions.set(values.key, current.version);
       throw new Error(`${current.author} has written “${current.text}” there. Save again to replace it.`);
     }
   });

@@ -1,66 +1,98 @@
 // The two lists of threads: the inbox, and the search over all of them.
 import { avatar, fill, h, redraw } from "../common/dom.js";
+import { isTemporary, messageOf } from "../common/http.js";
 import { icon } from "../common/icons.js";
-import { empty, field, option, statusChip } from "./parts.js";
+import { empty, field, formValues, option, statusChip } from "./parts.js";
 import { get, me, now, poll } from "./session.js";
-import { REASONS, STATUSES, customer, duration, reason, team } from "./words.js";
+import { REASONS, STATUSES, customerLabel, duration, reasonLabel, teamLabel } from "./words.js";
+
+/** @typedef {Schema["Summary"] | { heading: string }} ListItem */
 
 const PAGE = 50;
 const INBOX_LIMIT = 200;
 const LATE_SECONDS = 600;
 const FOR_EVER = new AbortController().signal;
 
+/** @param {Schema["Summary"]} thread */
 function tagsOf(thread) {
   const { status, approval, escalation, owner, parent } = thread;
+  const reason = escalation && reasonLabel(escalation.reason);
   if (approval && !parent) return h("span.chip.approval", icon("lock"), "Approve ", h("code", approval.tool));
-  if (status === "waiting" && !parent) return h("span.chip.waiting", reason(escalation.reason));
-  return [statusChip(thread), h("span", escalation ? reason(escalation.reason) : status === "open" && team(owner))];
+  if (status === "waiting" && !parent) return h("span.chip.waiting", reason);
+  const agent = status === "open" && teamLabel(owner);
+  return [statusChip(thread), h("span", reason ?? agent)];
 }
 
+/**
+ * Make an empty list of threads, with a title and any controls above it.
+ * @param {string} section
+ * @param {string} title
+ * @param {Child[]} controls
+ */
 function threadList(section, title, ...controls) {
   const rows = h("ul.rows");
   const foot = h(".foot");
   const head = h("header", h("h1", title), h("span.muted", me.desk));
   const element = h("section.list", { "aria-label": title }, head, controls, h(".scroll", rows, foot));
+  /** @type {WeakMap<Element, { thread: Schema["Summary"], age: HTMLElement }>} */
+  const drawnByLink = new WeakMap();
+  /** @type {string | null} */
   let selected = null;
 
-  function row(thread) {
+  /** @param {Schema["Summary"]} thread */
+  function drawRow(thread) {
+    const age = h("span.age");
     const lines = [
-      h(".line", h("b", customer(thread)), h("span.age")),
+      h(".line", h("b", customerLabel(thread)), age),
       h("p", { dir: "auto" }, thread.subject || "No message yet"),
       h(".line.tags", tagsOf(thread)),
     ];
-    const link = h("a", { href: `#/${section}/${thread.thread_id}`, id: `${section}-${thread.thread_id}` });
-    return h("li", fill(Object.assign(link, { thread }), avatar(customer(thread), "customer"), h("div", lines)));
+    const attributes = { href: `#/${section}/${thread.thread_id}`, id: `${section}-${thread.thread_id}` };
+    const link = h("a", attributes, avatar(customerLabel(thread), "customer"), h("div", lines));
+    drawnByLink.set(link, { thread, age });
+    return h("li", link);
   }
 
-  /** What changes with no change to the thread. */
-  function touchUp() {
+  /** Update what changes even when a thread does not: its age, and whether it is selected. */
+  function updateRows() {
     for (const link of rows.querySelectorAll("a")) {
-      const { thread_id, waiting_since, updated_at } = link.thread;
+      const drawn = drawnByLink.get(link);
+      if (!drawn) continue;
+      const { thread_id, waiting_since, updated_at } = drawn.thread;
       const seconds = now() - (waiting_since ?? updated_at);
-      const age = fill(link.querySelector(".age"), waiting_since ? `waits ${duration(seconds)}` : duration(seconds));
-      age.classList.toggle("late", Boolean(waiting_since) && seconds > LATE_SECONDS);
-      link.setAttribute("aria-current", thread_id === selected);
+      fill(drawn.age, waiting_since ? `waits ${duration(seconds)}` : duration(seconds));
+      drawn.age.classList.toggle("late", Boolean(waiting_since) && seconds > LATE_SECONDS);
+      link.setAttribute("aria-current", String(thread_id === selected));
     }
   }
 
   return {
     element,
-    foot,
+    /** @param {ListItem[]} items */
     draw(items) {
-      redraw(rows, items, (item) => (item.heading ? h("li", h("h2", item.heading)) : row(item)));
-      touchUp();
+      redraw(rows, items, (item) => ("heading" in item ? h("li", h("h2", item.heading)) : drawRow(item)));
+      updateRows();
     },
+    /**
+     * Put an element under the rows. One that is there already stays, and so keeps its focus.
+     * @param {Element | null} content
+     */
+    setFoot(content) {
+      if (foot.firstChild !== content) fill(foot, content);
+    },
+    /** @param {boolean} isShown @param {string | null} threadId */
     show(isShown, threadId) {
       element.hidden = !isShown;
       selected = threadId;
-      touchUp();
+      updateRows();
     },
   };
 }
 
-/** It stays live on every screen, and tells `onCount` how many wait. */
+/**
+ * Make the inbox. It stays live on every screen, and tells `onCount` how many threads wait.
+ * @param {(count: number) => void} onCount
+ */
 export function inboxList(onCount) {
   const list = threadList("inbox", "Inbox");
   const tryIt = h("a", { href: "./", target: "_blank" }, "chat page");
@@ -72,6 +104,7 @@ export function inboxList(onCount) {
     ".",
   );
   const more = h("p.muted", `These ${INBOX_LIMIT} have waited longest. More follow as they are claimed.`);
+  /** @type {(heading: string, threads: Schema["Summary"][]) => ListItem[]} */
   const group = (heading, threads) =>
     threads.length ? [{ heading: `${heading} · ${threads.length}` }, ...threads] : [];
 
@@ -81,46 +114,38 @@ export function inboxList(onCount) {
       get("threads", { status: "claimed", limit: INBOX_LIMIT }),
     ]);
     const held = claimed.filter((one) => !one.parent && !waiting.some((other) => other.thread_id === one.thread_id));
-    list.draw([
-      ...group(
-        "Yours",
-        held.filter((thread) => thread.operator === me.name),
-      ),
-      ...group("Waiting", waiting),
-      ...group(
-        "With colleagues",
-        held.filter((thread) => thread.operator !== me.name),
-      ),
-    ]);
-    const foot = waiting.length + held.length === 0 ? calm : waiting.length === INBOX_LIMIT ? more : null;
-    if (list.foot.firstChild !== foot) fill(list.foot, foot);
+    const mine = held.filter((thread) => thread.operator === me.name);
+    const others = held.filter((thread) => thread.operator !== me.name);
+    list.draw([...group("Yours", mine), ...group("Waiting", waiting), ...group("With colleagues", others)]);
+    if (waiting.length + held.length === 0) list.setFoot(calm);
+    else list.setFoot(waiting.length === INBOX_LIMIT ? more : null);
     onCount(waiting.length);
   });
   return list;
 }
 
+/** @type {(name: string, label: string, choices: [value: string, label: string][]) => HTMLElement} */
+function filterField(name, label, choices) {
+  const options = choices.map((choice) => option(...choice));
+  return field(label, h("select", { name }, option("", "Any"), options));
+}
+
+/**
+ * Return a time of that day in seconds since 1970, or null if no day is given.
+ * @type {(day: string, time: string) => number | null}
+ */
+const timeOn = (day, time) => (day ? new Date(`${day}T${time}`).getTime() / 1000 : null);
+
+/** Make the list of all threads, with its search form. */
 export function searchList() {
-  const select = (name, label, any, pairs) =>
-    field(
-      label,
-      h(
-        "select",
-        { name },
-        option("", any),
-        pairs.map((pair) => option(...pair)),
-      ),
-    );
   const hint = "Words, a customer or a thread id";
+  /** @type {[value: string, label: string][]} */
+  const owners = [...me.owners, "human"].map((name) => [name, teamLabel(name)]);
   const filters = h(
     ".filters",
-    select("status", "Status", "Any", Object.entries(STATUSES)),
-    select(
-      "owner",
-      "Owner",
-      "Any",
-      [...me.owners, "human"].map((name) => [name, team(name)]),
-    ),
-    select("reason", "Escalation", "Any", Object.entries(REASONS)),
+    filterField("status", "Status", Object.entries(STATUSES)),
+    filterField("owner", "Owner", owners),
+    filterField("reason", "Escalation", Object.entries(REASONS)),
     field("Customer id", h("input", { name: "customer_id", maxlength: 256 })),
     field("From", h("input", { name: "since", type: "date" })),
     field("To", h("input", { name: "until", type: "date" })),
@@ -134,13 +159,14 @@ export function searchList() {
   const list = threadList("threads", "Threads", form);
   const more = h("button.button", { onclick: () => search(pages + 1) }, "Show older threads");
   let pages = 1;
-  let typing;
+  let typingTimer = 0;
 
   function oninput() {
-    clearTimeout(typing);
-    typing = setTimeout(() => search(1), 200);
+    clearTimeout(typingTimer);
+    typingTimer = setTimeout(() => search(1), 200);
   }
 
+  /** @param {number} howMany */
   function search(howMany) {
     pages = howMany;
     refresh();
@@ -148,34 +174,37 @@ export function searchList() {
 
   async function load() {
     if (list.element.hidden) return;
-    const { since, until, ...wanted } = Object.fromEntries(new FormData(form));
-    const at = (day, time) => (day ? new Date(`${day}T${time}`) / 1000 : null);
-    Object.assign(wanted, { since: at(since, "00:00"), until: at(until, "23:59:59.999") });
+    const values = formValues(form);
+    const wanted = { ...values, since: timeOn(values.since, "00:00"), until: timeOn(values.until, "23:59:59.999") };
+    /** @type {Schema["Summary"][]} */
     const threads = [];
-    for (let page = 0; page < pages && threads.length === page * PAGE; page++) {
-      threads.push(...(await get("threads", { ...wanted, limit: PAGE, before: threads.at(-1)?.number })).threads);
+    for (let page = 0; page < pages; page++) {
+      const found = await get("threads", { ...wanted, limit: PAGE, before: threads.at(-1)?.number });
+      threads.push(...found.threads);
+      if (found.threads.length < PAGE) break;
     }
     list.draw(threads);
-    const none = Object.values(wanted).some(Boolean)
-      ? empty(
-          "search",
-          "No thread matches",
-          "A search finds the threads that hold all of its words, each spelt in full.",
-        )
-      : empty("chat", "No threads yet", "Every conversation will be here, with its replay.");
-    const foot = !threads.length ? none : threads.length === pages * PAGE ? more : null;
-    if (list.foot.firstChild !== foot) fill(list.foot, foot);
+    if (threads.length) {
+      list.setFoot(threads.length === pages * PAGE ? more : null);
+    } else if (Object.values(wanted).some(Boolean)) {
+      const advice = "A search finds the threads that hold all of its words, each spelt in full.";
+      list.setFoot(empty("search", "No thread matches", advice));
+    } else {
+      list.setFoot(empty("chat", "No threads yet", "Every conversation will be here, with its replay."));
+    }
   }
 
-  function failed(failure) {
-    if (failure.mayPass) return;
+  /** @param {unknown} error */
+  function showFailure(error) {
+    if (isTemporary(error)) return;
     list.draw([]);
-    fill(list.foot, empty("alert", "This search cannot be run", failure.message));
+    list.setFoot(empty("alert", "This search cannot be run", messageOf(error)));
   }
 
-  const refresh = poll(4, FOR_EVER, load, failed);
+  const refresh = poll(4, FOR_EVER, load, showFailure);
   return {
     element: list.element,
+    /** @param {boolean} isShown @param {string | null} threadId */
     show(isShown, threadId) {
       list.show(isShown, threadId);
       refresh();

@@ -1,28 +1,32 @@
-// The console's frame, and which screen an address shows: #/inbox/ID, #/threads/ID/replay, #/figures.
+// The console's frame, and which screen an address shows: #/inbox/ID, #/threads/ID/replay, #/statistics.
 import { avatar, fill, h } from "../common/dom.js";
 import { icon } from "../common/icons.js";
-import { figuresScreen } from "./figures.js";
 import { inboxList, searchList } from "./lists.js";
 import { empty, toasts } from "./parts.js";
 import { me, news } from "./session.js";
 import { showAccount, signIn } from "./signin.js";
+import { statisticsScreen } from "./statistics.js";
 import { threadScreen } from "./thread.js";
+
+/** @typedef {{ element: HTMLElement, show?: (view: string | undefined) => void }} ConsoleScreen */
 
 await signIn();
 
 const waiting = h("span.count", { hidden: true });
 const lists = {
   inbox: inboxList((count) => {
-    fill(waiting, count, h("span.unseen", " waiting")).hidden = !count;
+    fill(waiting, count, h("span.unseen", " waiting"));
+    waiting.hidden = !count;
     document.title = `${count ? `(${count}) ` : ""}${me.desk} console`;
   }),
   threads: searchList(),
 };
+/** @type {(name: string, picture: IconName, label: string, ...more: Child[]) => HTMLElement} */
 const tab = (name, picture, label, ...more) => h("a", { href: `#/${name}` }, icon(picture), h("span", label), more);
 const tabs = {
   inbox: tab("inbox", "inbox", "Inbox", waiting),
   threads: tab("threads", "search", "Threads"),
-  figures: tab("figures", "chart", "Figures"),
+  statistics: tab("statistics", "chart", "Statistics"),
 };
 const rail = h(
   "nav.rail",
@@ -37,22 +41,37 @@ const main = h("main", lists.inbox.element, lists.threads.element, pane);
 const outage = h("p.outage", { role: "alert" });
 fill(document.body, outage, h(".frame", rail, main), toasts);
 
-news.addEventListener("lost", () => outage.firstChild ?? fill(outage, "The desk cannot be reached. Trying again…"));
+news.addEventListener("lost", () => {
+  if (!outage.firstChild) fill(outage, "The desk cannot be reached. Trying again…");
+});
 news.addEventListener("found", () => fill(outage));
 
-let shown = { leaving: new AbortController() };
+/** @type {{ section: string, threadId: string | null, leaving: AbortController, screen: ConsoleScreen } | undefined} */
+let shown;
 
+/** Read the address, which is #/SECTION/THREAD/VIEW with every part optional. */
+function readAddress() {
+  const [, name, id, view] = location.hash.split("/");
+  // Bookmarks may have the statistics as #/figures.
+  if (name === "statistics" || name === "figures") return { section: "statistics", threadId: null, view };
+  const section = Object.hasOwn(tabs, name) ? name : "inbox";
+  // Of the characters in a thread's id, only ":" and "@" may arrive escaped.
+  const threadId = id ? id.replace(/%(3A|40)/gi, decodeURIComponent) : null;
+  return { section, threadId, view };
+}
+
+/** Show the screen that the address names. */
 function route() {
-  const [, first, id, view] = location.hash.split("/");
-  const section = Object.hasOwn(tabs, first) ? first : "inbox";
-  const threadId = section !== "figures" && id ? id.replace(/%(3A|40)/gi, decodeURIComponent) : null;
-  for (const [name, link] of Object.entries(tabs)) link.setAttribute("aria-current", name === section && "page");
+  const { section, threadId, view } = readAddress();
+  for (const [name, link] of Object.entries(tabs)) {
+    link.setAttribute("aria-current", name === section ? "page" : "false");
+  }
   for (const [name, list] of Object.entries(lists)) list.show(name === section, threadId);
-  main.classList.toggle("has-pane", Boolean(threadId) || section === "figures");
+  main.classList.toggle("has-pane", Boolean(threadId) || section === "statistics");
   main.classList.toggle("replaying", view === "replay");
 
-  if (section !== shown.section || threadId !== shown.threadId) {
-    shown.leaving.abort();
+  if (section !== shown?.section || threadId !== shown.threadId) {
+    shown?.leaving.abort();
     const leaving = new AbortController();
     shown = { section, threadId, leaving, screen: screenFor(section, threadId, leaving.signal) };
     fill(pane, shown.screen.element);
@@ -60,8 +79,9 @@ function route() {
   shown.screen.show?.(view);
 }
 
+/** @type {(section: string, threadId: string | null, signal: AbortSignal) => ConsoleScreen} */
 function screenFor(section, threadId, signal) {
-  if (section === "figures") return figuresScreen(signal);
+  if (section === "statistics") return statisticsScreen(signal);
   if (threadId) return threadScreen(section, threadId, signal);
   return { element: empty("chat", "No thread is open", "Choose one from the list to read it, reply, or replay it.") };
 }

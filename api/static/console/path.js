@@ -1,46 +1,61 @@
 // Works out from a thread's steps where in the graph each was taken, and along which edges the thread got there.
+import { isMessageFrom } from "./steps.js";
 
 export const START = "__start__";
 export const END = "__end__";
 export const INTAKE = "intake";
 export const APPROVAL = "approval";
 export const HUMAN = "human";
+
+/** @type {StepKind[]} */
 const WITH_A_PERSON = ["escalation", "claim", "unclaim", "release"];
-const GOES_ON = ["model", "outage", "tool", "approval", "handoff", "escalation"];
+/** An agent's message that one of these follows did not end the turn. @type {StepKind[]} */
+const TURN_GOES_ON = ["model", "outage", "tool", "approval", "handoff", "escalation"];
 
-/** For each step, in the order in which the agents lived them: `{ step, node, moves }`. `node` may be null. */
+/**
+ * Return a visit for each step, in the order in which the agents lived them.
+ * @type {(steps: Step[], graph: Schema["Graph"]) => Visit[]}
+ */
 export function walk(steps, graph) {
-  const kinds = new Map(graph.nodes.map(({ name, kind }) => [name, kind]));
-  const approvals = new Set(steps.filter(({ kind }) => kind === "approval").map(({ id }) => id));
-  const turns = Map.groupBy(
-    steps.toSorted((one, other) => one.turn - other.turn),
-    (step) => step.turn,
-  );
-  let at = START;
+  const nodeKinds = new Map(graph.nodes.map(({ name, kind }) => [name, kind]));
+  const approvals = steps.filter((step) => step.kind === "approval");
+  const approvalIds = new Set(approvals.map(({ id }) => id));
+  const inTurnOrder = steps.toSorted((one, other) => one.turn - other.turn);
+  const turns = Map.groupBy(inTurnOrder, (step) => step.turn);
+  let currentNode = START;
 
-  /** The nodes that this step leads through. */
+  /**
+   * Return the nodes that a step leads through. `later` holds the rest of its turn.
+   * @type {(step: Step, later: Step[]) => string[]}
+   */
   function nodesOf(step, later) {
-    if (step.role === "customer") return later.some(({ kind }) => kind === "held") ? [] : [INTAKE];
-    if (step.role === "agent")
-      return later.some(({ kind }) => GOES_ON.includes(kind)) ? [step.author] : [step.author, END];
+    if (isMessageFrom(step, "customer")) return later.some(({ kind }) => kind === "held") ? [] : [INTAKE];
+    if (isMessageFrom(step, "agent")) {
+      return later.some(({ kind }) => TURN_GOES_ON.includes(kind)) ? [step.author] : [step.author, END];
+    }
     if (WITH_A_PERSON.includes(step.kind)) return [HUMAN];
     if (step.kind === "pause" || step.kind === "decision") return [APPROVAL];
     if (step.kind === "handoff") return later[0]?.kind === "pause" ? [] : [step.to];
-    if (step.kind.startsWith("tool") && approvals.has(step.id)) return [APPROVAL];
-    return kinds.get(step.agent) === "agent" && !step.path ? [step.agent] : [];
+    if ((step.kind === "tool" || step.kind === "tool_start") && approvalIds.has(step.id)) return [APPROVAL];
+    return "agent" in step && nodeKinds.get(step.agent) === "agent" && !step.path ? [step.agent] : [];
   }
 
+  /** @type {(step: Step, place: number, turn: Step[]) => Visit} */
   function visit(step, place, turn) {
-    if (step.path && kinds.get(step.agent) === "specialist")
-      return { step, node: step.agent, moves: [[at, step.agent]] };
-    if (step.kind === "open" || (step.role === "customer" && at === END)) at = START;
+    if (step.path && "agent" in step && nodeKinds.get(step.agent) === "specialist") {
+      return { step, node: step.agent, moves: [[currentNode, step.agent]] };
+    }
+    if (step.kind === "open" || (isMessageFrom(step, "customer") && currentNode === END)) currentNode = START;
+    // An operator who takes over follows no edge.
+    const isTakeover = step.kind === "escalation" && step.reason === "takeover";
+    /** @type {Visit["moves"]} */
     const moves = [];
     for (const node of nodesOf(step, turn.slice(place + 1))) {
-      // An operator who takes over follows no edge.
-      if (node !== at && step.reason !== "takeover") moves.push([at, node]);
-      at = node;
+      if (node !== currentNode && !isTakeover) moves.push([currentNode, node]);
+      currentNode = node;
     }
-    return { step, node: step.role === "agent" ? step.author : step.path === "wrap_up" ? null : at, moves };
+    if (isMessageFrom(step, "agent")) return { step, node: step.author, moves };
+    return { step, node: step.path === "wrap_up" ? null : currentNode, moves };
   }
 
   return [...turns.values()].flatMap((turn) => turn.map(visit));

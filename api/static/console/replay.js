@@ -1,124 +1,136 @@
-// A thread step by step: its path on the graph, a slider, and each step's input, output, time and tokens.
+// Shows a thread step by step: its path on the graph, a slider, and each step's input, output, time and tokens.
 import { fill, h, redraw } from "../common/dom.js";
+import { messageOf } from "../common/http.js";
 import { icon, iconButton } from "../common/icons.js";
 import { drafts } from "./composer.js";
 import { graphPicture } from "./graph.js";
 import { button, empty } from "./parts.js";
 import { walk } from "./path.js";
 import { download, get, post } from "./session.js";
-import { headline, inputAndOutput, pictureOf } from "./steps.js";
-import { count, when } from "./words.js";
+import { headline, inputAndOutput, isMessageFrom, pictureOf } from "./steps.js";
+import { numeral, when } from "./words.js";
 
-export function replay(open) {
-  let graph, picture;
+/** @param {OpenThread} thread */
+export function replay(thread) {
+  /** @type {Schema["Graph"] | undefined} */
+  let graph;
+  /** @type {ReturnType<typeof graphPicture> | undefined} */
+  let picture;
+  /** @type {Visit[]} */
   let visits = [];
   let place = 0;
 
   const canvas = h(".canvas", { tabindex: 0 });
-  const slider = h("input", { type: "range", min: 1, "aria-label": "Step", oninput: () => select(slider.value - 1) });
+  const slider = h("input", { type: "range", min: 1, "aria-label": "Step" });
+  slider.addEventListener("input", () => select(slider.valueAsNumber - 1));
   const position = h("span.position");
   const forkButton = button("", fork, icon("fork"), "Fork from here");
-  const saveButton = button(
-    "",
-    () => download(`${open.path}/case`, `${open.id}.yaml`),
-    icon("download"),
-    "Save as a test case",
-  );
-  const [previous, next] = [
-    ["back", "Previous step", -1],
-    ["next", "Next step", 1],
-  ].map(([name, label, by]) => iconButton(name, label, () => select(place + by)));
-  const controls = h(
-    ".controls",
-    h(".slider", previous, slider, next, position),
-    h(".buttons", forkButton, saveButton),
-  );
+  const saveCase = () => download(`${thread.path}/case`, `${thread.id}.yaml`);
+  const saveButton = button("", saveCase, icon("download"), "Save as a test case");
+  const previous = iconButton("back", "Previous step", () => select(place - 1));
+  const next = iconButton("next", "Next step", () => select(place + 1));
+  const buttons = h(".buttons", forkButton, saveButton);
+  const controls = h(".controls", h(".slider", previous, slider, next, position), buttons);
   const list = h("ol.steps", { "aria-label": "Steps", tabindex: 0 });
   const detail = h("section.step", { "aria-label": "This step", tabindex: 0 });
   const element = h(".replay", canvas, controls, h(".split", list, detail));
 
-  /** The customer's message that led to the step that is shown. */
-  const question = () => visits.slice(0, place + 1).findLast(({ step }) => step.role === "customer")?.step;
+  /** Return the customer's message that led to the step that is shown. */
+  function lastQuestion() {
+    const steps = visits.slice(0, place + 1).map(({ step }) => step);
+    return steps.findLast((step) => isMessageFrom(step, "customer"));
+  }
 
-  /** On a phone the graph is wider than the screen. */
-  function centre(node) {
-    const box = node?.getBoundingClientRect();
+  /** Scroll to the node that is lit, because on a phone the graph is wider than the screen. */
+  function centreGraph() {
+    const box = canvas.querySelector(".node.now")?.getBoundingClientRect();
     if (box) canvas.scrollLeft += box.x + box.width / 2 - canvas.getBoundingClientRect().x - canvas.clientWidth / 2;
   }
 
   async function fork() {
-    const { seq, text } = question();
-    const { thread_id } = await post(`${open.path}/fork`, { before: seq });
-    drafts.set(`${thread_id} chat`, text);
+    const question = lastQuestion();
+    if (!question) return;
+    const { thread_id } = await post(`${thread.path}/fork`, { before: question.seq });
+    drafts.set(`${thread_id} chat`, question.text);
     location.hash = `#/threads/${thread_id}`;
   }
 
-  function row({ step, index }) {
+  /** @param {{ step: Step, index: number }} row */
+  function drawRow({ step, index }) {
     const depth = step.path && step.path !== "wrap_up" ? step.path.split("/").length : 0;
     const attributes = { tabindex: -1, style: { "--depth": depth }, onclick: () => select(index) };
-    const words = step.role === "customer" ? step.text.slice(0, 200) : headline(step);
-    const content = [icon(pictureOf(step)), h("span", words), step.ms != null && h("small", `${count(step.ms)} ms`)];
-    return h(step.role === "customer" ? "li.asks" : "li", h("button", attributes, content));
+    const isQuestion = isMessageFrom(step, "customer");
+    const words = isQuestion ? step.text.slice(0, 200) : headline(step);
+    const took = timeTaken(step);
+    const content = [icon(pictureOf(step)), h("span", words), took && h("small", took)];
+    return h(isQuestion ? "li.asks" : "li", h("button", attributes, content));
   }
 
+  /** Mark the row of the step that is shown, and scroll it into view. */
+  function markRow() {
+    const rows = [...list.querySelectorAll("li")];
+    for (const [index, row] of rows.entries()) {
+      row.firstElementChild?.setAttribute("aria-current", index === place ? "step" : "false");
+    }
+    const top = rows[place].offsetTop;
+    list.scrollTop = Math.max(top + 48 - list.clientHeight, Math.min(list.scrollTop, top - 8));
+  }
+
+  /** Show the step at this place, or the nearest one that there is. @param {number} wanted */
   function select(wanted) {
     place = Math.max(0, Math.min(visits.length - 1, wanted));
-    const upToHere = visits.slice(0, place + 1);
     const { step } = visits[place];
-    Object.assign(slider, { max: visits.length, value: place + 1 });
+    slider.max = String(visits.length);
+    slider.valueAsNumber = place + 1;
     slider.setAttribute("aria-valuetext", `${place + 1}: ${headline(step)}`);
     fill(position, `${place + 1} of ${visits.length}`);
-    forkButton.disabled = !question();
-    picture.light(upToHere);
-    if (canvas.scrollWidth > canvas.clientWidth) centre(canvas.querySelector(".node.now"));
-    [...list.children].forEach((item, index) =>
-      item.firstChild.setAttribute("aria-current", index === place && "step"),
-    );
-    const item = list.children[place];
-    list.scrollTop = Math.max(item.offsetTop + 48 - list.clientHeight, Math.min(list.scrollTop, item.offsetTop - 8));
-
-    const { input, output, cached } = step.usage ?? {};
-    const figures = [
-      when(step.at),
-      step.ms != null && `${count(step.ms)} ms`,
-      step.model,
-      input && `${count(input)} tokens in`,
-      cached && `${count(cached)} of them cached`,
-      output && `${count(output)} tokens out`,
-      step.path && `context ${step.path}`,
-    ];
-    const chips = h(
-      ".chips",
-      figures.map((figure) => figure && h("span.chip", figure)),
-    );
-    fill(
-      detail,
-      h("h2", headline(step)),
-      chips,
-      inputAndOutput(
-        step,
-        upToHere.slice(0, -1).map((visit) => visit.step),
-      ),
-    );
+    forkButton.disabled = !lastQuestion();
+    picture?.light(visits.slice(0, place + 1));
+    if (canvas.scrollWidth > canvas.clientWidth) centreGraph();
+    markRow();
+    const earlier = visits.slice(0, place).map((visit) => visit.step);
+    fill(detail, h("h2", headline(step)), drawChips(step), inputAndOutput(step, earlier));
   }
 
   async function update() {
-    if (element.hidden || !open.steps.length) return;
+    if (element.hidden || !thread.steps.length) return;
     try {
       graph ??= await get("graph");
-    } catch (failure) {
-      return fill(canvas, empty("alert", "The graph cannot be shown", failure.message));
+    } catch (error) {
+      fill(canvas, empty("alert", "The graph cannot be shown", messageOf(error)));
+      return;
     }
-    if (!picture) fill(canvas, (picture = graphPicture(graph)).element);
-    const follows = place >= visits.length - 1;
-    visits = walk(open.steps, graph);
-    redraw(
-      list,
-      visits.map(({ step }, index) => ({ step, index })),
-      row,
-    );
-    select(follows ? visits.length : place);
+    if (!picture) {
+      picture = graphPicture(graph);
+      fill(canvas, picture.element);
+    }
+    const wasAtEnd = place >= visits.length - 1;
+    visits = walk(thread.steps, graph);
+    const rows = visits.map(({ step }, index) => ({ step, index }));
+    redraw(list, rows, drawRow);
+    select(wasAtEnd ? visits.length : place);
   }
 
   return { element, update };
+}
+
+/** Return how long a model or a tool took, or "" for any other step. @param {Step} step */
+function timeTaken(step) {
+  const ms = step.kind === "model" || step.kind === "tool" ? step.ms : null;
+  return ms == null ? "" : `${numeral(ms)} ms`;
+}
+
+/** Draw when a step was taken, what it used, and in which context. @param {Step} step */
+function drawChips(step) {
+  const facts = [when(step.at), timeTaken(step)];
+  if (step.kind === "model") {
+    const { input, output, cached } = step.usage ?? {};
+    facts.push(step.model);
+    if (input) facts.push(`${numeral(input)} tokens in`);
+    if (cached) facts.push(`${numeral(cached)} of them cached`);
+    if (output) facts.push(`${numeral(output)} tokens out`);
+  }
+  if (step.path) facts.push(`context ${step.path}`);
+  const chips = facts.filter(Boolean).map((fact) => h("span.chip", fact));
+  return h(".chips", chips);
 }

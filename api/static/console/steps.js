@@ -1,104 +1,163 @@
 // Puts a journal's step into words: one line, and what went in and came out.
 import { h, titled } from "../common/dom.js";
-import { pretty, reason, team } from "./words.js";
+import { pretty, reasonLabel, teamLabel } from "./words.js";
 
-const EVERY_STEPS_FIELDS = ["seq", "turn", "kind", "at", "path"];
-const PICTURES = {
-  message: "chat",
-  model: "spark",
-  tool: "tool",
-  tool_start: "tool",
-  handoff: "handoff",
-  route: "handoff",
-  release: "handoff",
-  escalation: "person",
-  claim: "person",
-  unclaim: "inbox",
-  approval: "lock",
-  pause: "lock",
-  comment: "lock",
-  decision: "check",
-  close: "check",
-  outage: "alert",
-  rejection: "alert",
-  note: "article",
-  wrap_up: "article",
+const COMMON_FIELDS = ["seq", "turn", "kind", "at", "path"];
+
+/**
+ * How each kind of step is shown. The type check fails until every kind that the server has is here.
+ * @type {StepViews}
+ */
+const VIEWS = {
+  // The conversation
+  open: { picture: "info", headline: (step) => `Opened with ${teamLabel(step.owner)}` },
+  customer: { picture: "info", headline: (step) => `Customer ${step.customer_id} is signed in` },
+  desk: { picture: "info", headline: () => "Desk version noted" },
+  prompt: { picture: "info", headline: () => "Prompt" },
+  message: { picture: "chat", headline: messageHeadline },
+  held: { picture: "info", headline: () => "Held for a person" },
+  rating: { picture: "info", headline: (step) => `Rated ${step.rating === "up" ? "helpful" : "not helpful"}` },
+
+  // What agents do
+  route: { picture: "handoff", headline: (step) => `The router picked ${teamLabel(step.to)}` },
+  model: {
+    picture: "spark",
+    headline: (step) => `${askerOf(step)} asked ${step.model === "builtin" ? "the built-in engine" : "the model"}`,
+  },
+  outage: { picture: "alert", headline: (step) => `${askerOf(step)} could not reach the model` },
+  rejection: { picture: "alert", headline: (step) => `A draft was refused (${step.why})` },
+  tool_start: { picture: "tool", headline: (step) => `${teamLabel(step.agent)} started ${step.tool}` },
+  tool: { picture: "tool", headline: toolHeadline },
+  approval: { picture: "lock", headline: (step) => `${teamLabel(step.agent)} asked for approval of ${step.tool}` },
+  pause: { picture: "lock", headline: () => "Paused for an approval" },
+  handoff: { picture: "handoff", headline: (step) => `${teamLabel(step.from)} handed over to ${teamLabel(step.to)}` },
+  escalation: { picture: "person", headline: (step) => `Escalated: ${reasonLabel(step.reason).toLowerCase()}` },
+  note: { picture: "article", headline: (step) => `${step.author} wrote the case note “${step.key}”` },
+  wrap_up: { picture: "article", headline: (step) => `Wrap-up: ${step.stage}` },
+
+  // What operators do
+  decision: {
+    picture: "check",
+    headline: (step) => `${step.operator} ${step.approve ? "approved" : "declined"} the call`,
+  },
+  claim: { picture: "person", headline: (step) => `${step.operator} claimed the thread` },
+  unclaim: {
+    picture: "inbox",
+    headline: (step) =>
+      step.idle ? "Back in the inbox, as its operator was idle" : `${step.operator} put it back in the inbox`,
+  },
+  release: { picture: "handoff", headline: (step) => `${step.operator} handed back to ${teamLabel(step.to)}` },
+  close: { picture: "check", headline: (step) => `${step.operator} closed the thread` },
+  comment: { picture: "lock", headline: (step) => `${step.operator} left a private note` },
+  correction: { picture: "info", headline: (step) => `${step.operator} corrected the team to ${teamLabel(step.team)}` },
 };
 
-export const pictureOf = (step) => (step.error ? "alert" : (PICTURES[step.kind] ?? "info"));
-
-/** A helper works under its agent's name, and only the path tells them apart. */
-const who = (step) => (step.role === "helper" ? `${team(step.agent)}'s helper` : team(step.agent));
-
-const HEADLINES = {
-  open: (step) => `Opened with ${team(step.owner)}`,
-  customer: (step) => `Customer ${step.customer_id} is signed in`,
-  desk: () => "Desk version noted",
-  message: ({ role, author }) =>
-    ({ customer: "The customer wrote", notice: "The customer was told" })[role] ??
-    `${role === "agent" ? team(author) : author} replied`,
-  model: (step) => `${who(step)} asked ${step.model === "builtin" ? "the built-in engine" : "the model"}`,
-  outage: (step) => `${who(step)} could not reach the model`,
-  rejection: (step) => `A draft was refused (${step.why})`,
-  route: (step) => `The router picked ${team(step.to)}`,
-  tool_start: (step) => `${who(step)} started ${step.tool}`,
-  tool: (step) =>
-    step.declined
-      ? `${step.tool} was not run`
-      : `${who(step)} ran ${step.tool}${step.error ? ", which failed" : step.simulated ? " (simulated)" : ""}`,
-  handoff: (step) => `${team(step.from)} handed over to ${team(step.to)}`,
-  escalation: (step) => `Escalated: ${reason(step.reason).toLowerCase()}`,
-  approval: (step) => `${who(step)} asked for approval of ${step.tool}`,
-  pause: () => "Paused for an approval",
-  held: () => "Held for a person",
-  decision: (step) => `${step.operator} ${step.approve ? "approved" : "declined"} the call`,
-  claim: (step) => `${step.operator} claimed the thread`,
-  unclaim: (step) =>
-    step.idle ? "Back in the inbox, as its operator was idle" : `${step.operator} put it back in the inbox`,
-  release: (step) => `${step.operator} handed back to ${team(step.to)}`,
-  close: (step) => `${step.operator} closed the thread`,
-  comment: (step) => `${step.operator} left a private note`,
-  note: (step) => `${step.author} wrote the case note “${step.key}”`,
-  rating: (step) => `Rated ${step.rating === "up" ? "helpful" : "not helpful"}`,
-  correction: (step) => `${step.operator} corrected the team to ${team(step.team)}`,
-  wrap_up: (step) => `Wrap-up: ${step.stage}`,
-};
-
-export const headline = (step) => HEADLINES[step.kind]?.(step) ?? titled(step.kind);
-
-/** `earlier` are the steps before it, from which a model's input is read. */
-export function inputAndOutput(step, earlier) {
-  const block = ([title, value]) => value && h("div", h("b", title), h("pre", { dir: "auto" }, pretty(value)));
-  return h(".blocks", Object.entries(partsOf(step, earlier)).map(block));
+/**
+ * Say whether the step is a message in one of these roles.
+ * @type {<R extends Role>(step: Step, ...roles: R[]) => step is MessageFrom<R>}
+ */
+export function isMessageFrom(step, ...roles) {
+  return step.kind === "message" && roles.some((role) => role === step.role);
 }
 
+/**
+ * Return the step in one line. A tab that was opened before an upgrade may meet a kind that it does not know.
+ * @template {StepKind} Kind
+ * @param {StepsByKind[Kind] & { kind: Kind }} step
+ * @returns {string}
+ */
+export function headline(step) {
+  /** @type {StepViews[Kind] | undefined} */
+  const view = VIEWS[step.kind];
+  return view ? view.headline(step) : titled(step.kind);
+}
+
+/** @type {(step: Step) => IconName} */
+export function pictureOf(step) {
+  const hasFailed = (step.kind === "tool" || step.kind === "wrap_up") && step.error;
+  if (hasFailed) return "alert";
+  return VIEWS[step.kind]?.picture ?? "info";
+}
+
+/**
+ * Say who asked the model. A helper works under its agent's name, so only the role tells them apart.
+ * @param {StepsByKind["model" | "outage"]} step
+ */
+function askerOf({ agent, role }) {
+  return role === "helper" ? `${teamLabel(agent)}'s helper` : teamLabel(agent);
+}
+
+/** @param {StepsByKind["message"]} step */
+function messageHeadline({ role, author }) {
+  if (role === "customer") return "The customer wrote";
+  if (role === "notice") return "The customer was told";
+  return `${role === "agent" ? teamLabel(author) : author} replied`;
+}
+
+/** @param {StepsByKind["tool"]} step */
+function toolHeadline(step) {
+  if (step.declined) return `${step.tool} was not run`;
+  const ran = `${teamLabel(step.agent)} ran ${step.tool}`;
+  if (step.error) return `${ran}, which failed`;
+  return step.simulated ? `${ran} (simulated)` : ran;
+}
+
+/**
+ * Draw what went into a step and what came out. A model's input is read from the `earlier` steps.
+ * @type {(step: Step, earlier: Step[]) => HTMLElement}
+ */
+export function inputAndOutput(step, earlier) {
+  const parts = Object.entries(partsOf(step, earlier)).filter(([, value]) => value);
+  const blocks = parts.map(([title, value]) => h("div", h("b", title), h("pre", { dir: "auto" }, pretty(value))));
+  return h(".blocks", blocks);
+}
+
+/**
+ * Return the values to show, by their titles.
+ * @type {(step: Step, earlier: Step[]) => Record<string, unknown>}
+ */
 function partsOf(step, earlier) {
   if (step.kind === "model") {
     const calls = (step.calls ?? []).map(({ name, args }) => `${name}(${pretty(args)})`);
     const output = [step.text, ...calls, step.escalation && `Escalates: ${step.escalation}`, step.fault];
     return {
-      "Input: what was new to it": newTo(step, earlier),
+      "Input: what was new to it": newInput(step, earlier),
       Output: output.filter(Boolean).join("\n\n") || "Nothing",
       "Failed attempts": step.failures?.join("\n"),
     };
   }
-  if (step.args) return { Input: step.args, Output: step.result };
-  if (step.text ?? step.brief) return { [step.brief ? "Brief" : "Text"]: step.text ?? step.brief };
-  return { Fields: Object.fromEntries(Object.entries(step).filter(([name]) => !EVERY_STEPS_FIELDS.includes(name))) };
+  if (step.kind === "tool") return { Input: step.args, Output: step.result };
+  if (step.kind === "tool_start" || step.kind === "approval") return { Input: step.args };
+  if (step.kind === "escalation" && step.brief) return { Brief: step.brief };
+  if ("text" in step && step.text) return { Text: step.text };
+  const ownFields = Object.entries(step).filter(([name]) => !COMMON_FIELDS.includes(name));
+  return { Fields: Object.fromEntries(ownFields) };
 }
 
-/** The journal keeps no prompts. This is what the history gained since the last call in the same context. */
-function newTo(step, earlier) {
-  if (step.role === "reviewer") return earlier.findLast((other) => other.kind === "model" && !other.path)?.text;
+/**
+ * Return what the history gained since the last model call in the same context. The journal keeps no prompts.
+ * @type {(step: StepsByKind["model"], earlier: Step[]) => string | undefined}
+ */
+function newInput(step, earlier) {
+  const modelSteps = earlier.filter((other) => other.kind === "model");
+  if (step.role === "reviewer") return modelSteps.findLast((other) => !other.path)?.text;
   const context = earlier.filter((other) => other.path === step.path);
-  const last = context.findLastIndex((other) => other.kind === "model");
-  const callId = step.path.split("/").at(-1);
-  const task = last < 0 && earlier.flatMap((other) => other.calls ?? []).find(({ id }) => id === callId)?.args.task;
-  const lines = context.slice(last + 1).map((other) => {
-    if (other.role === "customer" || other.role === "operator") return `${other.author}: ${other.text}`;
-    if (other.kind === "tool") return `${other.tool}: ${pretty(other.result)}`;
-    if (other.kind === "handoff") return [headline(other), other.reason].filter(Boolean).join(": ");
-    return other.kind === "release" ? headline(other) : other.feedback;
-  });
-  return [task && `task: ${task}`, ...lines].filter(Boolean).join("\n\n");
+  const lastCall = context.findLastIndex((other) => other.kind === "model");
+  const lines = context.slice(lastCall + 1).map(historyLine);
+  if (lastCall < 0) {
+    // A colleague starts from its task, and its path ends with the id of the call that gave it.
+    const callId = step.path.split("/").at(-1);
+    const task = modelSteps.flatMap((other) => other.calls ?? []).find(({ id }) => id === callId)?.args.task;
+    if (task) lines.unshift(`task: ${task}`);
+  }
+  return lines.filter(Boolean).join("\n\n");
+}
+
+/** Return what a step adds to a model's history, or "" if it adds nothing new. @param {Step} step */
+function historyLine(step) {
+  if (isMessageFrom(step, "customer", "operator")) return `${step.author}: ${step.text}`;
+  if (step.kind === "tool") return `${step.tool}: ${pretty(step.result)}`;
+  if (step.kind === "handoff") return [headline(step), step.reason].filter(Boolean).join(": ");
+  if (step.kind === "release") return headline(step);
+  return step.kind === "rejection" ? step.feedback : "";
 }

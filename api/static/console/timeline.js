@@ -1,14 +1,18 @@
-// The conversation as operators see it: messages and private notes, with what the desk did between them.
+// Draws the conversation as operators see it: messages and private notes, with what the desk did between them.
 import { avatar, h, redraw } from "../common/dom.js";
 import { icon } from "../common/icons.js";
 import { markdown } from "../common/markdown.js";
 import { sourceList } from "../common/sources.js";
 import { ask, field, option, toast } from "./parts.js";
 import { me, savedKey } from "./session.js";
-import { headline, inputAndOutput, pictureOf } from "./steps.js";
-import { customer, team, when } from "./words.js";
+import { headline, inputAndOutput, isMessageFrom, pictureOf } from "./steps.js";
+import { customerLabel, teamLabel, when } from "./words.js";
 
-const EVENTS = [
+/** The other kinds of step appear only in the replay. @type {StepKind[]} */
+const SHOWN_KINDS = [
+  "message",
+  "comment",
+  "tool",
   "handoff",
   "escalation",
   "approval",
@@ -20,56 +24,58 @@ const EVENTS = [
   "note",
   "outage",
 ];
-const SHOWN = new Set(["message", "comment", "tool", ...EVENTS]);
-const READER = { key: savedKey.get, close: "Close", failed: "This article cannot be opened." };
 
-export function timeline(open) {
+/** @type {ArticleReader} */
+const READER = { key: savedKey.get, closeLabel: "Close", failedLabel: "This article cannot be opened." };
+
+/** @param {OpenThread} thread */
+export function timeline(thread) {
   const element = h(".timeline", { role: "log", "aria-label": "Conversation" });
 
+  /** @param {{ step: Step, rating?: string, correction?: string }} item */
   function draw({ step, rating, correction }) {
-    if (step.kind === "comment") {
-      return said(".comment", step.operator, "operator", step, [icon("lock"), "Private note"], plain(step.text));
-    }
-    if (step.kind === "tool") {
-      const summary = h("summary", icon(pictureOf(step)), h("span", headline(step)));
-      return h(`details.event${step.error ? ".bad" : ""}`, summary, inputAndOutput(step, []));
-    }
-    if (step.kind !== "message" || step.role === "notice") {
-      const words = step.role ? `Told the customer: ${step.text}` : headline(step);
-      const why = step.kind === "handoff" && step.reason && `: ${step.reason}`;
-      return h(`p.event.is-${step.kind}`, icon(pictureOf(step)), h("span", words, why));
-    }
-    if (step.role === "customer") {
-      const label = correction ? `Should have gone to: ${team(correction)}` : "Wrong team?";
-      const fix = h("button.link", { id: `correct-${step.seq}`, onclick: () => correct(step) }, label);
-      return said(".theirs", customer(open.thread), "customer", step, !open.thread.parent && fix, plain(step.text));
-    }
-    const name = step.role === "agent" ? team(step.author) : step.author;
-    const rated = rating && h(`span.chip.${rating}`, icon(rating), rating === "up" ? "Helpful" : "Not helpful");
-    const body = [markdown(step.text), sourceList(step.sources, READER)];
-    return said(`.ours.by-${step.role}`, name, step.role, step, [step.role === "agent" && "AI agent", rated], body);
+    if (step.kind === "comment") return drawComment(step);
+    if (step.kind === "tool") return drawToolCall(step);
+    if (isMessageFrom(step, "customer")) return drawQuestion(step, correction);
+    if (isMessageFrom(step, "agent", "operator")) return drawReply(step, rating);
+    return drawEvent(step);
   }
 
+  /** @type {(step: StepsByKind["message"], correction?: string) => HTMLElement} */
+  function drawQuestion(step, correction) {
+    const label = correction ? `Should have gone to: ${teamLabel(correction)}` : "Wrong team?";
+    const correctButton = h("button.link", { id: `correct-${step.seq}`, onclick: () => correct(step) }, label);
+    const remarks = !thread.details.parent && correctButton;
+    const byline = { name: customerLabel(thread.details), at: step.at, remarks };
+    return drawMessage(".theirs", "customer", byline, verbatim(step.text));
+  }
+
+  /** Ask which team a customer's message should have gone to. @param {StepsByKind["message"]} step */
   function correct(step) {
-    const teams = [...me.agents, "human"].map((name) => option(name, team(name)));
+    const teams = [...me.agents, "human"].map((name) => option(name, teamLabel(name)));
     const choice = h("select", { name: "team", required: true }, option("", "Choose a team"), teams);
     const content = [
       h("blockquote", step.text),
       field("Team", choice),
       h("p.muted", "The router learns from it. This thread stays where it is."),
     ];
-    ask("This should have gone to…", content, "Save", async (values) => {
-      await open.act("corrections", { seq: step.seq, ...values });
+    ask("This should have gone to…", content, "Save", async ({ team }) => {
+      await thread.act("corrections", { seq: step.seq, team });
       toast("Saved. The router has learnt it.");
     });
   }
 
   function update() {
-    const latest = (kind, name) =>
-      new Map(open.steps.filter((step) => step.kind === kind).map((step) => [step.message, step[name]]));
-    const [ratings, corrections] = [latest("rating", "rating"), latest("correction", "team")];
-    // An agent's note is a step and a tool call, and one line says enough.
-    const shown = open.steps.filter((step) => SHOWN.has(step.kind) && !step.note);
+    // A later rating or correction of the same message replaces the earlier one.
+    /** @type {Map<number, string>} */
+    const ratings = new Map();
+    /** @type {Map<number, string>} */
+    const corrections = new Map();
+    for (const step of thread.steps) {
+      if (step.kind === "rating") ratings.set(step.message, step.rating);
+      if (step.kind === "correction") corrections.set(step.message, step.team);
+    }
+    const shown = thread.steps.filter(isShown);
     const items = shown.map((step) => ({ step, rating: ratings.get(step.seq), correction: corrections.get(step.seq) }));
     redraw(element, items, draw);
   }
@@ -77,9 +83,54 @@ export function timeline(open) {
   return { element, update };
 }
 
-const plain = (text) => h("p.verbatim", { dir: "auto" }, text);
+/** @param {Step} step */
+function isShown(step) {
+  // An agent's case note is both a step and a tool call, and one line says enough.
+  const wroteNote = step.kind === "tool" && step.note;
+  return SHOWN_KINDS.includes(step.kind) && !wroteNote;
+}
 
-function said(classes, name, role, step, remarks, body) {
-  const byline = h(".byline", h("b", name), h("span", when(step.at)), h("span.remarks", remarks));
+/** @param {string} text */
+const verbatim = (text) => h("p.verbatim", { dir: "auto" }, text);
+
+/** @param {StepsByKind["comment"]} step */
+function drawComment({ operator, at, text }) {
+  const byline = { name: operator, at, remarks: [icon("lock"), "Private note"] };
+  return drawMessage(".comment", "operator", byline, verbatim(text));
+}
+
+/** @param {StepsByKind["tool"]} step */
+function drawToolCall(step) {
+  const summary = h("summary", icon(pictureOf(step)), h("span", headline(step)));
+  return h(`details.event${step.error ? ".bad" : ""}`, summary, inputAndOutput(step, []));
+}
+
+/** @type {(step: StepsByKind["message"], rating?: string) => HTMLElement} */
+function drawReply({ role, author, at, text, sources }, rating) {
+  const name = role === "agent" ? teamLabel(author) : author;
+  const remarks = [role === "agent" && "AI agent", rating && ratingChip(rating)];
+  return drawMessage(`.ours.by-${role}`, role, { name, at, remarks }, [markdown(text), sourceList(sources, READER)]);
+}
+
+/** @param {string} rating */
+function ratingChip(rating) {
+  return rating === "up" ? h("span.chip.up", icon("up"), "Helpful") : h("span.chip.down", icon("down"), "Not helpful");
+}
+
+/** Draw one line for a notice, or for a step that is not a message. @param {Step} step */
+function drawEvent(step) {
+  const words = step.kind === "message" ? `Told the customer: ${step.text}` : headline(step);
+  const why = step.kind === "handoff" && step.reason && `: ${step.reason}`;
+  return h(`p.event.is-${step.kind}`, icon(pictureOf(step)), h("span", words, why));
+}
+
+/**
+ * @param {string} classes
+ * @param {Role} role
+ * @param {{ name: string, at: number, remarks: Child }} byline
+ * @param {Child} body
+ */
+function drawMessage(classes, role, { name, at, remarks }, body) {
+  const byline = h(".byline", h("b", name), h("span", when(at)), h("span.remarks", remarks));
   return h(`.message${classes}`, avatar(name, role), h(".said", byline, h(".bubble", body)));
 }

@@ -158,12 +158,12 @@ def test_specialists_helpers_and_the_wrap_up_show(pages, desk, model):
     assert lit(page) == {"__start__ intake", "intake lead", "lead tech"}
 
 
-def test_a_correction_and_an_unanswered_question_reach_the_figures(pages, model):
+def test_a_correction_and_an_unanswered_question_reach_the_statistics(pages, model):
     http = pages.serve()
     model.script(calls("search_help_center", {"query": "<i>zebra</i> parking"}), says("I cannot say."))
     chat(http, "a", "Where do zebras park?")
     chat(http, "b", "A person, please", human=True)
-    page = pages.console("figures")
+    page = pages.console("figures")  # This address is an alias of #/statistics.
     expect(page.locator(".headline").first).to_have_text("Needed no person50%1 of 2 threads")
     expect(page.locator(".card", has_text="Escalations by reason")).to_contain_text("Person requested1")
     page.get_by_role("link", name="<i>zebra</i> parking").click()
@@ -172,7 +172,7 @@ def test_a_correction_and_an_unanswered_question_reach_the_figures(pages, model)
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("log")).to_contain_text("Should have gone to: Tech")
 
-    page.get_by_role("link", name="Figures").click()
+    page.get_by_role("link", name="Statistics").click()
     assert downloaded(page, "Export corrections").splitlines()[1] == '"Where do zebras park?","tech"'
     page.get_by_label("Period").select_option("custom")
     for label, day in (("From", "2020-01-01"), ("To", "2020-01-31")):
@@ -214,7 +214,7 @@ def test_axe_finds_nothing_on_any_screen(pages, model, width):
         "inbox/b": "Suggest a reply",
         "threads/a/replay": "The customer was told",
         "threads/none": "cannot be shown",
-        "figures": "Tokens and cost",
+        "statistics": "Tokens and cost",
     }.items():
         page.goto(f"{pages.url}/console#/{place}")
         expect(page.get_by_text(words).filter(visible=True).first).to_be_visible()
