@@ -1,1 +1,1 @@
-"""Searching a desk's help articles, by meaning and by words."""
+"""Searches a desk's help articles, by meaning and by words."""

@@ -18,32 +18,40 @@ from numpy.typing import NDArray
 
 Arrays = Mapping[str, NDArray[Any]]
 
-_KEPT_SECONDS = 30 * 86_400  # since an entry was last read
+_KEPT_SECONDS = 30 * 86_400  # A file is deleted when it has not been read for this long.
 
 
 def digest(*sources: object) -> str:
+    """Return a key that changes whenever any of these JSON values does."""
     return hashlib.sha256(json.dumps(sources).encode()).hexdigest()[:32]
 
 
 @cache
 def code_version(*files: str) -> str:
-    """Changes with these source files, so that an upgrade never reads what older code stored."""
+    """Return a digest of these source files, so that an upgrade never reads what older code stored."""
     return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()
 
 
+def folder_version(folder: Path) -> str:
+    """Return the `code_version` of all the Python files in a folder."""
+    return code_version(*map(str, sorted(folder.glob("*.py"))))
+
+
 def load(key: str) -> Arrays | None:
+    """Return the arrays stored under a key, or None if they are missing or damaged."""
     path = _folder() / f"{key}.npz"
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
             arrays = dict(stored)
-    except Exception:  # a damaged archive fails in many ways, its checksums among them
+    except Exception:  # A damaged archive fails in many ways, its checksums among them.
         return None
     with suppress(OSError):
-        os.utime(path)
+        os.utime(path)  # This tells `_drop_unused` that the file is still in use.
     return arrays
 
 
 def save(key: str, arrays: Mapping[str, Any]) -> None:
+    """Store arrays under a key. If the folder cannot be written, warn once and carry on."""
     folder = _folder()
     draft = folder / f"{uuid.uuid4().hex}.tmp"
     try:
@@ -51,7 +59,7 @@ def save(key: str, arrays: Mapping[str, Any]) -> None:
         _drop_unused(folder)
         with draft.open("wb") as file:
             np.savez(file, allow_pickle=False, **arrays)
-        draft.replace(folder / f"{key}.npz")  # another process sees all of it or none
+        draft.replace(folder / f"{key}.npz")  # Another process sees all of the file or none of it.
     except OSError as error:
         _warn_once(folder, error.strerror)
         with suppress(OSError):
@@ -59,10 +67,11 @@ def save(key: str, arrays: Mapping[str, Any]) -> None:
 
 
 def _folder() -> Path:
-    return Path(os.environ.get("DESKGRAPH_CACHE") or platformdirs.user_cache_path("deskgraph")).expanduser() / "index"
+    root = os.environ.get("DESKGRAPH_CACHE") or platformdirs.user_cache_path("deskgraph")
+    return Path(root).expanduser() / "index"
 
 
-@cache  # once in a process
+@cache  # This makes it run only once in a process.
 def _drop_unused(folder: Path) -> None:
     for path in folder.iterdir():
         with suppress(OSError):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,8 @@ from deskgraph.search.words import mostly_latin
 Vectors = NDArray[np.float32]
 
 _TOKENIZER = "tokenizer.json"
-_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")  # smallest first
+# These are the usual names of the weights, with the smallest first.
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _MAX_TOKENS = 256
 _MAX_CHARS = 4000
 _MAX_THREADS = 8
@@ -33,6 +34,18 @@ class _NoModel(Exception):
     """Why the model cannot be had, as the end of a sentence."""
 
 
+class _ModelFiles(NamedTuple):
+    tokenizer: Path
+    weights: Path
+
+
+class EmbeddedTokens(NamedTuple):
+    """The tokens of a text."""
+
+    words: list[str]  # This has the word that each token is part of.
+    vectors: Vectors  # This has a unit row for each token, as it is meant in this text.
+
+
 class Embedder:
     """A sentence model that is pooled by the mean. Safe to share between threads."""
 
@@ -42,19 +55,22 @@ class Embedder:
         import tokenizers
 
         reader = tokenizers.Tokenizer.from_file(str(tokenizer))
-        reader.padding, reader.truncation = None, tokenizers.Truncation(_MAX_TOKENS)
+        reader.padding = None
+        reader.truncation = tokenizers.Truncation(_MAX_TOKENS)
         self._tokenizer = reader.compile()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # texts run side by side instead, and no idle thread spins
+        options.intra_op_num_threads = 1  # Texts run side by side instead, and no idle thread spins.
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
-        self._inputs = [given.name for given in self._session.get_inputs()]
+        self._input_names = [model_input.name for model_input in self._session.get_inputs()]
         self.size = len(self._embed_one("hello"))
+        # To an English model, these two Chinese words are the same unknown tokens.
         self._multilingual = self._tokenizer.encode("订单").ids != self._tokenizer.encode("账户").ids
-        self.version = f"{weights.resolve()} {weights.stat().st_size} {weights.stat().st_mtime_ns}"
+        status = weights.stat()
+        self.version = f"{weights.resolve()} {status.st_size} {status.st_mtime_ns}"
 
     def embed(self, texts: Sequence[str], label: str = "") -> Vectors:
-        """One unit row for each text. With a `label`, a terminal shows the progress."""
+        """Return one unit row for each text. With a `label`, a terminal shows the progress."""
         if len(texts) < 4:
             rows = [self._embed_one(text) for text in texts]
         else:
@@ -62,50 +78,65 @@ class Embedder:
             try:
                 rows = list(with_progress(pool.map(self._embed_one, texts), len(texts), label))
             finally:
-                pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for them all
+                pool.shutdown(cancel_futures=True)  # Otherwise Ctrl-C would wait for them all.
         return np.array(rows, dtype=np.float32).reshape(len(texts), self.size)
 
     def reads(self, text: str) -> bool:
-        """Whether the text's vector means anything: to an English model, all Chinese looks alike."""
+        """Say whether the text's vector means anything. To an English model, all Chinese looks alike."""
         return self._multilingual or mostly_latin(text)
 
     def has_word(self, word: str) -> bool:
-        """Whether the word is common enough to be one token, which a misspelt word never is."""
+        """Say whether the word is common enough to be one token, which a misspelt word never is."""
         return len(self._tokenizer.encode(word, add_special_tokens=False).ids) == 1
 
-    def embed_tokens(self, text: str) -> tuple[list[str], Vectors]:
-        """The word that each token is part of, and a unit row for the token as it is meant in this text."""
-        words = re.findall(r"[\w']+|[^\w\s]", _encodable(text))
-        pieces = self._tokenizer.encode_batch(words, add_special_tokens=False)
-        tokens = [(word, one) for word, piece in zip(words, pieces, strict=True) for one in piece.ids][:_MAX_TOKENS]
-        marks = self._tokenizer.encode("").ids
-        rows = self._run([*marks[:1], *(one for _, one in tokens), *marks[1:]])[len(marks[:1]) :][: len(tokens)]
-        return [word for word, _ in tokens], unit(rows)
+    def embed_tokens(self, text: str) -> EmbeddedTokens:
+        """Embed each token of a text in its context."""
+        words = re.findall(r"[\w']+|[^\w\s]", _encodable(text))  # A punctuation mark counts as a word.
+        encodings = self._tokenizer.encode_batch(words, add_special_tokens=False)
+        token_ids: list[int] = []
+        token_words: list[str] = []
+        for word, encoding in zip(words, encodings, strict=True):
+            ids = encoding.ids
+            token_ids += ids
+            token_words += [word] * len(ids)
+        token_ids = token_ids[:_MAX_TOKENS]
+        # The model expects its special tokens round the text, but their rows are not wanted.
+        special = self._tokenizer.encode("").ids
+        opening = special[:1]
+        closing = special[1:]
+        rows = self._run([*opening, *token_ids, *closing])
+        text_rows = rows[len(opening) : len(opening) + len(token_ids)]
+        return EmbeddedTokens(token_words[:_MAX_TOKENS], unit(text_rows))
 
     def _embed_one(self, text: str) -> Vectors:
-        return unit(self._run(self._tokenizer.encode(_encodable(text)).ids).sum(axis=0))
+        token_ids = self._tokenizer.encode(_encodable(text)).ids
+        return unit(self._run(token_ids).sum(axis=0))
 
-    def _run(self, tokens: list[int]) -> Vectors:
-        # Never in batches: a quantized model scales a batch as a whole, so a vector would depend on its neighbours.
-        ids = np.array([tokens], np.int64)
-        known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        rows: Vectors = self._session.run(None, {name: known[name] for name in self._inputs})[0][0]
+    def _run(self, token_ids: list[int]) -> Vectors:
+        """Run the model on one text, and return a row for each token."""
+        # Texts are never batched: a quantized model scales a batch as a whole, so a vector would depend on the others.
+        ids = np.array([token_ids], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        outputs = self._session.run(None, {name: inputs[name] for name in self._input_names})
+        rows: Vectors = outputs[0][0]
         if rows.ndim != 2:
             raise _NoModel("gives no vector for each token, so it is not a sentence model")
         return rows
 
 
 def _encodable(text: str) -> str:
-    return text[:_MAX_CHARS].encode(errors="ignore").decode()  # JSON can carry half of a surrogate pair
+    """Cut a text to length, and drop any half of a surrogate pair, which JSON can carry."""
+    return text[:_MAX_CHARS].encode(errors="ignore").decode()
 
 
 def unit(rows: NDArray[Any]) -> Vectors:
-    """Each row scaled to length 1. A row of zeros stays as it is."""
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-9), np.float32)
+    """Scale each row to length 1. A row of zeros stays as it is."""
+    lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
+    return np.asarray(rows / np.maximum(lengths, 1e-9), np.float32)
 
 
 def meanings(embedder: Embedder | None, texts: Sequence[str], label: str = "") -> Vectors:
-    """Like `embed`, with a row of zeros for a text that the model cannot read, and no columns without a model."""
+    """Embed the texts. One that the embedder cannot read gets zeros, and with no embedder the rows are empty."""
     vectors = np.zeros((len(texts), embedder.size if embedder else 0), np.float32)
     if embedder:
         readable = [place for place, text in enumerate(texts) if embedder.reads(text)]
@@ -114,62 +145,88 @@ def meanings(embedder: Embedder | None, texts: Sequence[str], label: str = "") -
 
 
 def load_embedder(name: str) -> Embedder | None:
-    """The model in this folder or Hugging Face repository. None for "", and, with one warning, if it cannot be had."""
+    """Load the model in this folder or Hugging Face repository, once in a process.
+
+    Returns None if the name is empty. It does so too, with one warning, if the model cannot be had.
+    """
     if not name:
         return None
     with _lock:
         if name not in _loaded:
-            try:
-                _loaded[name] = Embedder(*_files(name))
-            except Exception as error:  # onnxruntime's errors share no base class
-                cause = error if isinstance(error, _NoModel) else f"cannot be loaded ({' '.join(str(error).split())})"
-                logging.getLogger("deskgraph").warning(
-                    'The embedding model "%s" %s. Routing and help search work on words alone.', name, cause
-                )
-                _loaded[name] = None
+            _loaded[name] = _load_or_warn(name)
         return _loaded[name]
 
 
 def model_name(setting: str, desk_folder: Path) -> str:
-    """The `embedding_model` setting as `load_embedder` takes it: a relative folder is looked for in the desk."""
-    return str(desk_folder / setting) if setting and os.path.isdir(desk_folder / setting) else setting  # noqa: PTH112
+    """Turn the `embedding_model` setting into a name for `load_embedder`. A relative folder is sought in the desk."""
+    if setting and os.path.isdir(desk_folder / setting):  # noqa: PTH112
+        return str(desk_folder / setting)
+    return setting
 
 
-def _files(name: str) -> tuple[Path, Path]:
+def _load_or_warn(name: str) -> Embedder | None:
+    try:
+        files = _find_files(name)
+        return Embedder(files.tokenizer, files.weights)
+    except _NoModel as error:
+        cause = str(error)
+    except Exception as error:  # The errors of onnxruntime share no base class.
+        on_one_line = " ".join(str(error).split())
+        cause = f"cannot be loaded ({on_one_line})"
+    logging.getLogger("deskgraph").warning(
+        'The embedding model "%s" %s. Routing and help search work on words alone.', name, cause
+    )
+    return None
+
+
+def _find_files(name: str) -> _ModelFiles:
+    """Find a model's files in a folder or in the hub's cache, or else download them."""
     if not find_spec("onnxruntime"):  # This comes first, so that no model is downloaded in vain.
         raise _NoModel("needs the package onnxruntime, which is not installed and has no build for some platforms")
-    if (folder := Path(name).expanduser()).is_dir():
-        if files := _files_in(folder):
-            return files
-        raise _NoModel(f"is a folder that lacks {_TOKENIZER} or model.onnx")
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        files = _files_in(folder)
+        if not files:
+            raise _NoModel(f"is a folder that lacks {_TOKENIZER} or model.onnx")
+        return files
     if name.startswith((".", "~")) or folder.is_absolute():
         raise _NoModel("is not a folder that exists")
     return _files_in(_snapshot(name)) or _download(name)
 
 
-def _files_in(folder: Path | None) -> tuple[Path, Path] | None:
-    if folder and (folder / _TOKENIZER).is_file():
-        return next(((folder / _TOKENIZER, folder / file) for file in _WEIGHTS if (folder / file).is_file()), None)
+def _files_in(folder: Path | None) -> _ModelFiles | None:
+    if not folder or not (folder / _TOKENIZER).is_file():
+        return None
+    for weights in _WEIGHTS:
+        if (folder / weights).is_file():
+            return _ModelFiles(folder / _TOKENIZER, folder / weights)
     return None
 
 
 def _snapshot(repo: str) -> Path | None:
-    """The repository's folder in the hub's cache, by its documented layout: importing the client slows every start."""
-    home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
-    folder = Path(os.environ.get("HF_HUB_CACHE") or Path(home, "hub"), f"models--{repo.replace('/', '--')}")
+    """Return the repository's folder in the hub's cache, if it has one.
+
+    This follows the cache's documented layout, because importing the hub's client would slow every start.
+    """
+    user_cache = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    hub_home = os.environ.get("HF_HOME") or Path(user_cache, "huggingface")
+    hub_cache = os.environ.get("HF_HUB_CACHE") or Path(hub_home, "hub")
+    folder = Path(hub_cache, f"models--{repo.replace('/', '--')}").expanduser()
     try:
-        return folder.expanduser() / "snapshots" / (folder.expanduser() / "refs" / "main").read_text().strip()
+        commit = (folder / "refs" / "main").read_text().strip()
     except OSError:
         return None
+    return folder / "snapshots" / commit
 
 
-def _download(repo: str) -> tuple[Path, Path]:
+def _download(repo: str) -> _ModelFiles:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import huggingface_hub as hub
 
     # One request with a short time-out comes first, as a download would retry for half a minute.
     try:
-        listed = {file.rfilename for file in hub.model_info(repo, timeout=_HUB_SECONDS).siblings or []}
+        info = hub.model_info(repo, timeout=_HUB_SECONDS)
+        listed = {file.rfilename for file in info.siblings or []}
     except hub.errors.HFValidationError:
         raise _NoModel("is neither a folder nor a name such as owner/model") from None
     except Exception as error:
@@ -179,4 +236,7 @@ def _download(repo: str) -> tuple[Path, Path]:
     weights = next((file for file in _WEIGHTS if file in listed), None)
     if not weights or _TOKENIZER not in listed:
         raise _NoModel(f"lacks {_TOKENIZER} or onnx/model.onnx: choose an ONNX export of it")
-    return Path(hub.hf_hub_download(repo, _TOKENIZER)), Path(hub.hf_hub_download(repo, weights))
+    return _ModelFiles(
+        tokenizer=Path(hub.hf_hub_download(repo, _TOKENIZER)),
+        weights=Path(hub.hf_hub_download(repo, weights)),
+    )

@@ -2,110 +2,154 @@
 
 import re
 from html.parser import HTMLParser
+from typing import NamedTuple
 
 _HIDDEN = {"script", "style", "nav", "footer", "noscript", "svg", "template", "select", "iframe", "title"}
 _BLOCKS = {"p", "div", "section", "article", "table", "blockquote", "details", "summary", "dt", "dd", "hr", "figure"}
 _MARKS = {"strong": "**", "b": "**", "em": "*", "i": "*", "code": "`", "kbd": "`"}
 _HEADINGS = {f"h{level}": "#" * level for level in range(1, 7)}
+_MAX_LIST_INDENTS = 6
 
 
-def html_to_markdown(page: str) -> tuple[str, str]:
-    """The page's `<title>`, and its text."""
-    title = re.search(r"<title\b[^<>]*>([^<]*)", page, re.IGNORECASE)
-    start, end = re.search(r"<main\b", page, re.IGNORECASE), re.search(r"</main\s*>", page, re.IGNORECASE)
-    return _convert(title[1]) if title else "", _convert(page[start.start() : end.end()] if start and end else page)
+class ConvertedPage(NamedTuple):
+    """A web page as Markdown."""
+
+    title: str
+    text: str
+
+
+def html_to_markdown(page: str) -> ConvertedPage:
+    """Convert a page's `<title>` and its text. If the page has a `<main>` element, only that is read for the text."""
+    title_tag = re.search(r"<title\b[^<>]*>([^<]*)", page, re.IGNORECASE)
+    title = _convert(title_tag[1]) if title_tag else ""
+    main_start = re.search(r"<main\b", page, re.IGNORECASE)
+    main_end = re.search(r"</main\s*>", page, re.IGNORECASE)
+    if main_start and main_end:
+        page = page[main_start.start() : main_end.end()]
+    return ConvertedPage(title, _convert(page))
 
 
 def _convert(page: str) -> str:
-    writer = _Writer()
+    writer = _MarkdownWriter()
     writer.feed(page)
     writer.close()
     return "".join(writer.pieces).strip()
 
 
-class _Writer(HTMLParser):
+class _MarkdownWriter(HTMLParser):
+    """Adds a piece of Markdown to `pieces` for each tag and each run of text that it is fed."""
+
     def __init__(self) -> None:
         super().__init__()
         self.pieces: list[str] = []
-        self._hidden = 0
+        self._hidden_depth = 0
         self._in_pre = False
-        self._link = ""
-        self._lists: list[int] = []  # the next number of each open list; 0 for bullets
-        self._in_item = False  # a list item or a table row, which must stay on its line
-        self._rows = self._cells = 0
+        self._href = ""
+        self._list_numbers: list[int] = []  # Each open list has its next number here, or 0 if it has bullets.
+        self._in_item = False  # An item of a list, or a row of a table, must stay on its line.
+        self._rows_in_table = 0
+        self._cells_in_row = 0
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._hidden += tag in _HIDDEN
-        if self._hidden:
+        if tag in _HIDDEN:
+            self._hidden_depth += 1
+        if self._hidden_depth:
             return
         if tag == "a":
-            self._link = dict(attrs).get("href") or ""
-        self.pieces.append(self._opening(tag))
+            self._href = dict(attrs).get("href") or ""
+        self.pieces.append(self._open(tag))
 
     def handle_endtag(self, tag: str) -> None:
-        if self._hidden:
-            self._hidden -= tag in _HIDDEN
-        else:
-            self.pieces.append(self._closing(tag))
+        if not self._hidden_depth:
+            self.pieces.append(self._close(tag))
+        elif tag in _HIDDEN:
+            self._hidden_depth -= 1
 
     def handle_data(self, data: str) -> None:
-        if self._hidden:
+        if self._hidden_depth:
             return
         if not self._in_pre:
             data = re.sub(r"\s+", " ", data)
-            data = data.lstrip() if self._after_space() else data
+            if self._is_after_space():
+                data = data.lstrip()
         self.pieces.append(data)
 
-    def _after_space(self) -> bool:
-        return next((piece for piece in reversed(self.pieces) if piece), "\n")[-1].isspace()
+    def _is_after_space(self) -> bool:
+        """Say whether what has been written is empty, or ends in white space."""
+        for piece in reversed(self.pieces):
+            if piece:
+                return piece[-1].isspace()
+        return True
 
-    def _opening(self, tag: str) -> str:
+    def _open(self, tag: str) -> str:
+        """Note that an element has started, and return the Markdown for its start."""
         match tag:
             case "pre":
                 self._in_pre = True
                 return "\n\n```\n"
             case "br":
                 return "\n"
-            case "a" if self._link and not self._in_pre:
+            case "a" if self._href and not self._in_pre:
                 return "["
             case "ul" | "ol":
-                self._lists.append(int(tag == "ol"))
-                return "\n" if len(self._lists) == 1 else ""
+                self._list_numbers.append(1 if tag == "ol" else 0)
+                return "\n" if len(self._list_numbers) == 1 else ""
             case "li":
-                self._in_item, number = True, self._lists[-1] if self._lists else 0
-                if number:
-                    self._lists[-1] += 1
-                return "\n" + "   " * min(len(self._lists) - 1, 6) + (f"{number}. " if number else "- ")
+                return self._open_list_item()
             case "table":
-                self._rows = 0
+                self._rows_in_table = 0
             case "tr":
-                rule = "\n|" + " --- |" * self._cells if self._rows == 1 else ""
-                self._in_item, self._rows, self._cells = True, self._rows + 1, 0
-                return f"{rule}\n"
+                return self._open_row()
             case "td" | "th":
-                self._cells += 1
+                self._cells_in_row += 1
                 return "| "
-        return f"\n\n{_HEADINGS[tag]} " if tag in _HEADINGS else self._either_end(tag)
+        if tag in _HEADINGS:
+            return f"\n\n{_HEADINGS[tag]} "
+        return self._either_end(tag)
 
-    def _closing(self, tag: str) -> str:
+    def _open_list_item(self) -> str:
+        self._in_item = True
+        indent = "   " * min(len(self._list_numbers) - 1, _MAX_LIST_INDENTS)
+        number = self._list_numbers[-1] if self._list_numbers else 0
+        if not number:
+            return f"\n{indent}- "
+        self._list_numbers[-1] += 1
+        return f"\n{indent}{number}. "
+
+    def _open_row(self) -> str:
+        rule = ""
+        if self._rows_in_table == 1:  # Markdown needs a rule under the first row.
+            rule = "\n|" + " --- |" * self._cells_in_row
+        self._in_item = True
+        self._rows_in_table += 1
+        self._cells_in_row = 0
+        return f"{rule}\n"
+
+    def _close(self, tag: str) -> str:
+        """Note that an element has ended, and return the Markdown for its end."""
         match tag:
             case "pre":
                 self._in_pre = False
                 return "\n```\n\n"
-            case "a" if self._link and not self._in_pre:
-                return f"]({self._link})"
+            case "a" if self._href and not self._in_pre:
+                return f"]({self._href})"
             case "ul" | "ol" | "table":
-                if tag != "table":
-                    del self._lists[-1:]
-                self._in_item = bool(self._lists)
-                return "" if self._lists else "\n\n"
+                if tag != "table" and self._list_numbers:
+                    self._list_numbers.pop()
+                self._in_item = bool(self._list_numbers)
+                return "" if self._in_item else "\n\n"
             case "td" | "th":
                 return " "
             case "tr":
                 return "|"
-        return "\n\n" if tag in _HEADINGS else self._either_end(tag)
+        if tag in _HEADINGS:
+            return "\n\n"
+        return self._either_end(tag)
 
     def _either_end(self, tag: str) -> str:
-        if tag in _BLOCKS:
-            return "\n\n" if not self._in_item else "" if self._after_space() else " "
-        return "" if self._in_pre else _MARKS.get(tag, "")
+        """Return the Markdown for an element whose start and end are written alike."""
+        if tag not in _BLOCKS:
+            return "" if self._in_pre else _MARKS.get(tag, "")
+        if not self._in_item:
+            return "\n\n"
+        return "" if self._is_after_space() else " "

@@ -13,56 +13,85 @@ from deskgraph.search.embeddings import Embedder, Vectors, meanings
 from deskgraph.search.sections import Section, sections, snippets
 from deskgraph.search.words import Terms, hashed, words
 
-_SOURCES = [
-    str(Path(__file__).with_stem(name)) for name in ("articles", "embeddings", "html", "index", "sections", "words")
-]
+# An article's index depends on the code of these modules, so a change to any of them has it indexed again.
+_SOURCE_MODULES = ("articles", "embeddings", "html", "index", "sections", "words")
+_SOURCES = [str(Path(__file__).with_stem(name)) for name in _SOURCE_MODULES]
 
 
 @dataclass(frozen=True, eq=False)
 class Indexed:
+    """An article with its sections, and the words and vectors by which they are found."""
+
     key: str
     article: Article
     sections: list[Section]
-    terms: list[Terms]  # for each section
-    vectors: Vectors  # for each of `texts_of` each section
-    starts: NDArray[np.int64]  # each section's first vector
+    terms: list[Terms]  # Each section has an array of them.
+    vectors: Vectors  # There is a row for each of the `texts_to_embed` of each section in turn.
+    starts: NDArray[np.int64]  # This has the first row of each section.
 
 
-def key_of(path: str, source: str, embedder: Embedder | None) -> str:
+def cache_key(path: str, source: str, embedder: Embedder | None) -> str:
+    """Return the key of an article's index, which changes with the article, the embedder and the code."""
     return cache.digest(cache.code_version(*_SOURCES), embedder and embedder.version, path, source)
 
 
-def cached(key: str) -> Indexed | None:
-    if not (stored := cache.load(key)):
+def load_indexed(key: str) -> Indexed | None:
+    """Read an article's index from the cache, if it is there."""
+    stored = cache.load(key)
+    if not stored:
         return None
-    article, *parts = json.loads(stored["texts"].tobytes())
-    terms = np.split(stored["terms"], stored["ends"])[:-1]
+    article_fields, *section_fields = json.loads(stored["texts"].tobytes())
     return Indexed(
-        key, Article(**article), [Section(**part) for part in parts], terms, stored["vectors"], stored["starts"]
+        key=key,
+        article=Article(**article_fields),
+        sections=[Section(**fields) for fields in section_fields],
+        terms=np.split(stored["terms"], stored["ends"])[:-1],
+        vectors=stored["vectors"],
+        starts=stored["starts"],
     )
 
 
-def texts_of(title: str, section: Section) -> list[str]:
-    """What is embedded for a section: its name, and each snippet under that name."""
-    name = title if section.heading in ("", title) else f"{title}: {section.heading}"
-    return [name, *(f"{name}. {snippet}" for snippet in filter(None, [section.summary, *snippets(section.text)]))]
-
-
 def index_article(path: str, source: str, embedder: Embedder | None) -> Indexed:
+    """Parse and embed an article, and store its index in the cache."""
     article, summary = read_article(path, source)
-    parts = sections(article.text)
-    parts[:1] = [replace(first, summary=summary) for first in parts[:1]]
-    texts = [texts_of(article.title, part) for part in parts]
-    terms = [hashed(words(f"{article.title} {f'{p.heading} ' * 2} {p.summary} {plain(p.text)}")) for p in parts]
-    vectors = meanings(embedder, [text for section in texts for text in section])
-    key = key_of(path, source, embedder)
-    indexed = Indexed(key, article, parts, terms, vectors, np.cumsum([0, *map(len, texts)], dtype=np.int64)[:-1])
+    article_sections = sections(article.text)
+    if article_sections:
+        article_sections[0] = replace(article_sections[0], summary=summary)
+    texts_by_section = [texts_to_embed(article.title, section) for section in article_sections]
+    row_counts = [len(texts) for texts in texts_by_section]
+    indexed = Indexed(
+        key=cache_key(path, source, embedder),
+        article=article,
+        sections=article_sections,
+        terms=[_terms(article.title, section) for section in article_sections],
+        vectors=meanings(embedder, [text for texts in texts_by_section for text in texts]),
+        starts=np.cumsum([0, *row_counts], dtype=np.int64)[:-1],
+    )
+    _save(indexed)
+    return indexed
+
+
+def texts_to_embed(title: str, section: Section) -> list[str]:
+    """Return a section's name, and then each of its snippets with that name before it."""
+    name = title if section.heading in ("", title) else f"{title}: {section.heading}"
+    pieces = [section.summary, *snippets(section.text)]
+    return [name, *(f"{name}. {piece}" for piece in pieces if piece)]
+
+
+def _terms(title: str, section: Section) -> Terms:
+    """Hash the words by which a section is found. Those of its heading count twice."""
+    text = " ".join([title, section.heading, section.heading, section.summary, plain(section.text)])
+    return hashed(words(text))
+
+
+def _save(indexed: Indexed) -> None:
+    """Store an index in the cache. That holds only arrays, so the texts go in as the bytes of their JSON."""
+    texts = json.dumps([asdict(indexed.article), *map(asdict, indexed.sections)])
     stored = {
-        "texts": np.frombuffer(json.dumps([asdict(article), *map(asdict, parts)]).encode(), np.uint8),
-        "terms": np.concatenate([*terms, hashed([])]),
-        "ends": np.cumsum([len(section) for section in terms], dtype=np.int64),
-        "vectors": vectors,
+        "texts": np.frombuffer(texts.encode(), np.uint8),
+        "terms": np.concatenate([*indexed.terms, hashed([])]),
+        "ends": np.cumsum([len(terms) for terms in indexed.terms], dtype=np.int64),
+        "vectors": indexed.vectors,
         "starts": indexed.starts,
     }
-    cache.save(key, stored)
-    return indexed
+    cache.save(indexed.key, stored)

@@ -1,4 +1,4 @@
-"""A progress bar for slow first runs, on standard error and only where that is a terminal."""
+"""Shows a progress bar for slow first runs, on standard error and only where that is a terminal."""
 
 import sys
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ Item = TypeVar("Item")
 
 
 def with_progress(items: Iterable[Item], total: int, label: str) -> Iterable[Item]:
+    """Return the items, with a bar that advances as they are taken. An empty label shows no bar."""
     if not label or not total or not sys.stderr.isatty():
         return items
     from rich.console import Console

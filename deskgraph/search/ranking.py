@@ -10,29 +10,36 @@ from numpy.typing import NDArray
 
 from deskgraph.search import cache
 from deskgraph.search.embeddings import Embedder, Vectors, meanings, unit
-from deskgraph.search.index import Indexed, texts_of
+from deskgraph.search.index import Indexed, texts_to_embed
 from deskgraph.search.spelling import Speller
 from deskgraph.search.words import WordIndex, without_addresses, words
 
 Scores = NDArray[np.float64]
 
-MAX_QUESTION_CHARS = 2000  # the rest of a longer one is not read
+MAX_QUESTION_CHARS = 2000  # The rest of a longer question is not read.
 
-_WORDS_WEIGHT = 0.3  # beside 1 for meaning
-_CODE_BONUS = 0.3
+_WORDS_WEIGHT = 0.3  # Words count for this much, beside 1 for meaning.
+_CODE_BONUS = 0.3  # An article gains this much if it has an error code from the question.
+# This matches a name such as EXPORT_TIMEOUT or err_timeout.
 _ERROR_NAME = re.compile(r"(?a)\b(?:[A-Z][A-Z0-9]+(?:_[A-Z0-9]+)+|(?i:err(?:or)?_\w+))\b")
+# This matches a code such as E1042 or 0x80070005.
 _ERROR_NUMBER = re.compile(r"(?a)\b(?:[A-Za-z]{1,4}\d{3,6}|0x[0-9A-Fa-f]{4,})\b")
+
+# These decide whether a question is answerable: the first by words alone, and the others with an embedder.
 _ENOUGH_WORDS = 0.25
 _ENOUGH_EVIDENCE = 0.835
+_SNIPPETS_TRIED = (2, 1, 1)  # This many snippets are tried from the best article, the second and the third.
 
 
 @dataclass(frozen=True)
 class Passage:
+    """The section of an article that best fits a question."""
+
     path: str
     title: str
     heading: str
     text: str
-    score: float  # for comparing the passages of one search
+    score: float  # It can be compared only with the scores of the same search.
 
 
 @dataclass(frozen=True)
@@ -44,91 +51,141 @@ class Found:
 
 
 class Ranking:
-    """A fixed set of articles, ready to be searched."""
+    """A fixed set of articles, ready to be searched. An article's number is its place among them."""
 
     def __init__(self, articles: Sequence[Indexed], embedder: Embedder | None) -> None:
-        self._articles = [one for one in articles if one.sections]
+        self._articles = [indexed for indexed in articles if indexed.sections]
         self._embedder = embedder
-        code = cache.code_version(*map(str, sorted(Path(__file__).parent.glob("*.py"))))
-        self.version = cache.digest(code, embedder and embedder.version, [one.key for one in articles])
-        self._section_words = WordIndex([terms for one in self._articles for terms in one.terms])
-        self._first_sections = np.cumsum([0, *(len(one.sections) for one in self._articles)])
-        self._words = WordIndex([np.concatenate(one.terms) for one in self._articles])
-        self._speller = Speller((f"{one.article.title} {one.article.text}" for one in self._articles), embedder)
-        sums = np.array([one.vectors.sum(axis=0) for one in self._articles])
-        self.topics = unit(sums.reshape(len(sums), embedder.size if embedder else 0))  # one vector for each article
+        code = cache.folder_version(Path(__file__).parent)
+        self.version = cache.digest(code, embedder and embedder.version, [indexed.key for indexed in articles])
+
+        self._article_words = WordIndex([np.concatenate(indexed.terms) for indexed in self._articles])
+        self._section_words = WordIndex([terms for indexed in self._articles for terms in indexed.terms])
+        section_counts = [len(indexed.sections) for indexed in self._articles]
+        self._first_sections = np.cumsum([0, *section_counts])
+        texts = (f"{indexed.article.title} {indexed.article.text}" for indexed in self._articles)
+        self._speller = Speller(texts, embedder)
+
+        # An article's topic is one vector for the whole of it.
+        sums = np.array([indexed.vectors.sum(axis=0) for indexed in self._articles])
+        self.topics = unit(sums.reshape(len(sums), embedder.size if embedder else 0))
 
     def question(self, text: str) -> str:
-        """The text as it is best matched."""
+        """Prepare a text for matching: cut it to length, remove e-mail addresses and mend typing mistakes."""
         return self._speller.mend(without_addresses(text[:MAX_QUESTION_CHARS]))
 
     def word_scores(self, text: str) -> Scores:
-        """How much of the text each article holds."""
-        return self._words.scores(words(text))
+        """Return how much of the text each article holds."""
+        return self._article_words.scores(words(text))
 
     def scores(self, question: str, vector: Vectors) -> Scores:
-        """How well each article fits: by its best snippet, its best three, its whole topic, and its words."""
+        """Score each article by its best snippet, its best three, its whole topic, and its words."""
         scores = self.word_scores(question)
-        for number, topic in enumerate(self.topics @ vector):
-            if topic:  # the model reads both the question and the article
-                best = np.sort(self._articles[number].vectors @ vector)[-3:]
-                scores[number] = 0.4 * best[-1] + 0.3 * best.mean() + 0.3 * topic + _WORDS_WEIGHT * scores[number]
+        for number, by_topic in enumerate(self.topics @ vector):
+            if by_topic:  # It is zero unless the embedder reads both the question and the article.
+                best_three = np.sort(self._articles[number].vectors @ vector)[-3:]
+                by_meaning = 0.4 * best_three[-1] + 0.3 * best_three.mean() + 0.3 * by_topic
+                scores[number] = by_meaning + _WORDS_WEIGHT * scores[number]
         return scores
 
     def search(self, text: str, limit: int) -> Found:
+        """Find the best passage in each of the `limit` best articles, and judge whether they answer the question."""
         question = self.question(text)
         if not self._articles or not words(question):
-            return Found((), False)
+            return Found((), answerable=False)
         vector = meanings(self._embedder, [question])[0]
+        error_names = _ERROR_NAME.findall(question)
+        codes = [code.lower() for code in error_names + _ERROR_NUMBER.findall(question)]
+        with_code = self._articles_with(codes)
         scores = self.scores(question, vector)
-        codes = [code.lower() for code in _ERROR_NAME.findall(question) + _ERROR_NUMBER.findall(question)]
-        with_code = sorted({int(number) for code in codes for number in self._words.holders(code)})
         scores[with_code] += _CODE_BONUS
-        order = [int(number) for number in np.argsort(-scores, kind="stable")[: max(limit, 3)] if scores[number] > 0]
-        if not order:
-            return Found((), False)
 
-        by_words = self._section_words.scores(words(question))
+        # However few passages are wanted, the same articles decide whether the question is answerable.
+        highest = np.argsort(-scores, kind="stable")[: max(limit, len(_SNIPPETS_TRIED))]
+        ranked = [int(number) for number in highest if scores[number] > 0]
+        if not ranked:
+            return Found((), answerable=False)
+        by_words = self._section_word_scores(question, codes)
+        wanted = ranked[: max(limit, 0)]
+        passages = tuple(self._best_passage(number, scores[number], vector, by_words) for number in wanted)
+
+        best = ranked[0]
+        if best in with_code:
+            answerable = True
+        elif any(re.search("(?i)err|fail", name) for name in error_names):
+            answerable = False  # The article on a similar code would be a wrong answer.
+        elif self._embedder and self.topics[best] @ vector:
+            answerable = self._has_answer(self._embedder, question, vector, ranked)
+        else:
+            answerable = bool(scores[best] >= _ENOUGH_WORDS)
+        return Found(passages, answerable)
+
+    def _articles_with(self, codes: Sequence[str]) -> list[int]:
+        """Return the numbers of the articles that have any of these error codes."""
+        numbers: set[int] = set()
         for code in codes:
-            by_words[self._section_words.holders(code)] += 1
-        passages = tuple(self._passage(number, scores[number], vector, by_words) for number in order[: max(limit, 0)])
-        if order[0] in with_code:
-            return Found(passages, True)
-        if any(re.search("(?i)err|fail", name) for name in _ERROR_NAME.findall(question)):
-            return Found(passages, False)  # the article on a similar code would be a wrong answer
-        if self._embedder and self.topics[order[0]] @ vector:
-            return Found(passages, self._answers(self._embedder, question, vector, order))
-        return Found(passages, bool(scores[order[0]] >= _ENOUGH_WORDS))
+            numbers.update(self._article_words.documents_with(code).tolist())
+        return sorted(numbers)
 
-    def _passage(self, number: int, score: float, vector: Vectors, by_words: Scores) -> Passage:
-        one, first = self._articles[number], self._first_sections[number]
-        fit = np.maximum.reduceat(one.vectors @ vector, one.starts)
-        section = one.sections[int(np.argmax(fit + _WORDS_WEIGHT * by_words[first : first + len(fit)]))]
-        return Passage(one.article.path, one.article.title, section.heading, section.text, float(score))
+    def _section_word_scores(self, question: str, codes: Sequence[str]) -> Scores:
+        """Score the sections of all the articles by the question's words, with 1 more for each error code."""
+        scores = self._section_words.scores(words(question))
+        for code in codes:
+            scores[self._section_words.documents_with(code)] += 1
+        return scores
 
-    def _answers(self, embedder: Embedder, question: str, vector: Vectors, order: list[int]) -> bool:
-        """Whether one of the best snippets has a counterpart for each telling word of the question.
+    def _best_passage(self, number: int, score: float, vector: Vectors, section_word_scores: Scores) -> Passage:
+        """Pick the section of an article that best fits the question."""
+        indexed = self._articles[number]
+        by_meaning = np.maximum.reduceat(indexed.vectors @ vector, indexed.starts)
+        first = self._first_sections[number]
+        by_words = section_word_scores[first : first + len(by_meaning)]
+        section = indexed.sections[int(np.argmax(by_meaning + _WORDS_WEIGHT * by_words))]
+        return Passage(indexed.article.path, indexed.article.title, section.heading, section.text, float(score))
 
-        Nearness alone cannot tell "export to PowerPoint" from "export to CSV". Less is asked of a snippet that stands
-        out from the other articles, and of a long question, which has more words that are beside the point.
+    def _has_answer(self, embedder: Embedder, question: str, vector: Vectors, ranked: list[int]) -> bool:
+        """Say whether one of the best snippets has a counterpart for each telling word of the question.
+
+        Nearness alone cannot tell "export to PowerPoint" from "export to CSV".
         """
-        nearest = np.sort([(one.vectors @ vector).max() for one in self._articles if one.vectors.any()])
-        usual = (nearest[:-1].sum() + 3 * 0.2) / (len(nearest) - 1 + 3)  # 0.2 stands in where articles are few
-        needed = _ENOUGH_EVIDENCE - 0.5 * (nearest[-1] - usual) - 0.15 * np.log(min(len(words(question)), 8))
-        owners, tokens = embedder.embed_tokens(question)
-        weights = np.array([max(map(self._words.rarity, words(word)), default=0) for word in owners])
-        for number, count in zip(order, (2, 1, 1), strict=False):
+        needed = self._evidence_needed(question, vector)
+        asked = embedder.embed_tokens(question)
+        weights = np.array([self._rarity(word) for word in asked.words])
+        for number, count in zip(ranked, _SNIPPETS_TRIED, strict=False):
             for snippet in self._best_snippets(number, vector, count):
-                matches = (tokens @ embedder.embed_tokens(snippet)[1].T).max(axis=1, initial=0)
-                if matches @ weights > needed * weights.sum():
+                likeness = asked.vectors @ embedder.embed_tokens(snippet).vectors.T
+                counterparts = likeness.max(axis=1, initial=0)
+                if counterparts @ weights > needed * weights.sum():
                     return True
         return False
 
+    def _evidence_needed(self, question: str, vector: Vectors) -> float:
+        """Return how alike the question's words and their counterparts must be, on average.
+
+        Less is asked of a snippet that stands out from the other articles, and of a long question, which has more
+        words that are beside the point.
+        """
+        readable = [indexed.vectors for indexed in self._articles if indexed.vectors.any()]
+        nearness = np.sort([(vectors @ vector).max() for vectors in readable])
+        others = nearness[:-1]
+        usual = (others.sum() + 3 * 0.2) / (len(others) + 3)  # Three made-up articles at 0.2 steady a mean of few.
+        lead = nearness[-1] - usual
+        length = min(len(words(question)), 8)
+        needed: float = _ENOUGH_EVIDENCE - 0.5 * lead - 0.15 * np.log(length)
+        return needed
+
+    def _rarity(self, word: str) -> float:
+        """Return the weight of a word as it was written. It is 0 for punctuation, and for "the" and its like."""
+        return max(map(self._article_words.rarity, words(word)), default=0)
+
     def _best_snippets(self, number: int, vector: Vectors, count: int) -> list[str]:
-        one, texts = self._articles[number], []
-        nearness = one.vectors @ vector
-        nearness[one.starts] -= 1  # a section's bare name, which its snippets repeat
+        """Return the `count` snippets of an article that are nearest to the question."""
+        indexed = self._articles[number]
+        nearness = indexed.vectors @ vector
+        nearness[indexed.starts] -= 1  # These rows are the sections' bare names, which their snippets repeat.
+        snippets = []
         for row in np.argsort(-nearness)[:count]:
-            section = int(np.searchsorted(one.starts, row, side="right")) - 1
-            texts.append(texts_of(one.article.title, one.sections[section])[row - one.starts[section]])
-        return texts
+            section_number = int(np.searchsorted(indexed.starts, row, side="right")) - 1
+            texts = texts_to_embed(indexed.article.title, indexed.sections[section_number])
+            snippets.append(texts[row - indexed.starts[section_number]])
+        return snippets

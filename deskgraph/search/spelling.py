@@ -7,21 +7,30 @@ from string import ascii_lowercase
 
 from deskgraph.search.embeddings import Embedder
 
-_MOST_MENDED = 20  # in one text, which bounds the work on a pasted log
+_MOST_MENDED = 20  # No more words than this are mended in one text, which bounds the work on a pasted log.
 
 
 class Speller:
+    """Knows the words of some articles, and how many of the articles have each."""
+
     def __init__(self, texts: Iterable[str], embedder: Embedder | None) -> None:
-        self._counts = Counter(word for text in texts for word in set(re.findall(r"[a-z]{4,}", text.lower())))
+        self._counts = Counter[str]()
+        for text in texts:
+            self._counts.update(set(re.findall(r"[a-z]{4,}", text.lower())))
         self._embedder = embedder
 
     def mend(self, text: str) -> str:
-        """Replaces a word that neither the articles nor the model know with one that is a single slip away."""
-        shortest = 5 if self._embedder else 6  # with no model to vouch for them, short words are too often real
-        found = dict.fromkeys(re.findall(rf"\b[A-Za-z][a-z]{{{shortest - 1},19}}\b", text))
-        for word in [word for word in found if not self._is_known(word.lower())][:_MOST_MENDED]:
-            if meant := [other for other in _slips(word.lower()) if other in self._counts]:
-                text = re.sub(rf"\b{word}\b", max(meant, key=self._counts.__getitem__), text)
+        """Replace each word that neither the articles nor the embedder know with one that is a single slip away."""
+        # With no embedder to vouch for them, short words are too often real.
+        shortest = 5 if self._embedder else 6
+        # This matches a word of `shortest` to 20 letters, of which only the first may be a capital.
+        candidates = dict.fromkeys(re.findall(rf"\b[A-Za-z][a-z]{{{shortest - 1},19}}\b", text))
+        unknown = [word for word in candidates if not self._is_known(word.lower())]
+        for word in unknown[:_MOST_MENDED]:
+            spellings = [spelling for spelling in _slips(word.lower()) if spelling in self._counts]
+            if spellings:
+                commonest = max(spellings, key=self._counts.__getitem__)
+                text = re.sub(rf"\b{word}\b", commonest, text)
         return text
 
     def _is_known(self, word: str) -> bool:
@@ -29,8 +38,10 @@ class Speller:
 
 
 def _slips(word: str) -> Iterator[str]:
-    for place in range(1, len(word) + 1):  # people seldom miss the first letter
-        head, tail = word[:place], word[place:]
+    """Yield the word with one letter dropped, swapped with the next, added or replaced, in every way."""
+    for place in range(1, len(word) + 1):  # People seldom get the first letter wrong.
+        head = word[:place]
+        tail = word[place:]
         yield head + tail[1:]
         yield head + tail[1:2] + tail[:1] + tail[2:]
         for letter in ascii_lowercase:
