@@ -2,106 +2,144 @@
 
 import re
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from deskgraph.agents.routing.classifier import Classifier, train
+from deskgraph.agents.routing.classifier import Classifier, TeamScores, train
 from deskgraph.agents.routing.parts import clauses, is_follow_up, parts
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.definition import Desk, Example
 from deskgraph.search.centre import HelpCentre
-from deskgraph.search.ranking import MAX_QUESTION_CHARS, Scores
+from deskgraph.search.ranking import MAX_QUESTION_CHARS, Ranking, Scores
 
 __all__ = ["Route", "Router", "is_follow_up", "parts"]
 
-_BATCH = 256
-_MOST_CLAUSES = 12  # a message with more is left to the model
-_LIKELY = 0.4  # the chance at which a clause is taken to be the owner's
-_FOLLOW_UP = 0.3  # the most that can be known of a reply without the question before it
-_CORRECTED = 0.99
+_BATCH_SIZE = 256
+_MOST_CLAUSES = 12  # A message with more is left to the chat model.
+_LIKELY = 0.4  # At this chance, a clause is taken to be the owner's.
+_FOLLOW_UP_CONFIDENCE = 0.3  # No more can be known of a reply without the question before it.
+_CORRECTED_CONFIDENCE = 0.99
 
 
 @dataclass(frozen=True)
 class Route:
-    team: str  # an agent's name, or `human`
-    confidence: float  # the chance that it is right
-    chances: Mapping[str, float]  # every team's; what they lack of 1 is the chance that it is nobody's
+    """The team that the router picks for a message."""
+
+    team: str  # This is an agent's name, or `human`.
+    confidence: float  # This is the chance that the team is right.
+    chances: Mapping[str, float]  # Every team has one. What they lack of 1 is the chance that the message is nobody's.
 
 
 class Router:
     """Learns from a desk's descriptions, examples and articles when first needed. Safe to share between threads."""
 
     def __init__(self, desk: Desk, centre: HelpCentre) -> None:
-        self._desk, self._centre = desk, centre
+        self._desk = desk
+        self._centre = centre
         self._lock = threading.Lock()
-        self._model: Classifier | None = None
-        self._corrections: Mapping[str, Example] = {}  # by `_wording`
-        self._learned: Mapping[str, Example] = self._corrections
+        self._classifier: Classifier | None = None
+        self._corrections: Mapping[str, Example] = {}  # The key is the `_wording` of the message.
+        self._learned_corrections: Mapping[str, Example] = self._corrections
 
     def warm(self) -> None:
+        """Train the classifier now, so that no message waits for that."""
         self._current()
 
     def learn(self, corrections: Sequence[Example]) -> None:
-        """Replace the operators' corrections. Of two for one message the later counts; a team that is gone does not."""
+        """Replace the operators' corrections.
+
+        Of two for one message, the later counts. One for a follow-up, or for a team that is gone, does not count.
+        """
         teams = {*self._desk.agents, HUMAN}
-        given = {_wording(one.text): one for one in corrections if one.team in teams and not is_follow_up(one.text)}
-        if given != self._corrections:
-            self._corrections = given
+        usable = {}
+        for correction in corrections:
+            if correction.team in teams and not is_follow_up(correction.text):
+                usable[_wording(correction.text)] = correction
+        if usable != self._corrections:
+            self._corrections = usable
 
     def route(self, text: str) -> Route:
+        """Pick the team for a message."""
         return self.route_many([text])[0]
 
     def route_many(self, texts: Sequence[str]) -> list[Route]:
-        model, corrections = self._current()
-        judged = (one for start in range(0, len(texts), _BATCH) for one in model.judge(texts[start : start + _BATCH]))
+        """Pick the team for each message. One that an operator has corrected goes to the team that they chose."""
+        classifier, corrections = self._current()
         routes = []
-        for text, (scores, confidence) in zip(texts, judged, strict=True):
-            if corrected := corrections.get(_wording(text)):
-                scores[model.teams.index(corrected.team)], confidence = scores.max() + 1, _CORRECTED
+        for text, (scores, confidence) in zip(texts, _classify_in_batches(classifier, texts), strict=True):
+            correction = corrections.get(_wording(text))
+            if correction:
+                scores[classifier.teams.index(correction.team)] = scores.max() + 1
+                confidence = _CORRECTED_CONFIDENCE
             elif is_follow_up(text):
-                confidence = min(confidence, _FOLLOW_UP)
-            routes.append(_route(model.teams, scores, confidence))
+                confidence = min(confidence, _FOLLOW_UP_CONFIDENCE)
+            routes.append(_route(classifier.teams, scores, confidence))
         return routes
 
     def sure_move(self, text: str, owner: str) -> Route | None:
-        """The handoff to make before a chat model is asked, if the whole message is surely another team's."""
+        """Return the handoff to make before a chat model is asked, if the whole message is surely another team's."""
         if len(text) > MAX_QUESTION_CHARS or is_follow_up(text):
             return None
-        route, agent = self.route(text), self._desk.agents.get(owner)
+        route = self.route(text)
         if route.team == owner or route.confidence < self._desk.settings.route_confidence:
             return None
+        agent = self._desk.agents.get(owner)
         if agent and route.team not in (*agent.handoffs, HUMAN):
             return None
-        if len(pieces := clauses(text)) < 2 or _wording(text) in self._corrections:
-            return route
-        if len(pieces) > _MOST_CLAUSES or any(one.chances.get(owner, 0) >= _LIKELY for one in self.route_many(pieces)):
+        if self._may_be_partly_for(owner, text):
             return None
         return route
 
+    def _may_be_partly_for(self, owner: str, text: str) -> bool:
+        """Say whether a clause of the message may be the owner's. An operator's correction settles the whole of it."""
+        pieces = clauses(text)
+        if len(pieces) < 2 or _wording(text) in self._corrections:
+            return False
+        if len(pieces) > _MOST_CLAUSES:
+            return True
+        return any(route.chances.get(owner, 0) >= _LIKELY for route in self.route_many(pieces))
+
     def _current(self) -> tuple[Classifier, Mapping[str, Example]]:
+        """Bring the classifier up to date, and return it with the corrections that it has learned."""
         ranking = self._centre.ranking
         with self._lock:
-            model, corrections = self._model, self._corrections
-            if model is None or corrections is not self._learned:
-                with_human = any(one.team == HUMAN for one in (*self._desk.examples, *corrections.values()))
-                model = train(self._desk, self._centre.embedder, ranking, with_human)
-                if corrections is not self._learned:
-                    model = model.with_corrections(list(corrections.values()), self._desk)
-            elif model.topics.ranking is not ranking:
-                model = model.with_articles(ranking)
-            self._model, self._learned = model, corrections
-            return model, corrections
+            classifier = self._classifier
+            corrections = self._corrections
+            if corrections is not self._learned_corrections:
+                classifier = self._train(ranking, corrections)
+                classifier = classifier.with_corrections(list(corrections.values()), self._desk)
+            elif classifier is None:
+                classifier = self._train(ranking, corrections)
+            elif classifier.topics.ranking is not ranking:
+                classifier = classifier.with_articles(ranking)
+            self._classifier = classifier
+            self._learned_corrections = corrections
+            return classifier, corrections
+
+    def _train(self, ranking: Ranking, corrections: Mapping[str, Example]) -> Classifier:
+        """Train on the desk. `human` is one of the teams only if an example or a correction names it."""
+        labelled = (*self._desk.examples, *corrections.values())
+        with_human = any(example.team == HUMAN for example in labelled)
+        return train(self._desk, self._centre.embedder, ranking, with_human)
+
+
+def _classify_in_batches(classifier: Classifier, texts: Sequence[str]) -> Iterator[TeamScores]:
+    for start in range(0, len(texts), _BATCH_SIZE):
+        yield from classifier.classify(texts[start : start + _BATCH_SIZE])
 
 
 def _wording(text: str) -> str:
+    """Return a message's words, without case or punctuation."""
     return " ".join(re.findall(r"\w+", text.casefold()))
 
 
 def _route(teams: Sequence[str], scores: Scores, confidence: float) -> Route:
+    """Build the route to the best team. Each other team's chance falls with its distance behind the best."""
     best = int(scores.argmax())
     chances = confidence * np.exp(5 * (scores - scores[best]))
+    # Between them, the other teams get no more than the best team leaves.
     chances[best] = 0
     chances *= min(1, (1 - confidence) / (chances.sum() or 1))
     chances[best] = confidence
