@@ -7,80 +7,107 @@ from deskgraph.agents.grounding import figures
 from deskgraph.agents.history import Entry, is_customers, size
 from deskgraph.core.text import shorten
 
-_FIRST_LINES, _LAST_LINES, _RECENT_LINES = 4, 16, 6
-_FIGURES = 200
+# A digest has settled lines, which last, and recent lines, which newer ones push out.
+_FIRST_SETTLED_LINES = 4
+_LAST_SETTLED_LINES = 16
+_RECENT_LINES = 6
+_SETTLED_LINE_CHARS = 240
+_RECENT_LINE_CHARS = 120
+_MOST_FIGURES = 200
+_SHORTEST_CUT = 200  # Texts are shortened no further once the longest has this many characters.
+# This matches an e-mail address, or an introduction such as "my name is Ann" or "I'm Ann".
 _NAMES_SOMEONE = re.compile(r"\w@\w|\b(?:my name|call me|I am|I'm) (?-i:(?:is )?[A-Z])|我是|我叫", re.IGNORECASE)
 
 
-def bound(messages: list[Entry], turns: int, chars: int) -> list[Entry]:
-    """At least `turns` turns, if they fit in `chars`.
+def bound(history: list[Entry], turns: int, chars: int) -> list[Entry]:
+    """Return the window to keep, which has at least the last `turns` turns if they fit in `chars`.
 
-    It lets the window grow by half and then cuts it back. One that slid with every turn would change the start of
+    The window may grow by half before it is cut back. One that slid with every turn would change the start of
     every prompt, and no provider's cache would ever hit.
     """
-    starts = _turn_starts(messages)
-    if len(starts) <= turns * 3 // 2 and sum(map(size, messages)) <= chars:
-        return messages
-    return _cut(messages, starts[-turns:], chars * 3 // 4)
+    starts = _turn_starts(history)
+    if len(starts) <= turns * 3 // 2 and _total_size(history) <= chars:
+        return history
+    return _cut(history, starts[-turns:], chars * 3 // 4)
 
 
-def fit(messages: list[Entry], chars: int) -> list[Entry]:
-    """For one request: fewer turns, and if the last alone is too long, its longest texts cut short."""
-    if sum(map(size, messages)) <= chars:
-        return messages
-    messages = _cut(messages, _turn_starts(messages), chars * 3 // 4)
-    longest = max(len(message["content"]) for message in messages)
-    while longest > 200 and sum(map(size, messages)) > chars:
+def fit(history: list[Entry], chars: int) -> list[Entry]:
+    """Shrink the history for one request. Older turns go first, and then the longest texts are cut short."""
+    if _total_size(history) <= chars:
+        return history
+    history = _cut(history, _turn_starts(history), chars * 3 // 4)
+    longest = max(len(entry["content"]) for entry in history)
+    while longest > _SHORTEST_CUT and _total_size(history) > chars:
         longest = longest * 3 // 4
-        messages = [_shortened(message, longest) for message in messages]
-    return messages
+        history = [_shortened(entry, longest) for entry in history]
+    return history
 
 
-def _shortened(message: Entry, limit: int) -> Entry:
-    if len(text := message["content"]) <= limit:
-        return message
-    return {**message, "content": f"{text[: limit * 3 // 4]} […] {text[-limit // 5 :]}"}
+def _total_size(history: Sequence[Entry]) -> int:
+    return sum(map(size, history))
 
 
-def _turn_starts(messages: Sequence[Entry]) -> list[int]:
-    return [position for position, message in enumerate(messages) if is_customers(message)]
+def _shortened(entry: Entry, limit: int) -> Entry:
+    """Return the entry with the middle of its text left out, if the text is longer than `limit`."""
+    text = entry["content"]
+    if len(text) <= limit:
+        return entry
+    head = text[: limit * 3 // 4]
+    tail = text[-limit // 5 :]
+    return {**entry, "content": f"{head} […] {tail}"}
 
 
-def _cut(messages: list[Entry], starts: Sequence[int], chars: int) -> list[Entry]:
-    """From the first of `starts` at which the rest fits, or else from the last."""
+def _turn_starts(history: Sequence[Entry]) -> list[int]:
+    return [position for position, entry in enumerate(history) if is_customers(entry)]
+
+
+def _cut(history: list[Entry], starts: Sequence[int], chars: int) -> list[Entry]:
+    """Keep the turns that fit in `chars`, and put the case notes and a digest in place of the older ones."""
     if not starts:
-        return messages
-    start, left = starts[-1], chars - sum(map(size, messages[starts[-1] :]))
+        return history
+    start = _first_start_that_fits(history, starts, chars)
+    older = history[:start]
+    if all(entry.get("origin") in ("digest", "notes") for entry in older):
+        return history
+    notes = [entry for entry in older if entry.get("origin") == "notes"]
+    return [*notes, _digest(older), *history[start:]]
+
+
+def _first_start_that_fits(history: Sequence[Entry], starts: Sequence[int], chars: int) -> int:
+    """Return the first of `starts` from which the rest of the history fits in `chars`, or else the last of them."""
+    start = starts[-1]
+    room = chars - _total_size(history[start:])
     for earlier in reversed(starts[:-1]):
-        if (left := left - sum(map(size, messages[earlier:start]))) < 0:
+        room -= _total_size(history[earlier:start])
+        if room < 0:
             break
         start = earlier
-    if all(message.get("origin") in ("digest", "notes") for message in messages[:start]):
-        return messages
-    notes = [message for message in messages[:start] if message.get("origin") == "notes"]
-    return [*notes, _digest(messages[:start]), *messages[start:]]
+    return start
 
 
 def _digest(older: Sequence[Entry]) -> Entry:
+    """Sum up the entries that leave the window in one entry, which carries on from any digest among them."""
     settled: list[str] = []
     recent: list[str] = []
-    for message in older:
-        text, name = message["content"], message.get("name")
-        if message.get("origin") == "digest":
-            settled, recent = list(message["settled"]), list(message["recent"])
-        elif message.get("origin") == "operator":
-            settled.append(f"The operator {name} wrote: {shorten(text, 240)}")
-        elif "effect" in message:
-            settled.append(f"{name} returned: {shorten(text, 240)}")
-        elif is_customers(message):
-            lasting = not settled or _NAMES_SOMEONE.search(text) or figures.record_ids(text)
-            (settled if lasting else recent).append(f"The customer wrote: {shorten(text, 240 if lasting else 120)}")
-        elif message["type"] == "ai" and text and "grounds" not in message:
-            recent.append(f"{name} wrote: {shorten(text, 120)}")
-    settled = list(dict.fromkeys(settled))
-    while len(settled) > _FIRST_LINES + _LAST_LINES:  # what was done outlasts what was said
-        middle = settled[_FIRST_LINES:]
-        settled.remove(next((line for line in middle[:-4] if line.startswith("The customer")), middle[0]))
+    for entry in older:
+        text = entry["content"]
+        name = entry.get("name")
+        if entry.get("origin") == "digest":
+            settled = list(entry["settled"])
+            recent = list(entry["recent"])
+        elif entry.get("origin") == "operator":
+            settled.append(f"The operator {name} wrote: {shorten(text, _SETTLED_LINE_CHARS)}")
+        elif "effect" in entry:
+            settled.append(f"{name} returned: {shorten(text, _SETTLED_LINE_CHARS)}")
+        elif is_customers(entry):
+            # The opening message lasts, and so does one that names a person or a record.
+            if not settled or _NAMES_SOMEONE.search(text) or figures.record_ids(text):
+                settled.append(f"The customer wrote: {shorten(text, _SETTLED_LINE_CHARS)}")
+            else:
+                recent.append(f"The customer wrote: {shorten(text, _RECENT_LINE_CHARS)}")
+        elif entry["type"] == "ai" and text and "grounds" not in entry:
+            recent.append(f"{name} wrote: {shorten(text, _RECENT_LINE_CHARS)}")
+    settled = _thinned(settled)
     recent = recent[-_RECENT_LINES:]
     return {
         "type": "human",
@@ -88,5 +115,16 @@ def _digest(older: Sequence[Entry]) -> Entry:
         "content": "\n- ".join(["Earlier in this conversation, in short:", *settled, *recent]),
         "settled": settled,
         "recent": recent,
-        "grounds": figures.listed(figures.sources(older), _FIGURES),
+        "grounds": figures.latest_figures(figures.sources(older), _MOST_FIGURES),
     }
+
+
+def _thinned(settled: list[str]) -> list[str]:
+    """Drop repeated lines, and then lines from the middle until the rest are within the limit."""
+    lines = list(dict.fromkeys(settled))
+    while len(lines) > _FIRST_SETTLED_LINES + _LAST_SETTLED_LINES:
+        middle = lines[_FIRST_SETTLED_LINES:-4]  # The first lines and the newest four always stay.
+        # What was done outlasts what was said, so the customer's lines go first.
+        customers_lines = (line for line in middle if line.startswith("The customer"))
+        lines.remove(next(customers_lines, middle[0]))
+    return lines

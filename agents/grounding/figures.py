@@ -1,134 +1,58 @@
-"""Checks that each sum of money and each record id in a reply has a source."""
+"""Checks that each amount of money and each record id in a reply has a source."""
 
 import json
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
-from deskgraph.agents.history import Entry
+from deskgraph.agents.grounding.extraction import all_values, amounts, normalized, numbers, readings, record_ids
+from deskgraph.agents.history import Entry, is_customers
 
-_NUMBER = r"\d{1,3}(?:(?:,\d\d)*,\d{3}|[.'’ ]\d{3})+(?:[.,]\d{1,2})?(?!\d)|\d+(?:[.,]\d+)?"
-_SCALES = {"k": 10**3, "thousand": 10**3, "m": 10**6, "million": 10**6, "billion": 10**9, "千": 10**3, "万": 10**4}
-_SCALED = rf"(?<!\d)(?P<number>{_NUMBER})(?:\s?(?P<scale>(?:thousand|million|billion|(?<=\d)[km])(?![a-z])|[千万]))?"
-_CODES = "USD|EUR|GBP|CNY|RMB|JPY|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|BRL|MXN|SGD|HKD|ZAR|KRW|AED|Rs|kr|zł"
-_SIGNS = "[$€£¥₹₩₽₺₪฿₫]"
-_WORDS = "dollars?|euros?|pounds?|yuan|yen|rupees?|francs?|pesos?|bucks|cents?"
-_BEFORE = re.compile(rf"(?:{_SIGNS}|(?<![a-z])(?:{_CODES})\.?|人民币)[\s*_-]{{0,3}}$", re.IGNORECASE)
-_AFTER = re.compile(
-    rf"[\s*_]{{0,3}}(?:{_SIGNS}(?!\s?\d)|(?:{_CODES}|(?:US )?(?P<word>{_WORDS}))(?![a-z])|[美欧日]?元|块)", re.I
+__all__ = ["Grounds", "latest_figures", "record_ids", "sources"]
+
+_COUNT_WORDS = ("three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_MOST_ADDED_UP = 12  # Every subset of a reply's amounts is added up, so each one more doubles the work.
+_MONEY_FIELD = re.compile(
+    "amount|price|total|cost|fee|balance|charge|refund|tax|due|paid|credit|discount|cents", re.IGNORECASE
 )
-_NOT_MONEY = re.compile(r"\.\d|\s?(?:%|percent|[ap]\.?m\b|[kmgt]b\b|ms\b|s\b|sec|min|hour|x\b|kg\b|km\b|uhr)", re.I)
-_VERSION = re.compile(r"(?:[a-z.:/]|version |release |python |ios |android |section )$", re.IGNORECASE)
-_NUMBERS = re.compile(_SCALED, re.IGNORECASE)
-_DATES = re.compile(r"\d{4}-\d\d(?:-\d\d)?(?:T[\d:.]+)?|\d+:\d\d(?::\d\d)?|\d+[/.]\d+[/.]\d{4}")
-
-_TOKEN = re.compile(r"(?<![A-Za-z0-9])#?[A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*")
-# Names with digits in them that are no one's record: standards, periods, sizes, and sums such as USD100.
-_NOT_AN_ID = re.compile(
-    rf"(?:ISO|IEC|RFC|SHA|AES|RSA|UTF|HTTP|TLS|WCAG|IEEE|PKCS|[HRE]S|CP|WINDOWS|BASE|OFFICE|FY|[QH][1-4]|{_CODES})[-_]?\d+"
-    r"|(?:mid|pre|post|late|early|end|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*-\d{4}|[HX]26\d|X509"
-    rf"|[\d-]+-?(?:[a-z]+(?:-[a-z]+)*|[KMGT]B|[AP]M|{_CODES})|\d+x\d+|\d{{4}}-(?:[QH]\d|\d\d-\d\dT\d+)|[\d_-]+",
-    re.IGNORECASE,
-)
-_DASHES = str.maketrans(dict.fromkeys("‐‑‒−", "-") | dict.fromkeys("\u200b\u200c\u200d\u2060\\"))
-_COUNTS = ("three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
-_MONEY_FIELD = re.compile("amount|price|total|cost|fee|balance|charge|refund|tax|due|paid|credit|discount|cents", re.I)
+_JSON_NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?")
 
 
-def _plain(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).translate(_DASHES)
+class _SourceNumber(NamedTuple):
+    """A number in a source."""
+
+    field: str  # This is the path to it in JSON, or "" for a number in running text.
+    value: Decimal
 
 
-def _is_id(token: str) -> bool:
-    digits = sum(map(str.isdigit, token))
-    if token.startswith("#") or digits < 2:
-        return digits >= 4
-    return (digits >= 3 or (len(token) >= 6 and token.isalnum() and token.isupper())) and not _NOT_AN_ID.fullmatch(
-        token
-    )
-
-
-def record_ids(text: str) -> list[str]:
-    return [token for token in _TOKEN.findall(_plain(text)) if _is_id(token)]
-
-
-def _without_ids(text: str) -> str:
-    """Nor dates: their digits would make a source for almost any small amount."""
-    return _DATES.sub(" ; ", _TOKEN.sub(lambda token: " ; " if _is_id(token[0]) else token[0], text))
-
-
-def _readings(found: re.Match[str]) -> set[Decimal]:
-    """What a number may mean. 1.234 is a thousand in Berlin, and about one in Boston."""
-    *groups, last = re.split(r"[.,'’ ]", found["number"][:40].rstrip(".,'’ "))
-    values = {Decimal(f"{''.join(groups)}.{last}")} if groups and found["number"][-len(last) - 1] == "." else set()
-    if groups and len(last) != 3:
-        values = {Decimal(f"{''.join(groups)}.{last}")}
-    elif not groups or groups[0] != "0":
-        values.add(Decimal("".join([*groups, last])))
-    return {value * _SCALES.get((found["scale"] or "").lower(), 1) for value in values}
-
-
-def _amounts(text: str) -> Iterator[tuple[str, set[Decimal]]]:
-    """Each number that is marked as money, or written with two decimals as money is."""
-    for found in _NUMBERS.finditer(text := _without_ids(text)):
-        before, unit = text[max(0, found.start() - 12) : found.start()], _AFTER.match(text, found.end())
-        bare = re.search(r"[.,]\d\d$", found[0]) and not (
-            _VERSION.search(before) or _NOT_MONEY.match(text, found.end())
-        )
-        if bare or unit or _BEFORE.search(before):
-            values = _readings(found)
-            if unit and (unit["word"] or "").lower().startswith("cent"):
-                values |= {value / 100 for value in values}
-            if " " in found["number"]:  # "$50 100 times" is not fifty thousand
-                values.add(Decimal(re.split(r"\D", found["number"])[0]))
-            yield found[0], values
-
-
-def sources(messages: Iterable[Entry]) -> list[str]:
-    """The texts that figures may come from. No model's words are among them, not even echoed by a tool."""
+def sources(history: Iterable[Entry]) -> list[str]:
+    """Return the texts that figures may come from. No model's words are among them, not even echoed by a tool."""
     texts: list[str] = []
-    asked: dict[str, Any] = {}
-    for message in messages:
-        asked |= {call["id"]: call["args"] for call in message.get("tool_calls", [])}
-        if "grounds" in message:
-            texts.append(message["grounds"])
-        elif message["type"] == "tool" and "status" not in message:
-            echoes = None if message.get("effect") == "wrote" else asked.get(message["tool_call_id"])
-            texts.append(_without_echoes(message["content"], echoes) if echoes else message["content"])
-        elif message.get("origin") == "operator" or (message["type"] == "human" and "origin" not in message):
-            texts.append(message["content"])
+    args_by_call: dict[str, Any] = {}
+    for entry in history:
+        for call in entry.get("tool_calls", []):
+            args_by_call[call["id"]] = call["args"]
+        if "grounds" in entry:
+            texts.append(entry["grounds"])
+        elif entry["type"] == "tool" and "status" not in entry:
+            # What a write repeats of its arguments has really been done, so it is more than an echo.
+            args = None if entry.get("effect") == "wrote" else args_by_call.get(entry["tool_call_id"])
+            texts.append(_without_echoes(entry["content"], args) if args else entry["content"])
+        elif entry.get("origin") == "operator" or is_customers(entry):
+            texts.append(entry["content"])
     return texts
 
 
-def _without_echoes(result: str, args: Any) -> str:
-    """A search that answers "nothing found for INV-1" is no source for INV-1."""
-    for leaf in _leaves(args):
-        text = _plain(str(leaf))
-        for figure in [*record_ids(text), *(found[0] for found in _NUMBERS.finditer(_without_ids(text)))]:
-            if isinstance(leaf, str | float) or len(figure) > 2:  # `limit=10` echoes nothing
-                result = re.sub(rf"(?<![\w.,-]){re.escape(figure)}(?:\.0+)?(?![\w-]|[.,]\d)", "0", result, flags=re.I)
-    return result
-
-
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
-    else:
-        yield value
-
-
-def listed(texts: Sequence[str], most: int) -> str:
-    """The latest figures of these texts, to stand in for them once they have left the window."""
-    text = _plain(" ; ".join(texts))
-    ids, numbers = record_ids(text), [found[0] for found in _NUMBERS.finditer(_without_ids(text))]
-    return " ; ".join(figure for kind in (ids, numbers) for figure in list(dict.fromkeys(kind[::-1]))[:most][::-1])
+def latest_figures(texts: Sequence[str], most: int) -> str:
+    """List the last `most` ids and numbers of these texts, to stand in for the texts once they have left the window."""
+    text = normalized(" ; ".join(texts))
+    last_ids = _last_distinct(record_ids(text), most)
+    last_numbers = _last_distinct([number[0] for number in numbers(text)], most)
+    return " ; ".join([*last_ids, *last_numbers])
 
 
 class Grounds:
@@ -138,98 +62,165 @@ class Grounds:
         self._read_texts = texts
 
     def unfounded(self, reply: str) -> list[str]:
+        """Return the ids and amounts in a reply that are not in the sources, and do not follow from them."""
         if not any(map(str.isdigit, reply)):
             return []
         missing = [token for token in record_ids(reply) if not self._has_id(token)]
-        amounts = list(_amounts(_plain(reply)))
-        stated = [value for _, values in amounts for value in values if value in self._numbers]
-        for written, values in amounts:
-            if not any(value in self._numbers or not value for value in values):
-                if derived := [value for value in values if self._follows(value, stated, reply)]:
-                    stated.append(derived[0])
-                else:
-                    missing.append(written)
+        in_reply = list(amounts(normalized(reply)))
+        # These are the reply's amounts that have a source so far. Its other amounts may be worked out from them.
+        stated = [value for amount in in_reply for value in amount.values if value in self._quotable]
+        for amount in in_reply:
+            if any(value in self._quotable or value == 0 for value in amount.values):
+                continue
+            derived = [value for value in amount.values if self._follows(value, stated, reply)]
+            if derived:
+                stated.append(derived[0])
+            else:
+                missing.append(amount.written)
         return list(dict.fromkeys(missing))
 
     def founded(self, reply: str) -> str:
-        """The figures of a colleague's report that whoever reads it may use."""
+        """List the figures of a colleague's report that have a source, so that whoever reads it may use them."""
         missing = self.unfounded(reply)
-        figures = [*record_ids(reply), *(written for written, _ in _amounts(_plain(reply)))]
-        plain = [found[0] for found in _NUMBERS.finditer(_without_ids(reply)) if _readings(found) & self._numbers]
-        return " ; ".join(figure for figure in dict.fromkeys([*figures, *plain]) if figure not in missing)
+        figures = record_ids(reply)
+        figures += [amount.written for amount in amounts(normalized(reply))]
+        figures += [number[0] for number in numbers(reply) if readings(number) & self._quotable]
+        return " ; ".join(figure for figure in dict.fromkeys(figures) if figure not in missing)
 
     @cached_property
     def _texts(self) -> list[str]:
         # A line break inside JSON is written \n, and its n is no part of the word that follows.
-        return [_plain(text.replace("\\n", " ").replace("\\t", " ")) for text in self._read_texts()]
-
-    def _has_id(self, token: str) -> bool:
-        pattern = re.compile(rf"(?<![A-Za-z0-9]){re.escape(token.lstrip('#'))}(?![A-Za-z0-9])", re.IGNORECASE)
-        return any(pattern.search(text) for text in self._texts)
+        return [normalized(text.replace("\\n", " ").replace("\\t", " ")) for text in self._read_texts()]
 
     @cached_property
-    def _numbers(self) -> set[Decimal]:
-        """Any of them may be quoted."""
-        return {*self._operands, *(value for text in self._texts for value in _all_numbers(text))}
+    def _quotable(self) -> set[Decimal]:
+        """Collect every number in the sources, since a reply may quote any of them."""
+        quotable = set(self._operands)
+        for text in self._texts:
+            quotable.update(all_values(text))
+        return quotable
 
     @cached_property
     def _columns(self) -> dict[str, list[Decimal]]:
-        """Only amounts may be added up: with counts and sizes too, almost any figure would be some sum.
-
-        They are listed in order, by field. A source in which nothing looks like money gives all of its numbers.
-        """
+        """Group the numbers that may be added up by their field, in the order in which the sources give them."""
         columns: dict[str, list[Decimal]] = defaultdict(list)
         for text in self._texts:
-            fields = []
-            with suppress(ValueError, RecursionError):
-                fields = list(_fields(json.loads(text)))
-            found = [(key, value) for key, value in fields if _MONEY_FIELD.search(key)]
-            named = {value for _, value in found}
-            found += [("", value) for _, values in _amounts(text) for value in values - named]
-            for key, value in found or fields or [("", value) for value in _all_numbers(text)]:
-                columns[key].append(value)
+            for number in _addable_numbers(text):
+                columns[number.field].append(number.value)
         return columns
 
     @cached_property
     def _operands(self) -> set[Decimal]:
+        """Collect the numbers that may be added up, whatever their field."""
         return {value for column in self._columns.values() for value in column}
 
+    def _has_id(self, token: str) -> bool:
+        record_id = re.escape(token.lstrip("#"))
+        whole_id = re.compile(rf"(?<![A-Za-z0-9]){record_id}(?![A-Za-z0-9])", re.IGNORECASE)
+        return any(whole_id.search(text) for text in self._texts)
+
     def _follows(self, value: Decimal, stated: Sequence[Decimal], reply: str) -> bool:
-        """A sum or difference of two amounts, or the total of a run of records, or of any that the reply lists."""
-        for key, column in self._columns.items():
-            running = set(accumulate(column if key else [], initial=Decimal(0)))
+        """Say whether a value can be worked out from the sources, or from the amounts that the reply has stated."""
+        last_stated = stated[-_MOST_ADDED_UP:]
+        return (
+            self._is_total_of_a_run(value)
+            or _is_sum_or_difference(value, {*stated, *self._operands})
+            or _is_multiple(value, last_stated, reply)
+            or _is_total_of_some(value, last_stated)
+        )
+
+    def _is_total_of_a_run(self, value: Decimal) -> bool:
+        """Say whether a value is the total of one field over consecutive records."""
+        for field, column in self._columns.items():
+            records = column if field else []  # Numbers in running text are not records.
+            running = set(accumulate(records, initial=Decimal(0)))
             if any(total + value in running or total - value in running for total in running):
                 return True
-        operands = {*stated, *self._operands}
-        if any(value - operand in operands or value + operand in operands for operand in operands):
+        return False
+
+
+def _is_sum_or_difference(value: Decimal, operands: set[Decimal]) -> bool:
+    return any(value - operand in operands or value + operand in operands for operand in operands)
+
+
+def _is_multiple(value: Decimal, operands: Sequence[Decimal], reply: str) -> bool:
+    """Say whether a value is the same charge, as many times over as the reply says."""
+    for count, word in enumerate(_COUNT_WORDS, start=3):
+        is_mentioned = re.search(rf"(?i)\b(?:{count}|{word})\b(?![.,]\d)", reply)
+        if is_mentioned and any(value == count * operand for operand in operands):
             return True
-        listed_here = list(stated[-12:])
-        counts = [n for n, word in enumerate(_COUNTS, 3) if re.search(rf"(?i)\b(?:{n}|{word})\b(?![.,]\d)", reply)]
-        if any(value == count * operand for operand in listed_here for count in counts):
-            return True  # the same charge, as many times over as the reply says
-        totals = {Decimal(0)}
-        for operand in listed_here:
-            totals |= {total + operand for total in totals}
-        return value in totals
+    return False
 
 
-def _all_numbers(text: str) -> Iterator[Decimal]:
-    for found in _NUMBERS.finditer(text := _without_ids(text)):
-        yield from _readings(found)
-        if not _BEFORE.search(text[max(0, found.start() - 12) : found.start()]):  # in CSV, 120,450 is two numbers
-            cells = re.split("[, ]", found["number"])
-            yield from (Decimal(cell) for cell in cells if cells[1:] and re.fullmatch(r"[1-9]\d*(?:\.\d+)?", cell))
+def _is_total_of_some(value: Decimal, operands: Sequence[Decimal]) -> bool:
+    totals = {Decimal(0)}
+    for operand in operands:
+        totals |= {total + operand for total in totals}
+    return value in totals
 
 
-def _fields(value: Any, path: str = "") -> Iterator[tuple[str, Decimal]]:
-    """Each number in JSON, with its field's path. An amount that is given in cents comes as money too."""
+def _addable_numbers(text: str) -> list[_SourceNumber]:
+    """Return the amounts in a source. With counts and sizes too, almost any figure would be some sum.
+
+    A source in which nothing looks like money gives all of its numbers.
+    """
+    try:
+        in_json = list(_json_numbers(json.loads(text)))
+    except (ValueError, RecursionError):
+        in_json = []
+    money = [number for number in in_json if _MONEY_FIELD.search(number.field)]
+    in_money_fields = {number.value for number in money}
+    for amount in amounts(text):
+        money += [_SourceNumber("", value) for value in amount.values - in_money_fields]
+    return money or in_json or [_SourceNumber("", value) for value in all_values(text)]
+
+
+def _json_numbers(value: Any, path: str = "") -> Iterator[_SourceNumber]:
+    """Yield each number in parsed JSON. An amount that may be in cents comes a second time, divided by 100."""
     if isinstance(value, list):
         for item in value:
-            yield from _fields(item, path)
+            yield from _json_numbers(item, path)
     elif isinstance(value, dict):
         for key, item in value.items():
-            yield from _fields(item, f"{path}/{key}")
-            if type(item) is int and ("cents" in key.lower() or ("amount" in key and "currency" in value)):
-                yield f"{path}/{key} as money", Decimal(item) / 100
-    elif re.fullmatch(r"-?\d{1,15}(?:\.\d+)?", str(value)):
-        yield path, abs(Decimal(str(value)))
+            yield from _json_numbers(item, f"{path}/{key}")
+            if type(item) is int and _may_be_in_cents(key, value):
+                yield _SourceNumber(f"{path}/{key} as money", Decimal(item) / 100)
+    elif _JSON_NUMBER.fullmatch(str(value)):
+        yield _SourceNumber(path, abs(Decimal(str(value))))
+
+
+def _may_be_in_cents(key: str, record: dict[str, Any]) -> bool:
+    return "cents" in key.lower() or ("amount" in key and "currency" in record)
+
+
+def _without_echoes(result: str, args: Any) -> str:
+    """Blank out the figures that a tool's result only repeats from its arguments.
+
+    A search that answers "nothing found for INV-1" is no source for INV-1.
+    """
+    for leaf in _leaves(args):
+        text = normalized(str(leaf))
+        figures = record_ids(text) + [number[0] for number in numbers(text)]
+        for figure in figures:
+            if isinstance(leaf, str | float) or len(figure) > 2:  # `limit=10` echoes nothing.
+                # This matches the figure alone or with ".00" after it, but not inside a longer number or id.
+                echo = rf"(?<![\w.,-]){re.escape(figure)}(?:\.0+)?(?![\w-]|[.,]\d)"
+                result = re.sub(echo, "0", result, flags=re.IGNORECASE)
+    return result
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    """Yield each value in parsed JSON that is neither a list nor a dict."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _leaves(item)
+    else:
+        yield value
+
+
+def _last_distinct(items: list[str], most: int) -> list[str]:
+    """Return the last `most` different items, in the order of their last appearance."""
+    latest_first = list(dict.fromkeys(reversed(items)))
+    return latest_first[:most][::-1]
