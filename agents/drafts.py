@@ -6,24 +6,42 @@ from collections.abc import Callable
 from deskgraph.agents.models.replies import has_call_as_text, visible
 from deskgraph.core.text import clean
 
-_SENTENCES = re.compile(r".*(?:[.!?](?=\s)|[。！？]|\S(?=[ \t]*\n))", re.DOTALL)
-# What may turn out to be a call written as text, thinking, or the desk's own note.
-_SUSPECT = re.compile(r"\A[\[{`<]|\{\s*(?:[\"']|\Z)|<[a-z|｜/]|\[desk", re.IGNORECASE)
-_LONGEST = 20_000  # all the text is checked for each sentence, so the rest of a longer reply comes in one piece
+# This matches everything up to the end of the last whole sentence or line.
+_WHOLE_SENTENCES = re.compile(r".*(?:[.!?](?=\s)|[。！？]|\S(?=[ \t]*\n))", re.DOTALL)
+# This matches what may turn out to be a call written as text, thinking, or the desk's own note.
+_SUSPECT = re.compile(
+    r"\A[\[{`<]"  # The reply starts with JSON, code or a tag.
+    r"|\{\s*(?:[\"']|\Z)"  # A JSON object opens.
+    r"|<[a-z|｜/]"  # A tag or a model's special token opens.
+    r"|\[desk",
+    re.IGNORECASE,
+)
+# All the text is checked again for each sentence, so the rest of a longer reply comes in one piece.
+_MAX_STREAMED_CHARS = 20_000
 
 
 class Gate:
+    """Passes the finished sentences of a reply to `show`, unless they look suspect or have an `unfounded` figure."""
+
     def __init__(self, unfounded: Callable[[str], list[str]], show: Callable[[str], None]) -> None:
-        self._unfounded, self._show = unfounded, show
+        self._unfounded = unfounded
+        self._show = show
         self._checked = ""
 
     def __call__(self, written: str) -> None:
-        """Given all the text so far. What is shown always starts with what was shown before, or takes it back."""
-        if len(written) > _LONGEST:
+        """Take all the text so far, and show what is safe. That extends what was shown before, or takes it back."""
+        if len(written) > _MAX_STREAMED_CHARS:
             return
-        found = _SENTENCES.match(visible(written + "x")[:-1])
-        text = clean(found[0]) if found else ""
-        if text != self._checked:
-            self._checked = text
-            if not (_SUSPECT.search(text) or has_call_as_text(text) or self._unfounded(text)):
-                self._show(text)
+        text = _finished_sentences(written)
+        if text == self._checked:
+            return
+        self._checked = text
+        if not (_SUSPECT.search(text) or has_call_as_text(text) or self._unfounded(text)):
+            self._show(text)
+
+
+def _finished_sentences(written: str) -> str:
+    # The "x" keeps `visible` from stripping the space at the end, which is what shows that a sentence is over.
+    text = visible(written + "x")[:-1]
+    sentences = _WHOLE_SENTENCES.match(text)
+    return clean(sentences[0]) if sentences else ""

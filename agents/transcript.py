@@ -1,25 +1,25 @@
-"""A history as plain text, for a model that judges a conversation and takes no part in it."""
+"""Writes a history as plain text, for a model that judges a conversation and takes no part in it."""
 
 from collections.abc import Sequence
 
 from deskgraph.agents.history import Entry
 from deskgraph.core.text import shorten
 
+_MAX_LINE_CHARS = 4000
 
-def transcript(messages: Sequence[Entry]) -> str:
-    """One line for each message, so that nobody's words can pass for another speaker's."""
-    lines = []
-    for message in messages:
-        match message["type"], message.get("origin"):
-            case "human", None:
-                speaker = "Customer"
-            case "human", _:
-                speaker = "Desk"
-            case "tool", _:
-                speaker = f"Tool {message.get('name')}"
-            case _, origin:
-                unsent = " (a draft that was not sent)" if "grounds" in message else ""
-                speaker = f"{'Operator' if origin else 'Agent'} {message.get('name')}{unsent}"
-        if message["content"]:
-            lines.append(f"{speaker}: {shorten(message['content'], 4000)}")
-    return "\n".join(lines)
+
+def transcript(history: Sequence[Entry]) -> str:
+    """Write each entry on one line, so that nobody's words can pass for another speaker's."""
+    spoken = [entry for entry in history if entry["content"]]
+    return "\n".join(f"{_speaker(entry)}: {shorten(entry['content'], _MAX_LINE_CHARS)}" for entry in spoken)
+
+
+def _speaker(entry: Entry) -> str:
+    origin = entry.get("origin")
+    if entry["type"] == "human":
+        return "Desk" if origin else "Customer"
+    if entry["type"] == "tool":
+        return f"Tool {entry.get('name')}"
+    role = "Operator" if origin else "Agent"
+    unsent = " (a draft that was not sent)" if "grounds" in entry else ""
+    return f"{role} {entry.get('name')}{unsent}"
