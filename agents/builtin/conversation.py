@@ -1,9 +1,9 @@
-"""The history as the engine reads it: turns, each with what was asked, called and answered."""
+"""Reads the history into exchanges, each with what the customer wrote, what was called and what was replied."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from pydantic_core import from_json
@@ -11,117 +11,174 @@ from pydantic_core import from_json
 from deskgraph.core.vocabulary import Json
 from deskgraph.tools.teamwork import TRANSFER
 
-MAX_CALLS_OF_A_TOOL = 6  # in one turn
+MAX_CALLS_OF_A_TOOL = 6  # The limit is for one turn.
 
 
 @dataclass(frozen=True)
-class Call:
+class EngineCall:
+    """A tool call as the engine sees it. It has no id, so two calls with the same arguments are equal."""
+
     tool: str
     args: Json
 
 
 @dataclass
-class Result:
-    call: Call
+class CallResult:
+    """What came of a tool call."""
+
+    call: EngineCall
     text: str
     failed: bool = False
     wrote: bool = False
     declined: bool = False  # An operator said no to it.
-    cut_at: int | None = None
+    cut_at: int | None = None  # Where the tool's own output ends, if it was too long and was cut.
 
     @cached_property
     def value(self) -> Any:
-        """What the tool returned. Of a long result that was cut, what is left."""
+        """Return what the tool returned, or as much of it as is left after a cut."""
         text = self.text[: self.cut_at]
         try:
             value = from_json(text, allow_partial=self.cut_at is not None)
         except ValueError:
             return text
-        return value if value is None or isinstance(value, dict | list | bool) else text  # "1.50" is not 1.5
+        if value is None or isinstance(value, dict | list | bool):
+            return value
+        return text  # A number stays as it was written, so that "1.50" is not shown as 1.5.
 
 
-class Needs(Exception):
-    """The answer must wait for these calls. The engine is asked again once they have run, and starts over."""
+class CallsNeeded(Exception):
+    """The reply must wait for these calls. The engine is asked again once they have run, and starts over."""
 
-    def __init__(self, *calls: Call) -> None:
+    def __init__(self, *calls: EngineCall) -> None:
         self.calls = calls
+
+
+class PastReply(NamedTuple):
+    """A reply in the history."""
+
+    author: str  # An agent's name. It is empty for an operator.
+    text: str  # It is empty if the reply held only tool calls.
 
 
 @dataclass
 class Exchange:
+    """One turn as the history shows it: the customer's message, or a colleague's task, and all that followed."""
+
     text: str
-    results: list[Result] = field(default_factory=list)
-    replies: list[tuple[str, str]] = field(default_factory=list)  # who wrote, and what; "" beside calls
-    unreported: list[Result] = field(default_factory=list)  # writes that no reply has followed
+    calls: list[EngineCall] = field(default_factory=list)
+    results: list[CallResult] = field(default_factory=list)
+    replies: list[PastReply] = field(default_factory=list)
+    unreported_writes: list[CallResult] = field(default_factory=list)  # No reply has followed these yet.
     handoffs: int = 0
-    called: list[Call] = field(default_factory=list)
 
     @property
-    def said(self) -> str:
-        return "\n\n".join(text for _, text in self.replies if text)
+    def reply_text(self) -> str:
+        """Join the texts of all its replies."""
+        return "\n\n".join(reply.text for reply in self.replies if reply.text)
 
     @property
     def began_with_a_write(self) -> bool:
-        """Its first result is of a call from an earlier turn, which an operator has now decided."""
-        return bool(self.results) and self.results[0].wrote and self.results[0].call not in self.called
+        """Say whether its first result is of a write from an earlier turn, which an operator has now decided."""
+        if not self.results:
+            return False
+        first = self.results[0]
+        return first.wrote and first.call not in self.calls
 
-    def result_of(self, call: Call) -> Result:
-        """Raises `Needs` for a call not yet made. None is made twice, so the engine cannot go round in circles."""
-        if found := next((result for result in reversed(self.results) if result.call == call), None):
-            return found
-        if call in self.called or sum(made.tool == call.tool for made in self.called) >= MAX_CALLS_OF_A_TOOL:
-            return Result(call, "", failed=True)
-        raise Needs(call)
+    def result_of(self, call: EngineCall) -> CallResult:
+        """Return the result of a call, or raise `CallsNeeded` if the call has not been made yet.
+
+        No call is made twice, so the engine cannot go round in circles.
+        """
+        for result in reversed(self.results):
+            if result.call == call:
+                return result
+        calls_of_this_tool = sum(made.tool == call.tool for made in self.calls)
+        if call in self.calls or calls_of_this_tool >= MAX_CALLS_OF_A_TOOL:
+            return CallResult(call, "", failed=True)
+        raise CallsNeeded(call)
+
+    def add_reply(self, reply: PastReply) -> None:
+        """Add a reply. If it has any text, the writes before it count as reported."""
+        self.replies.append(reply)
+        if reply.text:
+            self.unreported_writes = []
+
+    def add_result(self, result: CallResult) -> None:
+        """Add a result, and take note if it is of a write or a transfer."""
+        self.results.append(result)
+        if result.wrote:
+            self.unreported_writes.append(result)
+        if result.call.tool.startswith(TRANSFER) and not result.failed:
+            self.handoffs += 1
 
 
 @dataclass(frozen=True)
 class Conversation:
-    turns: Sequence[Exchange]  # never empty
-    digest: str  # of the turns that have left the window
-    is_task: bool  # a colleague asks, and not the customer
+    """All that the engine knows of a thread."""
+
+    exchanges: Sequence[Exchange]  # There is always at least one.
+    digest: str  # It stands for the turns that have left the window.
+    is_task: bool  # A colleague is asking, and not the customer.
 
     @property
-    def turn(self) -> Exchange:
-        return self.turns[-1]
+    def current(self) -> Exchange:
+        """Return the exchange that the engine is replying in."""
+        return self.exchanges[-1]
 
     @property
     def last_reply(self) -> str:
-        """What the customer's newest message follows."""
-        return self.turns[-2].said if len(self.turns) > 1 else ""
+        """Return the text that the customer's newest message follows."""
+        return self.exchanges[-2].reply_text if len(self.exchanges) > 1 else ""
+
+    @property
+    def results(self) -> list[CallResult]:
+        """Return the results of all the exchanges, oldest first."""
+        return [result for exchange in self.exchanges for result in exchange.results]
 
 
-def read(messages: Sequence[BaseMessage]) -> Conversation:
-    turns, calls = [Exchange("")], dict[str | None, Call]()
-    digest, is_task, follows_customer = "", False, False
+def read_conversation(messages: Sequence[BaseMessage]) -> Conversation:
+    """Group a chat model's messages into exchanges."""
+    exchanges = [Exchange("")]  # This one takes whatever comes before the first message from the customer.
+    calls_by_id: dict[str | None, EngineCall] = {}
+    digest = ""
+    is_task = False
+    follows_customer = False
     for message in messages:
-        turn, origin, text = turns[-1], message.additional_kwargs.get("origin"), str(message.text)
+        exchange = exchanges[-1]
+        origin = message.additional_kwargs.get("origin")
+        text = str(message.text)
         if isinstance(message, AIMessage):
-            turn.replies.append(("" if origin == "operator" else message.name or "", text))
-            turn.unreported = [] if text else turn.unreported
-            for asked in message.tool_calls:
-                calls[asked["id"]] = Call(asked["name"], asked["args"])
-                turn.called.append(calls[asked["id"]])
+            author = "" if origin == "operator" else message.name or ""
+            exchange.add_reply(PastReply(author, text))
+            for tool_call in message.tool_calls:
+                call = EngineCall(tool_call["name"], tool_call["args"])
+                calls_by_id[tool_call["id"]] = call
+                exchange.calls.append(call)
         elif isinstance(message, ToolMessage):
-            call = calls.get(message.tool_call_id) or Call(message.name or "", {})
-            result = Result(
-                call,
-                text,
-                failed=message.status == "error",
-                wrote=message.additional_kwargs.get("effect") == "wrote",
-                declined=message.additional_kwargs.get("declined", False),
-                cut_at=message.additional_kwargs.get("cut_at"),
-            )
-            turn.results.append(result)
-            turn.unreported += [result] if result.wrote else []
-            turn.handoffs += call.tool.startswith(TRANSFER) and not result.failed
+            call = calls_by_id.get(message.tool_call_id) or EngineCall(message.name or "", {})
+            exchange.add_result(_read_result(call, message))
         elif origin == "digest":
             digest = text
         elif origin == "desk":
-            turn.handoffs += message.additional_kwargs.get("routed", False)
-        elif origin is None and follows_customer:  # they came while an approval was pending
-            turn.text += f"\n{text}"
+            if message.additional_kwargs.get("routed"):
+                exchange.handoffs += 1
+        elif origin is None and follows_customer:
+            # Several messages in a row came while an approval was pending, and are read as one.
+            exchange.text += f"\n{text}"
         elif origin in (None, "task"):
-            turns.append(Exchange(text))
+            exchanges.append(Exchange(text))
             is_task = origin == "task"
         follows_customer = message.type == "human" and origin is None
-    return Conversation(turns[1:] or turns, digest, is_task)
+    return Conversation(exchanges[1:] or exchanges, digest, is_task)
+
+
+def _read_result(call: EngineCall, message: ToolMessage) -> CallResult:
+    facts = message.additional_kwargs
+    return CallResult(
+        call,
+        str(message.text),
+        failed=message.status == "error",
+        wrote=facts.get("effect") == "wrote",
+        declined=facts.get("declined", False),
+        cut_at=facts.get("cut_at"),
+    )

@@ -1,10 +1,11 @@
-"""The built-in engine as a LangChain chat model, so that the same graph, transfers and tools run with no API key.
+"""Presents the built-in engine as a LangChain chat model, so that the same graph and tools run with no API key.
 
-It keeps nothing between calls. Each reads the history afresh, and either names the calls that it lacks or replies.
+The engine keeps nothing between calls. Each time it reads the history afresh, and then either replies or asks for
+the tool calls whose results it lacks.
 """
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -14,11 +15,11 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import InstanceOf
 
-from deskgraph.agents.builtin.conversation import read
+from deskgraph.agents.builtin.abilities import Abilities
+from deskgraph.agents.builtin.conversation import read_conversation
 from deskgraph.agents.builtin.markdown import escape
 from deskgraph.agents.builtin.phrases import Phrases
-from deskgraph.agents.builtin.responder import Reply, Responder, writes_chinese
-from deskgraph.agents.builtin.skills import Skills
+from deskgraph.agents.builtin.responder import EngineReply, Responder, writes_chinese
 from deskgraph.agents.models.replies import new_call_id
 from deskgraph.agents.routing.router import Router
 from deskgraph.core.vocabulary import Json, without_empty
@@ -30,9 +31,14 @@ from deskgraph.tools.tool import Tool
 
 log = logging.getLogger("deskgraph")
 
+_NOT_FOR_RECORDS = (SEARCH_HELP, DELEGATE, WRITE_NOTE, *BROWSER_TOOLS)
+
 
 class BuiltinEngine(BaseChatModel):
-    """Call it with `agent` (a name), `tools` (in OpenAI's format) and `writes` (the names that it must not call)."""
+    """Answers from a desk's tools and articles, by rules.
+
+    Call it with `agent` (a name), `tools` (in OpenAI's format) and `writes` (the names that it must not call).
+    """
 
     desk: InstanceOf[Desk]
     router: InstanceOf[Router]
@@ -47,47 +53,70 @@ class BuiltinEngine(BaseChatModel):
     ) -> ChatResult:
         agent = kwargs.get("agent", self.desk.first_agent)
         try:
-            reply = self._responder(messages, agent, kwargs.get("tools", []), kwargs.get("writes", [])).reply()
-        except Exception:  # it is the last resort, so only a person can come after it
+            responder = self._responder(messages, agent, kwargs.get("tools", []), kwargs.get("writes", []))
+            reply = responder.reply()
+        except Exception:
+            # The engine is the last resort, so only a person can come after it.
             log.exception("The built-in engine failed.", extra={"agent": agent})
-            reply = Reply(gives_up=True)
-        calls = [{"id": new_call_id(), "name": call.tool, "args": call.args} for call in reply.calls]
-        told = without_empty({"sources": list(reply.sources), "escalation": "no_answer" if reply.gives_up else None})
-        message = AIMessage(reply.text, tool_calls=calls, additional_kwargs=told)
-        return ChatResult(generations=[ChatGeneration(message=message)])
+            reply = EngineReply(gives_up=True)
+        return ChatResult(generations=[ChatGeneration(message=_as_message(reply))])
 
     def _responder(
         self, messages: Sequence[BaseMessage], agent: str, specs: Sequence[Json], writes: Collection[str]
     ) -> Responder:
-        desk, conversation = self.desk, read(messages)
+        """Set up one call: read the history, and work out what this agent and the teams in its reach can do."""
+        desk = self.desk
+        conversation = read_conversation(messages)
         chinese = writes_chinese(conversation)
         phrases = Phrases(escape(desk.settings.name), desk.settings.phrases, chinese=chinese)
         offered = {spec["function"]["name"]: spec["function"] for spec in specs}
 
-        def skills(listed: Collection[str], usable: dict[str, Tool]) -> Skills:
-            tools = {name: tool for name, tool in self._desk_tools.items() if name in listed} | usable
-            reads = {name: tool for name, tool in usable.items() if not tool.writes}
-            searches = SEARCH_HELP in listed
-            return Skills(tools, reads, searches, conversation, self.centre, phrases, chinese, desk.settings.name)
+        def abilities(listed: Collection[str], offered_tools: dict[str, Tool]) -> Abilities:
+            listed_tools = {name: tool for name, tool in self._desk_tools.items() if name in listed}
+            return Abilities(
+                tools=listed_tools | offered_tools,
+                callable_tools={name: tool for name, tool in offered_tools.items() if not tool.writes},
+                can_search=SEARCH_HELP in listed,
+                conversation=conversation,
+                centre=self.centre,
+                phrases=phrases,
+                chinese=chinese,
+                company=desk.settings.name,
+            )
 
-        others = [name for name in desk.agents if {TRANSFER + name, ask_name(name)} & offered.keys()]
-        teams = {name: skills(desk.agents[name].tools, {}) for name in others}
-        if not any(ask_name(name) in offered for name in others):
-            usable = {
-                name: self._marked(Tool(name, spec.get("description", ""), spec.get("parameters", {})), name in writes)
-                for name, spec in offered.items()
-                if name not in (SEARCH_HELP, DELEGATE, WRITE_NOTE, *BROWSER_TOOLS) and not name.startswith(TRANSFER)
-            }
-            listed = desk.agents[agent].tools if agent in desk.agents else desk.functions
-            teams[agent] = skills({*listed} - {SEARCH_HELP} | offered.keys(), usable)
+        others = [name for name in desk.agents if TRANSFER + name in offered or ask_name(name) in offered]
+        teams = {name: abilities(desk.agents[name].tools, {}) for name in others}
+        is_lead = any(ask_name(name) in offered for name in others)
+        if not is_lead:
+            listed = set(desk.agents[agent].tools if agent in desk.agents else desk.functions)
+            listed.discard(SEARCH_HELP)  # This agent can search only if the search is on offer now.
+            teams[agent] = abilities(listed | offered.keys(), self._record_tools(offered, writes))
         return Responder(desk, self.router, agent, teams, conversation, phrases)
+
+    def _record_tools(self, offered: Mapping[str, Json], writes: Collection[str]) -> dict[str, Tool]:
+        """Return those of the offered tools that read or change records."""
+        tools = {}
+        for name, spec in offered.items():
+            if name not in _NOT_FOR_RECORDS and not name.startswith(TRANSFER):
+                tool = Tool(name, spec.get("description", ""), spec.get("parameters", {}))
+                tools[name] = self._with_settings(tool, writes=name in writes)
+        return tools
 
     @cached_property
     def _desk_tools(self) -> dict[str, Tool]:
-        """Also those that are not on offer: another team's, or one that needs a signed-in customer."""
-        return {name: self._marked(as_tool(name, function)) for name, function in self.desk.functions.items()}
+        """Return all the desk's functions as tools, even another team's and those that need a signed-in customer."""
+        return {name: self._with_settings(as_tool(name, function)) for name, function in self.desk.functions.items()}
 
-    def _marked(self, tool: Tool, writes: bool = False) -> Tool:
-        if not (said := self.desk.settings.tools.get(tool.name)):
+    def _with_settings(self, tool: Tool, *, writes: bool = False) -> Tool:
+        """Mark a tool as the desk's settings say. One that needs approval counts as a write."""
+        settings = self.desk.settings.tools.get(tool.name)
+        if not settings:
             return replace(tool, writes=writes)
-        return replace(tool, writes=writes or said.writes or said.approval, identifies=said.identifies)
+        return replace(tool, writes=writes or settings.writes or settings.approval, identifies=settings.identifies)
+
+
+def _as_message(reply: EngineReply) -> AIMessage:
+    tool_calls = [{"id": new_call_id(), "name": call.tool, "args": call.args} for call in reply.calls]
+    escalation = "no_answer" if reply.gives_up else None
+    facts = without_empty({"sources": list(reply.sources), "escalation": escalation})
+    return AIMessage(reply.text, tool_calls=tool_calls, additional_kwargs=facts)

@@ -1,14 +1,14 @@
-"""Under the supervisor topology: puts a question to a specialist, and reads the report."""
+"""Does the lead's part under the supervisor topology: puts a question to a specialist, and reads the report."""
 
-from deskgraph.agents.builtin.answers import Ending, Response
-from deskgraph.agents.builtin.conversation import Call, Conversation
+from deskgraph.agents.builtin.conversation import Conversation, EngineCall
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.questions import Question
+from deskgraph.agents.builtin.responses import Ending, Response
 from deskgraph.desk.definition import Desk
 from deskgraph.tools.teamwork import ask_name
 
-# A specialist's report is text alone, so the fixed lines in it tell how it ended.
-_ENDINGS = {
+# The first of these lines that a report holds tells how the specialist's work ended.
+_ENDINGS_BY_LINE = {
     "unsure": Ending.UNSURE,
     "is_it_about": Ending.UNSURE,
     "failed": Ending.STUCK,
@@ -17,16 +17,30 @@ _ENDINGS = {
 
 
 def consult(specialist: str, question: Question, conversation: Conversation, phrases: Phrases) -> Response:
-    """Raises `Needs`."""
-    report = conversation.turn.result_of(Call(ask_name(specialist), {"task": question.as_task()})).value
+    """Return a specialist's response to a question. Raises `CallsNeeded` until the specialist has reported."""
+    call = EngineCall(ask_name(specialist), {"task": question.as_task()})
+    report = conversation.current.result_of(call).value
     if not isinstance(report, dict) or report.get("status") != "done":
         return Response(phrases.say("failed"), Ending.STUCK)
-    text = str(report.get("result"))
-    return Response(text, next((end for key, end in _ENDINGS.items() if phrases.said(key, text)), Ending.ANSWERED))
+    return _read_report(str(report.get("result")), phrases)
+
+
+def _read_report(text: str, phrases: Phrases) -> Response:
+    """Turn a report into a response. A stored report is text alone, so its fixed lines give the other fields."""
+    endings = [ending for key, ending in _ENDINGS_BY_LINE.items() if phrases.said(key, text)]
+    not_found = phrases.said("not_found", text)
+    return Response(
+        text,
+        ending=endings[0] if endings else Ending.ANSWERED,
+        not_found_line=not_found[0] if not_found else "",
+    )
 
 
 def last_consulted(desk: Desk, conversation: Conversation) -> str:
-    """Who gets a follow-up."""
+    """Return the specialist who gets a follow-up: the last one asked before this turn, or else the default agent."""
     specialists = {ask_name(name): name for name in desk.agents}
-    asked = [call.tool for turn in conversation.turns[:-1] for call in turn.called if call.tool in specialists]
-    return specialists[asked[-1]] if asked else desk.settings.default_agent
+    for exchange in reversed(conversation.exchanges[:-1]):
+        for call in reversed(exchange.calls):
+            if call.tool in specialists:
+                return specialists[call.tool]
+    return desk.settings.default_agent

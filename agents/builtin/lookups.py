@@ -1,155 +1,221 @@
-"""Answers a question from a read-only tool: its arguments come from the customer, or from other tools."""
+"""Answers a question from a read-only tool, whose arguments come from the customer or from other tools."""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from deskgraph.agents.builtin import arguments, markdown, mentions
-from deskgraph.agents.builtin.answers import Ending, Response
-from deskgraph.agents.builtin.arguments import Parameter
-from deskgraph.agents.builtin.conversation import Call, Conversation, Result
+from deskgraph.agents.builtin.conversation import CallResult, Conversation, EngineCall
 from deskgraph.agents.builtin.matching import subject
+from deskgraph.agents.builtin.parameters import Parameter, parameters_of
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.questions import Question
+from deskgraph.agents.builtin.responses import Ending, Response
 from deskgraph.core.vocabulary import Json
 from deskgraph.tools.tool import CUSTOMER, Tool
 
-# The fault is in the value, so another may work. An error's own words are never shown: they are for engineers.
-_BAD_VALUE = re.compile(r"^Error: (?:LookupError|KeyError|ValueError|Wrong arguments)|not ?found|no such|unknown", re.I)
+_MAX_CHOICES_SHOWN = 20
+# These errors mean that the value was wrong, so another may work.
+# An error's own words are never shown, because they are meant for engineers.
+_BAD_VALUE = re.compile(
+    r"^Error: (?:LookupError|KeyError|ValueError|Wrong arguments)|not ?found|no such|unknown", re.IGNORECASE
+)
 
 
-class _Stop(Exception):
-    """The lookup can go no further in this turn."""
+class _LookupStopped(Exception):
+    """The lookup can go no further in this turn, and the response says why."""
 
-    def __init__(self, answer: Response) -> None:
-        self.answer = answer
+    def __init__(self, response: Response) -> None:
+        self.response = response
 
 
 @dataclass(frozen=True)
 class Lookup:
+    """Looks up the records for one question."""
+
     question: Question
     conversation: Conversation
-    reads: Mapping[str, Tool]  # what may be called
+    callable_tools: Mapping[str, Tool]
     phrases: Phrases
 
-    def answer(self, tool: Tool) -> Response:
+    def respond(self, tool: Tool) -> Response:
+        """Show what the tool returns, or say what is missing. Raises `CallsNeeded` until the calls have run."""
         try:
-            return self._shown(self._run(tool))
-        except _Stop as stop:
-            return stop.answer
+            return self._show(self._run(tool))
+        except _LookupStopped as stopped:
+            return stopped.response
 
-    def _run(self, tool: Tool, for_tools: Sequence[str] = ()) -> Result:
+    def _run(self, tool: Tool, waiting_tools: Sequence[str] = ()) -> CallResult:
+        """Fill in a tool's arguments and return its result. `waiting_tools` need that result for their own."""
+        parameters = parameters_of(tool)
         args: Json = {}
-        wanted = arguments.parameters(tool)
-        for parameter in sorted(wanted, key=lambda parameter: parameter.name != CUSTOMER):
-            if (value := self._value(parameter, tool, list(args.values()), for_tools)) is not None:
+        for parameter in sorted(parameters, key=lambda parameter: parameter.name != CUSTOMER):
+            value = self._find_value(parameter, tool, list(args.values()), waiting_tools)
+            if value is not None:
                 args[parameter.name] = value
-        if tool.identifies and not args and wanted:  # any one of several will do
-            raise _Stop(self._ask(wanted[0]))
-        call = Call(tool.name, args)
-        known = [one for one in self._results if one.call == call and not one.failed] if tool.identifies else []
-        result = known[-1] if known else self.conversation.turn.result_of(call)
-
-        theirs = [one for one in wanted if one.name in args and (one.required or tool.identifies)]
-        theirs = [one for one in theirs if one.name != CUSTOMER or self._said(one, tool, [])]
-        value = result.value
-        refused = result.failed or (isinstance(value, dict) and value.get("error"))
-        nothing = value is None or (tool.identifies and markdown.is_empty(value))
-        if theirs and (_BAD_VALUE.search(result.text) if refused else nothing):
-            tried = ", ".join(markdown.escape(args[one.name]) for one in theirs)
-            raise _Stop(Response(self.phrases.say("not_found", value=tried)) + self._ask(theirs[0], again=True))
-        if refused:
-            raise _Stop(Response(self.phrases.say("failed"), Ending.STUCK))
+        if tool.identifies and parameters and not args:
+            # Its parameters are all optional because any one of them will do, so the first is asked for.
+            raise _LookupStopped(self._ask_once(parameters[0]))
+        result = self._result_of(EngineCall(tool.name, args), tool)
+        self._check_result(result, tool, args)
         return result
 
-    def _value(self, parameter: Parameter, tool: Tool, taken: list[Any], for_tools: Sequence[str]) -> Any:
-        if (value := self._said(parameter, tool, taken)) is not None:
+    def _result_of(self, call: EngineCall, tool: Tool) -> CallResult:
+        """Return a call's result. Only a call that identified the customer is reused from an earlier turn."""
+        if tool.identifies:
+            for result in reversed(self.conversation.results):
+                if result.call == call and not result.failed:
+                    return result
+        return self.conversation.current.result_of(call)
+
+    def _check_result(self, result: CallResult, tool: Tool, args: Json) -> None:
+        """Stop the lookup if the call failed, or found nothing for a value that the customer can correct."""
+        value = result.value
+        is_error = result.failed or (isinstance(value, dict) and value.get("error"))
+        if is_error:
+            found_nothing = bool(_BAD_VALUE.search(result.text))
+        else:
+            found_nothing = value is None or (tool.identifies and markdown.is_empty(value))
+        correctable = [one for one in parameters_of(tool) if one.name in args and self._is_correctable(one, tool)]
+        if found_nothing and correctable:
+            tried = ", ".join(markdown.escape(args[parameter.name]) for parameter in correctable)
+            line = self.phrases.say("not_found", value=tried)
+            raise _LookupStopped(Response(line, not_found_line=line).followed_by(self._ask(correctable[0])))
+        if is_error:
+            raise _LookupStopped(Response(self.phrases.say("failed"), Ending.STUCK))
+
+    def _is_correctable(self, parameter: Parameter, tool: Tool) -> bool:
+        """Say whether the customer could give another value. Their id counts only if they wrote it themselves."""
+        if not (parameter.required or tool.identifies):
+            return False
+        return parameter.name != CUSTOMER or bool(self._value_in_question(parameter, tool, []))
+
+    def _find_value(self, parameter: Parameter, tool: Tool, taken: list[Any], waiting_tools: Sequence[str]) -> Any:
+        """Find an argument in the question, or else earlier in the thread, or else by calling another tool."""
+        value = self._value_in_question(parameter, tool, taken)
+        if value is not None:
             return value
         if not (parameter.required or tool.identifies or parameter.name == CUSTOMER):
             return None
-        source = self._source(parameter, [*for_tools, tool.name])
-        names_someone = source and source.identifies and mentions.EMAIL.search(self.conversation.turn.text)
-        if not names_someone and (value := self._remembered(parameter, tool, taken)) is not None:
-            return value
-        if not source:
-            if parameter.required:
-                raise _Stop(self._ask(parameter))
-            return None
-        result = self._run(source, [*for_tools, tool.name])
-        if len(found := arguments.in_results(parameter, [result])) == 1:
-            return parameter.typed(found[0])
-        if source.identifies and not found and isinstance(result.value, str) and len(result.value.split()) == 1:
-            return parameter.typed(result.value)
-        if source.identifies:  # other people's records are not shown
-            raise _Stop(self._ask(parameter))
-        raise _Stop(self._shown(result) + (Response() if markdown.is_empty(result.value) else self._ask(parameter)))
-
-    def _said(self, parameter: Parameter, tool: Tool, taken: list[Any]) -> Any:
-        """In this question, or in the answer to a request for it."""
-        question = self.question
-        for what in self._names(parameter):
-            if what in question.given:
-                return arguments.in_answer(parameter, question.given[what], tool)
-        if parameter.name == CUSTOMER:  # never any id that happens to be there
-            parameter = Parameter(CUSTOMER, parameter.schema, False, False)
-        texts = [question.text, *question.given.values()] if parameter.kind != "query" else [question.text]
-        for text in filter(None, [*texts, question.before]):
-            if (value := arguments.in_text(parameter, text, tool, taken)) is not None:
+        waiting_tools = [*waiting_tools, tool.name]
+        supplier = self._supplier_of(parameter, waiting_tools)
+        # An address in the newest message may be another customer's, so it counts for more than an earlier one.
+        identifies_anew = supplier and supplier.identifies and self._message_has_email
+        if not identifies_anew:
+            value = self._value_in_thread(parameter, tool, taken)
+            if value is not None:
                 return value
+        if supplier:
+            return self._value_from_supplier(parameter, supplier, waiting_tools)
+        if parameter.required:
+            raise _LookupStopped(self._ask_once(parameter))
         return None
 
-    def _remembered(self, parameter: Parameter, tool: Tool, taken: list[Any]) -> Any:
-        """From earlier in the thread. Only what names a person or a record stays true from question to question."""
+    def _value_in_question(self, parameter: Parameter, tool: Tool, taken: list[Any]) -> Any:
+        """Find a value in the question, or in what the customer wrote when asked for it."""
+        question = self.question
+        for label in self._labels(parameter):
+            if label in question.given:
+                return arguments.in_requested_text(parameter, question.given[label], tool)
+        if parameter.name == CUSTOMER:
+            # A required parameter would take any id that happens to be in the text.
+            parameter = replace(parameter, required=False, is_list=False)
+        texts = [question.text]
+        if parameter.kind != "query":
+            texts.extend(question.given.values())
+        texts.append(question.follows)
+        return _first_value(parameter, [text for text in texts if text], tool, taken)
+
+    def _value_in_thread(self, parameter: Parameter, tool: Tool, taken: list[Any]) -> Any:
+        """Find a value earlier in the thread. Only what names a person or a record stays true between questions."""
         if parameter.kind not in ("id", "email") and "name" not in parameter.name:
             return None
-        results = [result for result in self._results if not result.failed]
-        if parameter.kind == "email" or not (found := arguments.in_results(parameter, results)):
-            found = [one.call.args[parameter.name] for one in results if parameter.name in one.call.args][-1:]
-        if len(found) == 1 and not (parameter.kind == "email" and mentions.EMAIL.search(self.conversation.turn.text)):
-            return found[0] if isinstance(found[0], list) else parameter.typed(found[0])
-        labelled = Parameter(parameter.name, parameter.schema, False, parameter.is_list)
-        said = (arguments.in_text(labelled, text, tool, taken) for text in self.question.mentioned)
-        return next((value for value in said if value is not None), None)
+        is_email = parameter.kind == "email"
+        results = [result for result in self.conversation.results if not result.failed]
+        values = [] if is_email else arguments.in_results(parameter, results)
+        if not values:
+            passed = [result.call.args[parameter.name] for result in results if parameter.name in result.call.args]
+            values = passed[-1:]
+        if len(values) == 1 and not (is_email and self._message_has_email):
+            return values[0] if isinstance(values[0], list) else parameter.convert(values[0])
+        # As an optional parameter, it takes only a value that is plainly meant for it.
+        return _first_value(replace(parameter, required=False), self.question.mentioned, tool, taken)
 
-    def _source(self, parameter: Parameter, busy: Sequence[str]) -> Tool | None:
-        """A tool whose result should hold the value: `find_customer` for a customer, `list_orders` for an order."""
+    def _value_from_supplier(self, parameter: Parameter, supplier: Tool, waiting_tools: Sequence[str]) -> Any:
+        """Take a value from another tool's result. If there are several, stop and let the customer pick one."""
+        result = self._run(supplier, waiting_tools)
+        values = arguments.in_results(parameter, [result])
+        if len(values) == 1:
+            return parameter.convert(values[0])
+        if supplier.identifies:
+            is_one_word = isinstance(result.value, str) and len(result.value.split()) == 1
+            if is_one_word and not values:
+                return parameter.convert(result.value)
+            # The result may hold other people's records, so it is not shown.
+            raise _LookupStopped(self._ask_once(parameter))
+        response = self._show(result)
+        if not markdown.is_empty(result.value):
+            response = response.followed_by(self._ask_once(parameter))
+        raise _LookupStopped(response)
+
+    def _supplier_of(self, parameter: Parameter, waiting_tools: Sequence[str]) -> Tool | None:
+        """Find a tool whose result should hold an id, such as `find_customer`, or `list_orders` for an order."""
         if parameter.kind != "id":
             return None
-        for tool in sorted(self.reads.values(), key=lambda tool: not tool.identifies):
-            needs = {one.name for one in arguments.parameters(tool) if one.required}
-            if tool.name in busy or parameter.name in needs:
+        for tool in sorted(self.callable_tools.values(), key=lambda tool: not tool.identifies):
+            required = {one.name for one in parameters_of(tool) if one.required}
+            if tool.name in waiting_tools or parameter.name in required:
                 continue
             if parameter.name == CUSTOMER:
-                if tool.identifies or (needs and "customer" in tool.name.lower()):
+                if tool.identifies or (required and "customer" in tool.name.lower()):
                     return tool
-            elif needs <= {CUSTOMER} and subject(parameter.noun) & subject(markdown.spaced(tool.name)):
+            elif required <= {CUSTOMER} and subject(parameter.noun) & subject(markdown.spaced(tool.name)):
                 return tool
         return None
 
-    def _names(self, parameter: Parameter) -> list[str]:
-        """What the parameter is called when it is asked for."""
+    def _labels(self, parameter: Parameter) -> list[str]:
+        """Return what a parameter may be called when it is asked for. The first is in the customer's language."""
         if parameter.kind == "email":
             return [self.phrases.say("email"), *self.phrases.spellings("email")]
         return [markdown.escape(markdown.label(parameter.name))]
 
-    def _ask(self, parameter: Parameter, *, again: bool = False) -> Response:
-        names = self._names(parameter)
-        if not again and any(what in self.question.given for what in names):
+    def _ask_once(self, parameter: Parameter) -> Response:
+        """Ask for a value, or give up if the customer has been asked for it already."""
+        if any(label in self.question.given for label in self._labels(parameter)):
             return Response(self.phrases.say("failed"), Ending.STUCK)
-        text = self.phrases.say("ask", what=names[0])
-        if parameter.choices:
-            text += " " + self.phrases.say("choices", choices=", ".join(map(markdown.escape, parameter.choices[:20])))
-        return Response(text)
+        return self._ask(parameter)
 
-    def _shown(self, result: Result) -> Response:
-        value, named = result.value, {one.upper() for one in mentions.ids(self.question.text)}
-        if isinstance(value, list) and named:  # of a long list, the records that the question is about
-            value = [row for row in value if named & {one.upper() for one in mentions.ids(str(row))}] or value
-        if markdown.is_empty(value) or not (shown := markdown.show(value, self.phrases)):
+    def _ask(self, parameter: Parameter) -> Response:
+        text = self.phrases.say("ask", what=self._labels(parameter)[0])
+        if parameter.choices:
+            choices = ", ".join(markdown.escape(choice) for choice in parameter.choices[:_MAX_CHOICES_SHOWN])
+            text += " " + self.phrases.say("choices", choices=choices)
+        return Response(text, asks_for_value=True)
+
+    def _show(self, result: CallResult) -> Response:
+        """Show a result. If the question names records of a list by their ids, show only those."""
+        value = result.value
+        asked_ids = _upper_case_ids(self.question.text)
+        if isinstance(value, list) and asked_ids:
+            value = [row for row in value if asked_ids & _upper_case_ids(str(row))] or value
+        shown = "" if markdown.is_empty(value) else markdown.show(value, self.phrases)
+        if not shown:
             return Response(self.phrases.say("empty"))
-        return Response(f"{self.phrases.say('found')}\n\n{shown}")
+        return Response(f"{self.phrases.say('found')}\n\n{shown}", shows_records=True)
 
     @property
-    def _results(self) -> list[Result]:
-        return [result for turn in self.conversation.turns for result in turn.results]
+    def _message_has_email(self) -> bool:
+        return bool(mentions.EMAIL.search(self.conversation.current.text))
+
+
+def _first_value(parameter: Parameter, texts: Sequence[str], tool: Tool, taken: list[Any]) -> Any:
+    for text in texts:
+        value = arguments.in_text(parameter, text, tool, taken)
+        if value is not None:
+            return value
+    return None
+
+
+def _upper_case_ids(text: str) -> set[str]:
+    return {one.upper() for one in mentions.ids(text)}

@@ -11,61 +11,69 @@ from deskgraph.search.embeddings import Embedder, Vectors
 from deskgraph.search.words import words
 from deskgraph.tools.tool import Tool
 
-WEAK = 0.15  # enough when the wording asks for records
-STRONG = 0.45  # enough alone
-_UNRELATED = 0.2  # the cosine of two sentences on different subjects
-# Any tool may be described with these, and any question may hold them.
-_EMPTY = frozenset(
+WEAK_FIT = 0.15  # This score is enough when the wording asks for records.
+STRONG_FIT = 0.45  # This score is enough by itself.
+_UNRELATED_COSINE = 0.2  # Two sentences on different subjects are about this similar.
+# Most pairs of characters in a Chinese question span two words and can match nothing, so a match counts for more.
+_CHINESE_WEIGHT = 3
+# Any tool may be described with these words, and any question may hold them.
+_GENERIC_WORDS = frozenset(
     words("get list find look lookup show check search fetch read report give see view customer user current whether")
     + words("查询 客户 查看 帮我")
 )
 
 
 @dataclass(frozen=True)
-class Fit:
+class ToolFit:
+    """How well one tool fits a question."""
+
     tool: Tool
     score: float
-    cover: float  # the share of the question's words that the tool's description has
+    coverage: float  # The share of the question's words that the tool's name and description have.
 
 
 def subject(text: str) -> set[str]:
-    """The words that say what a text is about."""
-    return _stems(mentions.without_values(text)) - _EMPTY
+    """Return the words that say what a text is about."""
+    return _stems(mentions.without_values(text)) - _GENERIC_WORDS
 
 
 def _stems(text: str) -> set[str]:
-    """A tool that lists things is named in the plural, and "bookings" must meet "booking"."""
+    # A tool that lists things is named in the plural, so "bookings" must match "booking".
     return set(words(re.sub(r"ings\b", "ing", text)))
 
 
-def cover(question: str, text: str) -> float:
+def coverage(question: str, text: str) -> float:
+    """Return the share of the words in a question's subject that a text has."""
     asked = subject(question)
     return len(asked & _stems(text)) / len(asked) if asked else 0.0
 
 
-def fits(question: str, tools: Iterable[Tool], embedder: Embedder | None) -> list[Fit]:
-    """The best first."""
-    asked, plain = subject(question), mentions.without_values(question)
-    chinese = bool(cues.HAN.search(question))
-    embedder = embedder if asked and not chinese else None  # the default model knows only English
-    found = []
+def rank_tools(question: str, tools: Iterable[Tool], embedder: Embedder | None) -> list[ToolFit]:
+    """Score each tool against a question, and return the best fit first."""
+    asked = subject(question)
+    plain_question = mentions.without_values(question)
+    is_chinese = bool(cues.HAN.search(question))
+    weight = _CHINESE_WEIGHT if is_chinese else 1
+    fits = []
     for tool in tools:
-        name = subject(spaced(tool.name))
-        covered = cover(question, f"{spaced(tool.name)} {tool.description}")
-        # Of a Chinese question's pairs of characters, most span two words and can match nothing.
-        score = (len(asked & name) / max(len(name), 1) + min(1, covered * (3 if chinese else 1))) / 2
-        if embedder:
-            near = _vectors(embedder, _descriptions(tool)) @ _vectors(embedder, (plain,))[0]
-            score += max(0, float(near.max()) - _UNRELATED)
-        found.append(Fit(tool, score, covered))
-    return sorted(found, key=lambda fit: -fit.score)
+        name_words = subject(spaced(tool.name))
+        share_of_name = len(asked & name_words) / max(len(name_words), 1)
+        covered = coverage(question, f"{spaced(tool.name)} {tool.description}")
+        score = (share_of_name + min(1, covered * weight)) / 2
+        if embedder and asked and not is_chinese:  # The default embedding model knows only English.
+            score += max(0, _similarity(plain_question, tool, embedder) - _UNRELATED_COSINE)
+        fits.append(ToolFit(tool, score, covered))
+    return sorted(fits, key=lambda fit: -fit.score)
 
 
-def _descriptions(tool: Tool) -> tuple[str, ...]:
-    summary = re.split(r"\n\s*\n", tool.description.strip())[0]
-    return spaced(tool.name), " ".join(summary.split())
+def _similarity(question: str, tool: Tool, embedder: Embedder) -> float:
+    """Return the cosine of a question with the tool's name or its first paragraph, whichever is nearer."""
+    first_paragraph = re.split(r"\n\s*\n", tool.description.strip())[0]
+    tool_vectors = _embed(embedder, (spaced(tool.name), " ".join(first_paragraph.split())))
+    question_vector = _embed(embedder, (question,))[0]
+    return float((tool_vectors @ question_vector).max())
 
 
 @lru_cache(maxsize=512)
-def _vectors(embedder: Embedder, texts: tuple[str, ...]) -> Vectors:
+def _embed(embedder: Embedder, texts: tuple[str, ...]) -> Vectors:
     return embedder.embed(texts)

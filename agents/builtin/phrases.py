@@ -1,4 +1,4 @@
-"""The engine's fixed lines, in the customer's language and with the desk's own wording in their place."""
+"""Gives the engine its fixed lines, in the customer's language and with any rewording that the desk has made."""
 
 import re
 
@@ -8,30 +8,45 @@ CHINESE = "zh"
 
 
 class Phrases:
+    """Says the fixed lines, and recognises them in earlier messages."""
+
     def __init__(self, desk_name: str, overrides: PhraseTable, *, chinese: bool) -> None:
         self._desk_name = desk_name
-        self._languages = [
-            packaged_phrases() | dict(overrides),
-            packaged_phrases()[CHINESE] | overrides.get(CHINESE, {}),
-        ]
-        self._lines = self._languages[chinese]
+        english_lines = packaged_phrases() | dict(overrides)
+        chinese_lines = packaged_phrases()[CHINESE] | overrides.get(CHINESE, {})
+        self._languages = [english_lines, chinese_lines]
+        self._lines = chinese_lines if chinese else english_lines
 
     def say(self, key: str, **slots: object) -> str:
-        filled = {"desk": self._desk_name, **slots}
-        return SLOT.sub(lambda slot: str(filled[slot[1]]), self._lines[key])
+        """Return a line in the customer's language, with its slots filled."""
+        values = {"desk": self._desk_name, **slots}
+        return SLOT.sub(lambda slot: str(values[slot[1]]), self._lines[key])
 
     def spellings(self, key: str) -> list[str]:
-        """The line in each language."""
+        """Return a line in each language, with its slots unfilled."""
         return [lines[key] for lines in self._languages]
 
     def said(self, key: str, text: str) -> re.Match[str] | None:
-        """The line in `text`, in any language, with its slots as named groups. The engine has no other memory."""
+        """Find a line, in any language, in an earlier reply or report. The match has a named group for each slot.
+
+        A stored thread holds only the text of a reply, so this is how the engine remembers what it said.
+        """
         for line in self.spellings(key):
-            pieces, pattern = SLOT.split(line.replace("{desk}", self._desk_name)), ""
-            for words, slot in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
-                pattern += re.escape(words)
-                if slot:
-                    pattern += f"(?P={slot})" if f"(?P<{slot}>" in pattern else f"(?P<{slot}>.{{1,300}}?)"
-            if found := re.search(rf"(?<!\S){pattern}(?!\S)", text):
+            found = re.search(self._pattern(line), text)
+            if found:
                 return found
         return None
+
+    def _pattern(self, line: str) -> str:
+        """Build a pattern for a line with anything in its slots, and with white space or nothing on either side."""
+        pieces = SLOT.split(line.replace("{desk}", self._desk_name))
+        fixed_words = pieces[::2]
+        slots = pieces[1::2]
+        pattern = re.escape(fixed_words[0])
+        for slot, words_after in zip(slots, fixed_words[1:], strict=True):
+            if f"(?P<{slot}>" in pattern:
+                pattern += f"(?P={slot})"  # A slot that comes twice has the same value both times.
+            else:
+                pattern += f"(?P<{slot}>.{{1,300}}?)"
+            pattern += re.escape(words_after)
+        return rf"(?<!\S){pattern}(?!\S)"

@@ -1,145 +1,203 @@
-"""Turns the newest message into questions that stand alone: it splits one with several parts, and completes a
-follow-up from what came before."""
+"""Turns the newest message into questions that stand alone.
+
+A message with several parts is split, and a follow-up is completed from what came before it.
+"""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from deskgraph.agents.builtin import cues, mentions
 from deskgraph.agents.builtin.conversation import Conversation, Exchange
 from deskgraph.agents.builtin.matching import subject
 from deskgraph.agents.builtin.phrases import Phrases
-from deskgraph.agents.routing.router import parts
+from deskgraph.agents.routing.parts import parts
 from deskgraph.search.words import words
 
-MAX_CHARS = 2000  # of a message that are read: its start and its end
+MAX_CHARS = 2000  # This much of a message is read, half from its start and half from its end.
 MAX_PARTS = 4
-_TURNS_BACK = 5
-_SHORT_ANSWER_WORDS = 6
-_KNOWN = "\n\nKnown so far:\n"
-_BEFORE, _MENTIONED = "the question before", "mentioned"
+_EXCHANGES_BACK = 5
+_SHORT_VALUE_WORDS = 6
+
+# These are the fixed words of a task for a specialist.
+_FACTS_HEADING = "\n\nKnown so far:\n"
+_FOLLOWS_LABEL = "the question before"
+_MENTIONED_LABEL = "mentioned"
 
 
 @dataclass(frozen=True)
 class Question:
+    """One thing that the customer wants, with what is needed to understand it apart from the thread."""
+
     text: str
-    given: Mapping[str, str] = field(default_factory=dict)  # the customer's answers, by what they were asked for
-    before: str = ""  # the question that this one goes on from
-    mentioned: Sequence[str] = ()  # what else the customer has written, newest first
+    given: Mapping[str, str] = field(default_factory=dict)  # What the customer wrote, by what they were asked for.
+    follows: str = ""  # The earlier question, if this one is a follow-up.
+    mentioned: Sequence[str] = ()  # What else the customer has written, newest first.
 
     @property
     def queries(self) -> list[str]:
-        """What to search for, the likeliest first."""
-        if not self.before:
+        """Return what to search the articles for, the likeliest first."""
+        if not self.follows:
             return [self.text]
-        together, own_words = f"{self.before} {self.text}", len(subject(self.text))
-        return [self.text, together] if own_words > 1 else [together, self.text][: own_words + 1]
+        together = f"{self.follows} {self.text}"
+        own_words = len(subject(self.text))
+        if own_words == 0:
+            return [together]
+        if own_words == 1:
+            return [together, self.text]
+        return [self.text, together]
 
     def as_task(self) -> str:
-        """For a specialist, who sees nothing else."""
-        named = [text for text in self.mentioned if mentions.EMAIL.search(text) or mentions.ids(text)]
-        facts = [*self.given.items(), (_BEFORE, self.before), *((_MENTIONED, text) for text in named[:_TURNS_BACK])]
-        lines = [f"- {what}: {' '.join(value.split())}" for what, value in facts if value]
-        return self.text + (_KNOWN + "\n".join(lines) if lines else "")
+        """Write the question as a task for a specialist, who sees nothing else."""
+        with_values = [text for text in self.mentioned if mentions.EMAIL.search(text) or mentions.ids(text)]
+        facts = [*self.given.items(), (_FOLLOWS_LABEL, self.follows)]
+        facts += [(_MENTIONED_LABEL, text) for text in with_values[:_EXCHANGES_BACK]]
+        lines = [f"- {label}: {' '.join(value.split())}" for label, value in facts if value]
+        if not lines:
+            return self.text
+        return self.text + _FACTS_HEADING + "\n".join(lines)
 
     @classmethod
     def of_task(cls, task: str) -> "Question":
-        text, _, known = task.partition(_KNOWN)
-        facts = re.findall(r"^- (.+?): (.*)$", known, re.MULTILINE)
-        given = {what: value for what, value in facts if what not in (_BEFORE, _MENTIONED)}
-        mentioned = [value for what, value in facts if what == _MENTIONED]
-        return cls(clipped(text), given, dict(facts).get(_BEFORE, ""), mentioned)
+        """Read a question back from a task. A task that a chat model wrote becomes the question's text."""
+        text, _, fact_lines = task.partition(_FACTS_HEADING)
+        given = {}
+        follows = ""
+        mentioned = []
+        for label, value in re.findall(r"^- (.+?): (.*)$", fact_lines, re.MULTILINE):
+            if label == _FOLLOWS_LABEL:
+                follows = value
+            elif label == _MENTIONED_LABEL:
+                mentioned.append(value)
+            else:
+                given[label] = value
+        return cls(clipped(text), given, follows, mentioned)
 
 
 def clipped(text: str) -> str:
-    return text if len(text) <= MAX_CHARS else f"{text[: MAX_CHARS // 2]} {text[-MAX_CHARS // 2 :]}"
+    """Leave out the middle of a message that is too long to read whole."""
+    if len(text) <= MAX_CHARS:
+        return text
+    half = MAX_CHARS // 2
+    return f"{text[:half]} {text[-half:]}"
 
 
-def substance(text: str) -> str:
-    """Without greetings, thanks and "I am so-and-so", which would mislead a search."""
-    if email := mentions.EMAIL.search(text):
-        start, introduced = cues.SELF_INTRODUCTION.subn("", text[: email.start()])
-        text = f"{start} {text[email.end() :].lstrip('.,，。 ')}" if introduced else text
-    text = cues.THANKS.sub("", cues.GREETING.sub("", text))
+def current_questions(
+    conversation: Conversation, phrases: Phrases, lookup_score: Callable[[str], float]
+) -> list[Question]:
+    """Return the questions that the newest message asks or adds a value to. Small talk has none.
+
+    The engine keeps no state, so it works through the last few exchanges again to learn what is still open.
+    `lookup_score` tells which part of an earlier message a lookup was for.
+    """
+    if conversation.is_task:
+        return [Question.of_task(conversation.current.text)]
+    questions: list[Question] = []
+    given_values: list[str] = []
+    for previous, exchange in pairwise([Exchange(""), *conversation.exchanges[-_EXCHANGES_BACK:]]):
+        text = clipped(exchange.text)
+        last_reply = previous.reply_text
+        request = phrases.said("ask", last_reply)
+        wanted = request["what"] if request else None
+        if questions and wanted and _gives_value(text, wanted, phrases):
+            waiting = max(questions, key=lambda question: lookup_score(question.text))
+            value = _picked_id(text, last_reply) or text
+            given_values.append(f"{wanted}: {value}")
+            questions = [replace(waiting, given={**waiting.given, wanted: value})]
+        elif title := _picked_article(text, last_reply, phrases):
+            questions = [Question(title)]
+        elif not _is_small_talk(text):
+            questions = [_complete(part, questions, last_reply) for part in _split(text)]
+        elif exchange is conversation.current:
+            return []
+    messages = [clipped(exchange.text) for exchange in conversation.exchanges]
+    mentioned = [*reversed(given_values), *reversed(messages), conversation.digest]
+    return [replace(question, mentioned=mentioned) for question in questions]
+
+
+def _without_pleasantries(text: str) -> str:
+    """Remove greetings, thanks and "I am so-and-so", which would mislead a search."""
+    email = mentions.EMAIL.search(text)
+    if email:
+        before, introductions = cues.SELF_INTRODUCTION.subn("", text[: email.start()])
+        if introductions:
+            after = text[email.end() :].lstrip(".,，。 ")
+            text = f"{before} {after}"
+    text = cues.GREETING.sub("", text)
+    text = cues.THANKS.sub("", text)
     return re.sub(r"^[\s,.!;，。！；]+", "", text).strip()
 
 
-def is_small_talk(text: str) -> bool:
-    rest = cues.CLOSING.sub("", cues.WHAT_ARE_YOU.sub("", substance(text)))
+def _is_small_talk(text: str) -> bool:
+    rest = _without_pleasantries(text)
+    rest = cues.WHAT_ARE_YOU.sub("", rest)
+    rest = cues.CLOSING.sub("", rest)
     if cues.YES.match(rest) or cues.NO.match(rest) or cues.ASKS_FOR_HELP.match(rest):
         return True
-    return not (words(rest) or (cues.ASKS_ABOUT.search(rest) and cues.QUESTION.search(rest)))
+    is_bare_question = cues.ASKS_ABOUT.search(rest) and cues.QUESTION.search(rest)  # One such is "Why?".
+    return not (words(rest) or is_bare_question)
 
 
-def questions(conversation: Conversation, phrases: Phrases, lookup_fit: Callable[[str], float]) -> list[Question]:
-    """None for small talk. `lookup_fit` tells which part of an earlier message a lookup was for."""
-    if conversation.is_task:
-        return [Question.of_task(conversation.turn.text)]
-    asked: list[Question] = []
-    answers: list[str] = []
-    turns = conversation.turns[-_TURNS_BACK:]
-    for before, turn in zip([Exchange(""), *turns], turns, strict=False):
-        text = clipped(turn.text)
-        wanted = request["what"] if (request := phrases.said("ask", before.said)) else None
-        if asked and wanted and _answers(text, wanted, phrases):
-            waiting = max(asked, key=lambda question: lookup_fit(question.text))
-            value = _picked(text, before.said) or text
-            answers.append(f"{wanted}: {value}")
-            asked = [replace(waiting, given={**waiting.given, wanted: value})]
-        elif title := _chosen_article(text, before.said, phrases):
-            asked = [Question(title)]
-        elif not is_small_talk(text):
-            asked = [_completed(part, asked, before.said) for part in _parts(text)]
-        elif turn is turns[-1]:
-            return []
-    mentioned = [*reversed(answers), *(clipped(turn.text) for turn in reversed(conversation.turns))]
-    return [replace(question, mentioned=[*mentioned, conversation.digest]) for question in asked]
-
-
-def _answers(text: str, wanted: str, phrases: Phrases) -> bool:
-    """Whether this is the value that the engine asked for, and not a change of subject."""
+def _gives_value(text: str, wanted: str, phrases: Phrases) -> bool:
+    """Say whether a message responds to the engine's request for a value, and does not change the subject."""
     has_value = mentions.EMAIL.search(text) or mentions.ids(text) or mentions.place(text) is not None
     if has_value or cues.DONT_KNOW.search(text):
-        return not (cues.QUESTION.search(text) and len(subject(substance(text))) > 1)
-    if cues.QUESTION.search(text) or cues.PERSON.search(text) or is_small_talk(text):
+        is_new_question = cues.QUESTION.search(text) and len(subject(_without_pleasantries(text))) > 1
+        return not is_new_question
+    if cues.QUESTION.search(text) or cues.PERSON.search(text) or _is_small_talk(text):
         return False
-    is_code = wanted in phrases.spellings("email") or re.search(r"\b(?:ID|number|code|reference)$", wanted)
-    return len(subject(text) - subject(wanted)) < 2 if is_code else len(text.split()) <= _SHORT_ANSWER_WORDS
+    wants_code = wanted in phrases.spellings("email") or re.search(r"\b(?:ID|number|code|reference)$", wanted)
+    if wants_code:
+        return len(subject(text) - subject(wanted)) < 2
+    return len(text.split()) <= _SHORT_VALUE_WORDS
 
 
-def _chosen_article(text: str, last_reply: str, phrases: Phrases) -> str | None:
-    """The heading that the customer picks from those that the engine offered."""
+def _split(text: str) -> list[str]:
+    """Split a message into its questions. A part that cannot stand alone stays with the one before."""
+    kept: list[str] = []
+    for whole_part in parts(_without_pleasantries(text) or text):
+        part = _without_pleasantries(whole_part)
+        lacks_subject = not subject(part) or cues.ASKS_ABOUT_IT.search(part)
+        is_dependent = lacks_subject and not cues.PERSON.search(part)
+        if kept and (is_dependent or len(kept) == MAX_PARTS):
+            kept[-1] += f" {part}"
+        elif not _is_small_talk(part):
+            kept.append(part)
+    return kept or [text]
+
+
+def _complete(text: str, earlier: Sequence[Question], last_reply: str) -> Question:
+    """Make a question of a text. If it is a follow-up, link it to the question that began the subject."""
+    picked_id = _picked_id(text, last_reply)
+    if picked_id:
+        text = f"{text} {picked_id}"
+    own_words = subject(text)
+    refers_back = cues.REFERS_BACK.search(text) and len(own_words) < 3
+    is_follow_up = picked_id or cues.GOES_ON.search(text) or not own_words or refers_back
+    if earlier and is_follow_up:
+        return Question(text, follows=earlier[-1].follows or earlier[-1].text)
+    return Question(text)
+
+
+def _picked_article(text: str, last_reply: str, phrases: Phrases) -> str | None:
+    """Return the heading that the customer picks from those that the engine offered. "Yes" picks the first."""
     place = 0 if cues.YES.match(text) else mentions.place(text)
     if place is None or not phrases.said("is_it_about", last_reply):
         return None
     offered = re.findall(r"^\d\. (.*)", last_reply, re.MULTILINE)
-    return offered[place].replace("\\", "") if offered and place < len(offered) else None
-
-
-def _parts(text: str) -> list[str]:
-    found: list[str] = []
-    for part in map(substance, parts(substance(text) or text)):
-        leans = (not subject(part) or cues.LEANS.search(part)) and not cues.PERSON.search(part)
-        if found and (leans or len(found) == MAX_PARTS):
-            found[-1] += f" {part}"
-        elif not is_small_talk(part):
-            found.append(part)
-    return found or [text]
-
-
-def _completed(text: str, earlier: Sequence[Question], last_reply: str) -> Question:
-    if picked := _picked(text, last_reply):
-        text = f"{text} {picked}"
-    about = subject(text)
-    leans = picked or cues.GOES_ON.search(text) or not about or (cues.REFERS_BACK.search(text) and len(about) < 3)
-    if not (earlier and leans):
-        return Question(text)
-    return Question(text, before=earlier[-1].before or earlier[-1].text)
-
-
-def _picked(text: str, last_reply: str) -> str | None:
-    """The id in the row that "the second one" points at."""
-    if (place := mentions.place(text)) is None:
+    if not offered or place >= len(offered):
         return None
-    rows = [found[0] for row in re.findall(r"^(?:\||-|\d+\.) .*", last_reply, re.M) if (found := mentions.ids(row))]
-    return rows[place] if rows and place < len(rows) else None
+    return str(offered[place]).replace("\\", "")  # The heading was escaped for Markdown.
+
+
+def _picked_id(text: str, last_reply: str) -> str | None:
+    """Return the id in the row of a table or list that words such as "the second one" point at."""
+    place = mentions.place(text)
+    if place is None:
+        return None
+    rows = re.findall(r"^(?:\||-|\d+\.) .*", last_reply, re.MULTILINE)
+    first_ids = [ids[0] for ids in map(mentions.ids, rows) if ids]
+    if not first_ids or place >= len(first_ids):
+        return None
+    return first_ids[place]

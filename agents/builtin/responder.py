@@ -1,14 +1,15 @@
-"""Makes one reply: it shares out the message's questions, answers this agent's, and passes on the rest."""
+"""Makes one reply: shares out the message's questions, answers this agent's, and passes on the rest."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from deskgraph.agents.builtin import cues, lead, markdown, mentions
-from deskgraph.agents.builtin.answers import Ending, Response
-from deskgraph.agents.builtin.conversation import Call, Conversation, Needs
+from deskgraph.agents.builtin.abilities import Abilities
+from deskgraph.agents.builtin.conversation import CallsNeeded, Conversation, EngineCall
 from deskgraph.agents.builtin.phrases import Phrases
-from deskgraph.agents.builtin.questions import Question, clipped, questions
-from deskgraph.agents.builtin.skills import Skills
+from deskgraph.agents.builtin.questions import Question, clipped, current_questions
+from deskgraph.agents.builtin.responses import Ending, Response
 from deskgraph.agents.builtin.teams import team_for
 from deskgraph.agents.routing.router import Router
 from deskgraph.core.text import shorten
@@ -16,173 +17,261 @@ from deskgraph.core.vocabulary import HUMAN, Json
 from deskgraph.desk.definition import Desk
 from deskgraph.tools.teamwork import TRANSFER
 
-Share = tuple[str, Question]  # with the team that it is for
+_REASON_CHARS = 200
+_QUOTED_QUESTION_CHARS = 120
+# Small talk gets the first of these lines whose cue it holds.
+_SMALL_TALK_LINES = {"welcome": cues.THANKS, "go_on": cues.CLOSING, "greeting": cues.GREETING}
 
 
 @dataclass(frozen=True)
-class Reply:
+class EngineReply:
+    """What one call of the engine returns."""
+
     text: str = ""
-    calls: Sequence[Call] = ()
+    calls: Sequence[EngineCall] = ()
     sources: Sequence[Json] = ()
-    gives_up: bool = False
+    gives_up: bool = False  # The thread goes to a person, because the engine has no answer.
+
+
+class _TeamQuestion(NamedTuple):
+    """A question, and the team that it is for."""
+
+    team: str
+    question: Question
+
+
+class _QuestionResponse(NamedTuple):
+    """A question, and the response that it got."""
+
+    question: Question
+    response: Response
+
+
+@dataclass(frozen=True)
+class _Division:
+    """The questions to respond to now, and the transfer that passes on the others."""
+
+    now: Sequence[_TeamQuestion]
+    transfer: EngineCall | None = None
 
 
 @dataclass(frozen=True)
 class Responder:
+    """Makes one agent's next reply in one conversation."""
+
     desk: Desk
     router: Router
     agent: str
-    teams: Mapping[str, Skills]  # who could take a question: this agent and those it may transfer to, or specialists
+    # These could take a question: this agent and those that it may transfer to, or else a lead's specialists.
+    teams: Mapping[str, Abilities]
     conversation: Conversation
     phrases: Phrases
 
-    def reply(self) -> Reply:
+    def reply(self) -> EngineReply:
+        """Return the reply, or the calls that must run before there can be one."""
         try:
             if self.conversation.is_task:
-                return self._report()
-            answers, passed_on = self._work()
-        except Needs as needs:
-            return Reply(calls=needs.calls)
-        endings = {answer.ending for answer in answers}
-        texts = [answer.text for answer in answers if answer.text]
-        if texts or cues.WHAT_ARE_YOU.search(self._message):
-            texts = [*self._introduction(), *texts]
-        sources = [source for answer in answers for source in answer.sources]
-        reply = Reply("\n\n".join(dict.fromkeys(texts)), sources=sources)
+                return self._reply_to_colleague()
+            return self._reply_to_customer()
+        except CallsNeeded as needed:
+            return EngineReply(calls=needed.calls)
+
+    def _reply_to_colleague(self) -> EngineReply:
+        """Report on a task. A specialist leaves it to the lead to ask again or to call a person."""
+        question = Question.of_task(self.conversation.current.text)
+        response = self.teams[self.agent].respond(question)
+        return EngineReply(response.text, sources=response.sources)
+
+    def _reply_to_customer(self) -> EngineReply:
+        write_reports = self._report_writes()
+        questions = self._open_questions()
+        if not questions:
+            return self._compose(write_reports or [self._respond_to_small_talk()])
+        if len(questions) == 1 and self._last_reply_did_not_help():
+            return self._compose([*write_reports, self._give_up()])
+
+        division = self._divide(questions)
+        responded = self._respond_to_all(division.now)
+        is_whole_reply = not (write_reports or division.transfer or self.conversation.current.reply_text)
+        responses = self._settle_doubts(responded, is_whole_reply=is_whole_reply)
+        return self._compose([*write_reports, *responses], division.transfer)
+
+    def _compose(self, responses: Sequence[Response], transfer: EngineCall | None = None) -> EngineReply:
+        """Join responses into a reply. If one of them needs a person, that comes before a transfer to a team."""
+        texts = [response.text for response in responses if response.text]
+        if self._should_introduce(has_text=bool(texts)):
+            texts.insert(0, self.phrases.say("intro"))
+        sources = [source for response in responses for source in response.sources]
+        reply = EngineReply("\n\n".join(dict.fromkeys(texts)), sources=sources)
+        endings = {response.ending for response in responses}
         if Ending.PERSON in endings:
-            return replace(reply, calls=[_transfer(HUMAN, shorten(self._message, 200))])
+            return replace(reply, calls=[_transfer_call(HUMAN, shorten(self._message, _REASON_CHARS))])
         if Ending.STUCK in endings:
             return replace(reply, gives_up=True)
-        return replace(reply, calls=[passed_on] if passed_on else [])
+        return replace(reply, calls=[transfer] if transfer else [])
 
-    @property
-    def _message(self) -> str:
-        return clipped(self.conversation.turn.text)
+    def _should_introduce(self, *, has_text: bool) -> bool:
+        """Say whether the engine must say what it is: in its first reply, and once in any turn that asks."""
+        if cues.WHAT_ARE_YOU.search(self._message):
+            return not self.phrases.said("intro", self.conversation.current.reply_text)
+        if not has_text:
+            return False
+        return not any(self.phrases.said("intro", exchange.reply_text) for exchange in self.conversation.exchanges)
 
-    def _report(self) -> Reply:
-        """A specialist leaves it to the lead to ask again or to call a person."""
-        answer = self.teams[self.agent].answer(Question.of_task(self.conversation.turn.text))
-        return Reply(answer.text, sources=answer.sources)
-
-    def _work(self) -> tuple[list[Response], Call | None]:
-        turn, reports = self.conversation.turn, self._writes()
-        asked = questions(self.conversation, self.phrases, lambda text: max(s.fit(text) for s in self.teams.values()))
-        if any(result.wrote for result in turn.results):
-            asked = self._besides_the_write(asked)
-        if not asked:
-            return reports or [self._small_talk()], None
-        if cues.NO_HELP.search(self._message) and self.conversation.last_reply and len(asked) == 1:
-            return [*reports, Response(self.phrases.say("no_answer"), Ending.STUCK)], None
-
-        mine, passed_on = self._share(asked)
-        found, needed = list[tuple[Question, Response]](), list[Call]()
-        for team, question in mine:
-            try:
-                found.append((question, self._answer(team, question)))
-            except Needs as needs:
-                needed += [call for call in needs.calls if call not in needed]
-        if needed:
-            raise Needs(*needed)
-        return [*reports, *self._settled(found, alone=not (reports or passed_on or turn.said))], passed_on
-
-    def _besides_the_write(self, asked: list[Question]) -> list[Question]:
-        """A message of one part led to the write, unless it came while the write waited for approval."""
-        if len(asked) == 1 and not self.conversation.turn.began_with_a_write:
+    def _open_questions(self) -> list[Question]:
+        """Return the message's questions, apart from any that a write in this turn has dealt with."""
+        exchange = self.conversation.current
+        questions = current_questions(self.conversation, self.phrases, self._best_lookup_score)
+        if not any(result.wrote for result in exchange.results):
+            return questions
+        # A message of one part is what led to the write, unless it came while the write waited for approval.
+        if len(questions) == 1 and not exchange.began_with_a_write:
             return []
-        return [question for question in asked if not any(team.action(question) for team in self.teams.values())]
+        return [question for question in questions if not self._requests_a_write(question)]
 
-    def _share(self, asked: Sequence[Question]) -> tuple[list[Share], Call | None]:
-        """The questions to answer now, each with its team, and the transfer for the others."""
-        turn = self.conversation.turn
-        if self.agent not in self.teams:
-            owner = lead.last_consulted(self.desk, self.conversation)
-            return [(team_for(question, owner, self.teams, self.router), question) for question in asked], None
-        shares = self._handed_over(asked) if turn.handoffs else self._shares(asked, self.teams)
-        mine = [(team, question) for team, question in shares if team == self.agent]
-        next_team = next((team for team, _ in shares if team not in (self.agent, HUMAN)), None)
-        if next_team and turn.handoffs < self.desk.settings.max_handoffs and (mine or not turn.handoffs):
+    def _best_lookup_score(self, text: str) -> float:
+        return max(abilities.lookup_score(text) for abilities in self.teams.values())
+
+    def _requests_a_write(self, question: Question) -> bool:
+        return any(abilities.requested_write(question) for abilities in self.teams.values())
+
+    def _divide(self, questions: Sequence[Question]) -> _Division:
+        """Decide which questions to respond to now, and which to pass on with a transfer."""
+        is_lead = self.agent not in self.teams
+        if is_lead:
+            specialist = lead.last_consulted(self.desk, self.conversation)
+            return _Division(self._assign(questions, specialist, self.teams))
+
+        handoffs = self.conversation.current.handoffs
+        if handoffs:
+            assigned = self._assign_after_handoff(questions)
+        else:
+            assigned = self._assign(questions, self.agent, self.teams)
+        own = [one for one in assigned if one.team == self.agent]
+        others = [one for one in assigned if one.team != self.agent]
+        next_team = next((one.team for one in others if one.team != HUMAN), None)
+        # An agent that has just been handed the thread does not pass it on without answering something.
+        may_transfer = handoffs < self.desk.settings.max_handoffs and (own or not handoffs)
+        if next_team and may_transfer:
             # A request for a person goes along too, so that no question is left behind.
-            return mine, _transfer(next_team, " ".join(one.text for team, one in shares if team != self.agent))
-        return [(team if team == HUMAN else self.agent, question) for team, question in shares], None
+            passed_on = " ".join(one.question.text for one in others)
+            return _Division(own, _transfer_call(next_team, passed_on))
+        # With no transfer, this agent does what it can with the other teams' questions.
+        return _Division([one if one.team == HUMAN else _TeamQuestion(self.agent, one.question) for one in assigned])
 
-    def _shares(self, asked: Sequence[Question], teams: Mapping[str, Skills]) -> list[Share]:
-        return [(team_for(question, self.agent, teams, self.router), question) for question in asked]
+    def _assign(self, questions: Sequence[Question], owner: str, teams: Mapping[str, Abilities]) -> list[_TeamQuestion]:
+        return [_TeamQuestion(team_for(question, owner, teams, self.router), question) for question in questions]
 
-    def _handed_over(self, asked: Sequence[Question]) -> list[Share]:
-        """The questions that are still open. None goes back to a team that has had the thread in this turn."""
-        turn = self.conversation.turn
-        reason = next((str(c.args.get("reason")) for c in reversed(turn.called) if c.tool.startswith(TRANSFER)), "")
-        if not (left := [question for question in asked if question.text in reason]):  # a chat model's transfer
-            replied = {author for author, text in turn.replies if text} - {self.agent}
-            left = [question for team, question in self._shares(asked, self.teams) if team not in replied]
-        visited = {author for author, _ in turn.replies} - {self.agent}
-        return self._shares(left or asked, {name: one for name, one in self.teams.items() if name not in visited})
+    def _assign_after_handoff(self, questions: Sequence[Question]) -> list[_TeamQuestion]:
+        """Assign the questions that are still open. None goes back to a team that has had the thread in this turn."""
+        exchange = self.conversation.current
+        transfers = [call for call in exchange.calls if call.tool.startswith(TRANSFER)]
+        reason = str(transfers[-1].args.get("reason")) if transfers else ""
+        still_open = [question for question in questions if question.text in reason]
+        if not still_open:
+            # The engine's own transfers quote their questions, so a chat model or the router made this one.
+            replied = {reply.author for reply in exchange.replies if reply.text} - {self.agent}
+            assigned = self._assign(questions, self.agent, self.teams)
+            still_open = [one.question for one in assigned if one.team not in replied]
+        visited = {reply.author for reply in exchange.replies} - {self.agent}
+        unvisited = {name: abilities for name, abilities in self.teams.items() if name not in visited}
+        return self._assign(still_open or questions, self.agent, unvisited)
 
-    def _answer(self, team: str, question: Question) -> Response:
+    def _respond_to_all(self, assigned: Sequence[_TeamQuestion]) -> list[_QuestionResponse]:
+        """Respond to each question. The calls that they lack are raised together, so that they run in one step."""
+        responded = []
+        calls: list[EngineCall] = []
+        for team, question in assigned:
+            try:
+                responded.append(_QuestionResponse(question, self._respond(team, question)))
+            except CallsNeeded as needed:
+                calls += [call for call in needed.calls if call not in calls]
+        if calls:
+            raise CallsNeeded(*calls)
+        return responded
+
+    def _respond(self, team: str, question: Question) -> Response:
         if team == HUMAN:
             return Response(ending=Ending.PERSON)
         if team == self.agent:
-            return self.teams[team].answer(question)
+            return self.teams[team].respond(question)
         return lead.consult(team, question, self.conversation, self.phrases)
 
-    def _settled(self, found: Sequence[tuple[Question, Response]], *, alone: bool) -> list[Response]:
-        """Asks once, and then gives up. `alone`: nobody else says anything in this turn."""
-        say = self.phrases.say
-        if alone and all(answer.ending is Ending.UNSURE for _, answer in found):
-            asked_before = self._last_said("unsure", "unsure_of_part", "is_it_about", "not_found")
-            return [Response(say("no_answer"), Ending.STUCK) if asked_before else found[0][1]]
-        answers = []
-        for question, answer in found:
-            if (missing := self.phrases.said("not_found", answer.text)) and self._last_said("not_found"):
-                answers.append(Response(missing[0], Ending.STUCK))
-            elif answer.ending is not Ending.UNSURE:
-                answers.append(answer)
-            elif not found[1:] or cues.QUESTION.search(question.text):  # and not a remark beside the question
-                answers.append(Response(say("unsure_of_part", question=markdown.escape(question.text, 120))))
-        return answers or ([Response(say("unsure"))] if found else [])
+    def _settle_doubts(self, responded: Sequence[_QuestionResponse], *, is_whole_reply: bool) -> list[Response]:
+        """Ask the customer once about what was not understood or not found, and give up the second time.
 
-    def _last_said(self, *keys: str) -> bool:
+        `is_whole_reply` says that the customer gets nothing but these responses in this turn.
+        """
+        if is_whole_reply and all(one.response.ending is Ending.UNSURE for one in responded):
+            if self._last_reply_said("unsure", "unsure_of_part", "is_it_about", "not_found"):
+                return [self._give_up()]
+            return [responded[0].response]
+        responses = []
+        for question, response in responded:
+            if response.not_found_line and self._last_reply_said("not_found"):
+                responses.append(Response(response.not_found_line, Ending.STUCK))
+            elif response.ending is not Ending.UNSURE:
+                responses.append(response)
+            elif len(responded) == 1 or cues.QUESTION.search(question.text):
+                # A mere remark beside a question does not get here, and is passed over.
+                quoted = markdown.escape(question.text, _QUOTED_QUESTION_CHARS)
+                responses.append(Response(self.phrases.say("unsure_of_part", question=quoted)))
+        if responded and not responses:
+            return [Response(self.phrases.say("unsure"))]
+        return responses
+
+    def _report_writes(self) -> list[Response]:
+        """Say how the writes ended that a chat model began before it went down."""
+        responses = []
+        for result in self.conversation.current.unreported_writes:
+            if result.failed:
+                ending = Ending.ANSWERED if result.declined else Ending.STUCK
+                responses.append(Response(self.phrases.say("not_done"), ending))
+            else:
+                details = Response(markdown.show(result.value, self.phrases))
+                responses.append(Response(self.phrases.say("done")).followed_by(details))
+        return responses
+
+    def _respond_to_small_talk(self) -> Response:
+        text = self._message
+        if cues.YES.match(text) and self._last_reply_said("unsure", "unsure_of_part"):
+            return Response(ending=Ending.PERSON)  # Both lines offer to call a person.
+        if cues.NO.match(text):
+            if self._last_reply_said("is_it_about"):
+                return self._give_up()
+            return Response(self.phrases.say("go_on"))
+        if self._last_reply_did_not_help():
+            return self._give_up()
+        for key, cue in _SMALL_TALK_LINES.items():
+            if cue.search(text):
+                return Response(self.phrases.say(key))
+        return Response(self.phrases.say("listening"))
+
+    def _give_up(self) -> Response:
+        return Response(self.phrases.say("no_answer"), Ending.STUCK)
+
+    def _last_reply_said(self, *keys: str) -> bool:
         return any(self.phrases.said(key, self.conversation.last_reply) for key in keys)
 
-    def _writes(self) -> list[Response]:
-        """How the changes ended that a chat model began before it went down."""
-        answers = []
-        for result in self.conversation.turn.unreported:
-            if not result.failed:
-                answers.append(Response(self.phrases.say("done")) + Response(markdown.show(result.value, self.phrases)))
-            else:
-                ending = Ending.ANSWERED if result.declined else Ending.STUCK
-                answers.append(Response(self.phrases.say("not_done"), ending))
-        return answers
+    def _last_reply_did_not_help(self) -> bool:
+        return bool(self.conversation.last_reply and cues.NO_HELP.search(self._message))
 
-    def _small_talk(self) -> Response:
-        text = self._message
-        if cues.YES.match(text) and self._last_said("unsure", "unsure_of_part"):
-            return Response(ending=Ending.PERSON)
-        if cues.NO.match(text) and self._last_said("is_it_about"):
-            return Response(self.phrases.say("no_answer"), Ending.STUCK)
-        if cues.NO.match(text):
-            return Response(self.phrases.say("go_on"))
-        if cues.NO_HELP.search(text) and self.conversation.last_reply:
-            return Response(self.phrases.say("no_answer"), Ending.STUCK)
-        lines = {"welcome": cues.THANKS, "go_on": cues.CLOSING, "greeting": cues.GREETING}
-        return Response(self.phrases.say(next((key for key, cue in lines.items() if cue.search(text)), "listening")))
-
-    def _introduction(self) -> list[str]:
-        turns = self.conversation.turns[-1:] if cues.WHAT_ARE_YOU.search(self._message) else self.conversation.turns
-        known = any(self.phrases.said("intro", turn.said) for turn in turns)
-        return [] if known else [self.phrases.say("intro")]
+    @property
+    def _message(self) -> str:
+        return clipped(self.conversation.current.text)
 
 
-def _transfer(team: str, words: str) -> Call:
-    return Call(TRANSFER + team, {"reason": f"The customer wrote: {words}"})
+def _transfer_call(team: str, customer_text: str) -> EngineCall:
+    return EngineCall(TRANSFER + team, {"reason": f"The customer wrote: {customer_text}"})
 
 
 def writes_chinese(conversation: Conversation) -> bool:
-    """A message that is only an address or an id is in the language of the one before."""
-    for turn in reversed(conversation.turns):
-        if cues.HAN.search(text := clipped(turn.text)):
+    """Say whether the customer writes Chinese. A bare address or id is in the language of the message before it."""
+    for exchange in reversed(conversation.exchanges):
+        text = clipped(exchange.text)
+        if cues.HAN.search(text):
             return not cues.KANA.search(text)
-        if len([word for word in mentions.without_values(text).split() if word.isalpha()]) > 1:
-            break
+        plain_words = [word for word in mentions.without_values(text).split() if word.isalpha()]
+        if len(plain_words) > 1:
+            return False
     return False

@@ -3,36 +3,47 @@
 from collections.abc import Mapping
 
 from deskgraph.agents.builtin import cues
-from deskgraph.agents.builtin.matching import STRONG
+from deskgraph.agents.builtin.abilities import Abilities
+from deskgraph.agents.builtin.matching import STRONG_FIT
 from deskgraph.agents.builtin.questions import Question
-from deskgraph.agents.builtin.skills import Skills
-from deskgraph.agents.routing.router import Router, is_follow_up
+from deskgraph.agents.routing.parts import is_follow_up
+from deskgraph.agents.routing.router import Router
 from deskgraph.core.vocabulary import HUMAN
 
-_LIKELY = 0.2  # the least chance for which a thread is moved
-_SURE_OF_HUMAN = 0.7  # a wrong call for a person costs more than a wrong team
+_LIKELY = 0.2  # A thread is not moved for a chance lower than this.
+_SURE_OF_HUMAN = 0.7  # This is higher, because a needless call for a person costs more than a wrong team.
 
 
-def team_for(question: Question, owner: str, teams: Mapping[str, Skills], router: Router) -> str:
-    """One of `teams`, or `human`. In doubt it is the `owner`."""
-    if cues.PERSON.search(question.text) and not cues.NO_PERSON.search(question.text):
+def team_for(question: Question, owner: str, teams: Mapping[str, Abilities], router: Router) -> str:
+    """Return the one of `teams` that should take a question, or `human`. When in doubt, return the owner."""
+    refuses_person = cues.NO_PERSON.search(question.text)
+    if cues.PERSON.search(question.text) and not refuses_person:
         return HUMAN
     route = router.route(question.text)
-    if route.team == HUMAN and route.confidence >= _SURE_OF_HUMAN and not cues.NO_PERSON.search(question.text):
+    if route.team == HUMAN and route.confidence >= _SURE_OF_HUMAN and not refuses_person:
         return HUMAN
     if len(teams) == 1:
         return owner
     chances = {name: route.chances.get(name, 0.0) for name in teams}
     likeliest = max(chances, key=lambda name: (chances[name], name == owner))
-    stays = question.before or is_follow_up(question.text) or chances[likeliest] < _LIKELY
-    team = owner if stays else likeliest
+    stays = question.follows or is_follow_up(question.text) or chances[likeliest] < _LIKELY
+    return _able_team(question, owner if stays else likeliest, teams, chances)
 
-    fits = {name: fit.score for name, one in teams.items() if (fit := one.action(question) or one.lookup(question))}
-    if fits:
-        ablest = max(fits, key=lambda name: (fits[name], name == team, chances[name]))
-        has_nothing = team not in fits and (question.given or not teams[team].searches)
-        if has_nothing or fits[ablest] - fits.get(team, 0) >= STRONG:
+
+def _able_team(question: Question, preferred: str, teams: Mapping[str, Abilities], chances: Mapping[str, float]) -> str:
+    """Return the preferred team, unless it has no way to answer or another team's tool fits far better."""
+    scores = {}
+    for name, abilities in teams.items():
+        fit = abilities.requested_write(question) or abilities.best_lookup(question)
+        if fit:
+            scores[name] = fit.score
+    if scores:
+        ablest = max(scores, key=lambda name: (scores[name], name == preferred, chances[name]))
+        # Articles are of no use once the customer has given a value for a lookup.
+        cannot_answer = preferred not in scores and (question.given or not teams[preferred].can_search)
+        if cannot_answer or scores[ablest] - scores.get(preferred, 0) >= STRONG_FIT:
             return ablest
-    if team in fits or teams[team].searches:
-        return team
-    return max((name for name in teams if teams[name].searches), key=lambda name: chances[name], default=team)
+    if preferred in scores or teams[preferred].can_search:
+        return preferred
+    searchers = [name for name in teams if teams[name].can_search]
+    return max(searchers, key=lambda name: chances[name], default=preferred)

@@ -1,3 +1,5 @@
+"""The built-in engine holds whole conversations on an airline's desk, through the real graph."""
+
 import re
 
 import pytest
@@ -11,107 +13,124 @@ INTRO = "automatic assistant"
 
 @pytest.fixture(params=["handoff", "supervisor", "single"])
 def topology(request, airline):
+    """Run a test once in each topology."""
     airline.set(f'topology = "{request.param}"')
 
 
-async def test_it_asks_who_the_customer_is_and_chains_the_lookups(topology, begin):
-    thread = await begin(None)
-    assert "e-mail address" in (await thread.say("Show my bookings")).text
-    assert "found nothing for t9@example.com" in (await thread.say("t9@example.com")).text
-    assert "| BK-102 | Oslo |" in (await thread.say("Sorry, it's t1@example.com")).text
-    assert "Lisbon" in (await thread.say("What is my seat on booking BK-101?")).text
+async def test_it_asks_who_the_customer_is_and_chains_the_lookups(topology, open_chat):
+    chat = await open_chat(customer=None)
+    assert "e-mail address" in (await chat.say("Show my bookings")).text
+    assert "found nothing for t9@example.com" in (await chat.say("t9@example.com")).text
+    assert "| BK-102 | Oslo |" in (await chat.say("Sorry, it's t1@example.com")).text
+    assert "Lisbon" in (await chat.say("What is my seat on booking BK-101?")).text
 
 
-async def test_a_row_can_be_picked_by_its_place(topology, begin):
-    thread = await begin()
-    assert "booking ID" in (await thread.say("What is my seat and meal?")).text
-    answer = await thread.say("the second one")
+async def test_a_row_can_be_picked_by_its_place(topology, open_chat):
+    chat = await open_chat()
+    assert "booking ID" in (await chat.say("What is my seat and meal?")).text
+    answer = await chat.say("the second one")
     assert "Oslo" in answer.text and "12A" in answer.text
 
 
-async def test_both_parts_of_a_message_are_answered_once_each(topology, begin):
-    answer = await (await begin()).say("Is flight AE12 delayed? Also, what is the cabin bag weight?")
+async def test_both_parts_of_a_message_are_answered_once_each(topology, open_chat):
+    chat = await open_chat()
+    answer = await chat.say("Is flight AE12 delayed? Also, what is the cabin bag weight?")
     assert answer.text.count("AE12 is on time") == answer.text.count("8 kg") == answer.text.count(INTRO) == 1
     assert [source.path for reply in answer.replies for source in reply.sources] == ["baggage.md"]
 
 
-async def test_when_unsure_it_asks_once_and_then_calls_a_person(topology, begin):
-    thread = await begin()
-    assert (await thread.say("Recommend a novel")).status == "open"
-    assert (await thread.say("Something with dragons")).owner == "human"
-    assert await thread.escalation() == "no_answer"
+async def test_when_unsure_it_asks_once_and_then_calls_a_person(topology, open_chat):
+    chat = await open_chat()
+    assert (await chat.say("Recommend a novel")).status == "open"
+    assert (await chat.say("Something with dragons")).owner == "human"
+    assert await chat.escalation_reason() == "no_answer"
 
 
-async def test_a_request_for_a_change_gets_the_rules_and_a_person(topology, begin):
-    thread = await begin()
-    assert (await thread.say("Can I cancel a booking?")).status == "open"
-    answer = await thread.say("Please cancel my booking BK-101")
+async def test_a_request_for_a_change_gets_the_rules_and_a_person(topology, open_chat):
+    chat = await open_chat()
+    assert (await chat.say("Can I cancel a booking?")).status == "open"
+    answer = await chat.say("Please cancel my booking BK-101")
     assert "24 hours" in answer.text and answer.status == "waiting"
-    assert "cancel_booking" not in await thread.called()
+    assert "cancel_booking" not in await chat.tools_called()
 
 
-async def test_a_broken_tool_brings_a_person_and_its_error_is_not_shown(topology, begin):
-    answer = await (await begin()).say("How many miles do I have?")
+async def test_a_broken_tool_brings_a_person_and_its_error_is_not_shown(topology, open_chat):
+    chat = await open_chat()
+    answer = await chat.say("How many miles do I have?")
     assert answer.owner == "human" and "could not look" in answer.text and "secret" not in answer.text
 
 
-async def test_missing_arguments_are_asked_for_one_at_a_time(topology, begin):
-    thread = await begin()
-    assert "origin" in (await thread.say("Find flights to New York for 2 passengers")).text
-    assert "date" in (await thread.say("from Porto")).text
-    assert "| Porto to New York | 2031-03-03 | 2 |" in (await thread.say("3 March 2031")).text
+async def test_missing_arguments_are_asked_for_one_at_a_time(topology, open_chat):
+    chat = await open_chat()
+    assert "origin" in (await chat.say("Find flights to New York for 2 passengers")).text
+    assert "date" in (await chat.say("from Porto")).text
+    assert "| Porto to New York | 2031-03-03 | 2 |" in (await chat.say("3 March 2031")).text
 
 
-async def test_a_choice_is_offered_and_the_customer_may_change_the_subject(begin):
-    thread = await begin()
-    assert "north, south" in (await thread.say("When is the lounge open?")).text
-    assert "06:00" in (await thread.say("the south one")).text
-    await thread.say("When is the lounge open?")
-    assert "8 kg" in (await thread.say("What is the cabin bag weight?")).text
+async def test_a_choice_is_offered_and_the_customer_may_change_the_subject(open_chat):
+    chat = await open_chat()
+    assert "north, south" in (await chat.say("When is the lounge open?")).text
+    assert "06:00" in (await chat.say("the south one")).text
+    await chat.say("When is the lounge open?")
+    assert "8 kg" in (await chat.say("What is the cabin bag weight?")).text
 
 
-async def test_follow_ups_stay_with_the_owner(begin):
-    thread = await begin()
-    assert (await thread.say("Is flight AE12 delayed?")).owner == "flights"
-    again, thanks = await thread.say("What about AE30?"), await thread.say("Great, thanks!")
+async def test_follow_ups_stay_with_the_owner(open_chat):
+    chat = await open_chat()
+    assert (await chat.say("Is flight AE12 delayed?")).owner == "flights"
+    again = await chat.say("What about AE30?")
+    thanks = await chat.say("Great, thanks!")
     assert "AE30 is on time" in again.text and thanks.text == "You're welcome."
     assert again.owner == thanks.owner == "flights"
 
 
-async def test_with_no_handoffs_left_the_owner_does_what_it_can(airline, begin):
+async def test_with_no_handoffs_left_the_owner_does_what_it_can(airline, open_chat):
     airline.set("max_handoffs = 0")
-    answer = await (await begin()).say("What is the cabin bag weight? Is AE12 delayed?")
+    chat = await open_chat()
+    answer = await chat.say("What is the cabin bag weight? Is AE12 delayed?")
     assert "8 kg" in answer.text and "no answer to “Is AE12 delayed?”" in answer.text and answer.status == "open"
 
 
-async def test_a_second_unknown_address_brings_a_person(begin):
-    thread = await begin(None)
-    await thread.say("I'm t8@example.com. Show my bookings")
-    assert (await thread.say("t9@example.com")).owner == "human"
+async def test_a_second_unknown_address_brings_a_person(topology, open_chat):
+    chat = await open_chat(customer=None)
+    await chat.say("I'm t8@example.com. Show my bookings")
+    answer = await chat.say("t9@example.com")
+    assert answer.owner == "human"
+    assert "found nothing for t9@example.com" in answer.text and "e-mail address" not in answer.text
 
 
-async def test_a_visitor_is_told_to_sign_in(airline, begin):
+async def test_a_record_that_reads_like_the_not_found_line_is_still_shown(airline, open_chat):
+    airline.edit("tools.py", '"12A"', '"I found nothing for you."')
+    chat = await open_chat()
+    assert "found nothing for BK-9" in (await chat.say("What is my seat on booking BK-9?")).text
+    answer = await chat.say("BK-101")
+    assert "Lisbon" in answer.text and answer.status == "open"
+
+
+async def test_a_visitor_is_told_to_sign_in(airline, open_chat):
     airline.set('identity = "signed_in"')
-    assert "signed in" in (await (await begin(None)).say("Show my bookings")).text
+    chat = await open_chat(customer=None)
+    assert "signed in" in (await chat.say("Show my bookings")).text
 
 
-async def test_a_near_article_can_be_picked_by_its_number(begin):
-    thread = await begin()
-    offered = re.search(r"(\d)\. Baggage", (await thread.say("free wifi onboard")).text)
-    assert "8 kg" in (await thread.say(offered[1])).text
+async def test_a_near_article_can_be_picked_by_its_number(open_chat):
+    chat = await open_chat()
+    offered = re.search(r"(\d)\. Baggage", (await chat.say("free wifi onboard")).text)
+    assert "8 kg" in (await chat.say(offered[1])).text
 
 
-async def test_it_says_what_it_is_once_and_when_asked(begin):
-    thread = await begin()
-    said = [INTRO in (await thread.say(text)).text for text in ("Hello", "Show my bookings", "Are you a real person?")]
-    assert said == [True, False, True]
+async def test_it_says_what_it_is_once_and_when_asked(open_chat):
+    chat = await open_chat()
+    assert INTRO in (await chat.say("Hello")).text
+    assert INTRO not in (await chat.say("Show my bookings")).text
+    assert INTRO in (await chat.say("Are you a real person?")).text
 
 
-async def test_it_answers_in_the_customers_language(begin):
-    thread = await begin()
-    answer = await thread.say("可以携带宠物吗？")
+async def test_it_answers_in_the_customers_language(open_chat):
+    chat = await open_chat()
+    answer = await chat.say("可以携带宠物吗？")
     assert "自动助手" in answer.text and "带进客舱" in answer.text
-    assert (await thread.say("谢谢")).text == "不客气。"
+    assert (await chat.say("谢谢")).text == "不客气。"
 
 
 @pytest.mark.parametrize(
@@ -124,45 +143,49 @@ async def test_it_answers_in_the_customers_language(begin):
         ("Can I add a person to my booking?", False),
     ],
 )
-async def test_only_a_request_for_a_person_gets_one(begin, text, is_request):
-    assert ((await (await begin()).say(text)).owner == "human") == is_request
+async def test_only_a_request_for_a_person_gets_one(open_chat, text, is_request):
+    chat = await open_chat()
+    answer = await chat.say(text)
+    assert (answer.owner == "human") == is_request
 
 
-async def test_a_question_is_answered_before_the_person_is_called(begin):
-    thread = await begin()
-    answer = await thread.say("Is flight AE12 delayed? Also I want to talk to a human")
-    assert "on time" in answer.text and await thread.escalation() == "requested"
+async def test_a_question_is_answered_before_the_person_is_called(open_chat):
+    chat = await open_chat()
+    answer = await chat.say("Is flight AE12 delayed? Also I want to talk to a human")
+    assert "on time" in answer.text and await chat.escalation_reason() == "requested"
 
 
 @pytest.mark.parametrize(("approve", "words"), [(True, "**Cancelled:** BK-101"), (False, "not done")])
-async def test_it_reports_a_decision_when_the_model_has_gone_down(model, begin, approve, words):
+async def test_it_reports_a_decision_when_the_model_has_gone_down(model, open_chat, approve, words):
     model.script(calls("cancel_booking", {"booking_id": "BK-101"}))
     model.then = lambda _: fails(401)
-    thread = await begin()
-    await thread.say("Please cancel my booking BK-101")
-    answer = await thread.service.decide("t", (await thread.service.thread("t")).approval.id, "ada", approve)
+    chat = await open_chat()
+    await chat.say("Please cancel my booking BK-101")
+    approval = (await chat.service.thread("t")).approval
+    answer = await chat.service.decide("t", approval.id, "ada", approve)
     assert words in answer.text and answer.status == "open"
 
 
-async def test_it_never_sends_back_a_thread_that_a_model_has_just_transferred(model, begin):
+async def test_it_never_sends_back_a_thread_that_a_model_has_just_transferred(model, open_chat):
     model.script(calls("transfer_to_flights"))
     model.then = lambda _: fails(401)
-    answer = await (await begin()).say("Show my bookings")
+    chat = await open_chat()
+    answer = await chat.say("Show my bookings")
     assert [handoff.to for handoff in answer.handoffs] == ["flights"] and answer.text
 
 
-async def test_a_fault_of_its_own_brings_a_person(begin, monkeypatch):
+async def test_a_fault_of_its_own_brings_a_person(open_chat, monkeypatch):
     monkeypatch.setattr(Responder, "reply", lambda _: 1 / 0)
-    thread = await begin()
-    assert (await thread.say("Hello")).owner == "human" and await thread.escalation() == "no_answer"
+    chat = await open_chat()
+    assert (await chat.say("Hello")).owner == "human" and await chat.escalation_reason() == "no_answer"
 
 
-async def test_a_desk_rewords_its_lines_and_they_are_still_understood(airline, begin):
+async def test_a_desk_rewords_its_lines_and_they_are_still_understood(airline, open_chat):
     airline.set('[phrases]\nAsk = "{what}, please? ({desk})"', '[phrases.zh]\ngreeting = "欢迎。"')
-    thread = await begin()
-    assert "欢迎。" in (await thread.say("你好")).text
-    assert (await thread.say("When is the lounge open?")).text.startswith("terminal, please? (Aero)")
-    assert "06:00" in (await thread.say("north")).text
+    chat = await open_chat()
+    assert "欢迎。" in (await chat.say("你好")).text
+    assert (await chat.say("When is the lounge open?")).text.startswith("terminal, please? (Aero)")
+    assert "06:00" in (await chat.say("north")).text
 
 
 @pytest.mark.parametrize(

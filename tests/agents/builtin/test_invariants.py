@@ -1,3 +1,5 @@
+"""Checks what must hold for any message or value, and the small parts that read and show values."""
+
 import random
 from datetime import date
 from pathlib import Path
@@ -8,10 +10,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from deskgraph.agents.builtin import markdown, mentions
-from deskgraph.agents.builtin.conversation import Call, Result
+from deskgraph.agents.builtin.conversation import CallResult, EngineCall
 from deskgraph.agents.builtin.phrases import Phrases
 
 PHRASES = Phrases("Aero", {}, chinese=False)
+# Random messages are put together from these.
 PIECES = [
     *("Show my bookings.", "Is flight AE12 delayed?", "cabin bag weight?", "Also,", "the second one", "yes", "no", "3"),
     *("t1@example.com", "BK-102", "BK-9", "find flights from A to B", "31 February", "thanks", "what about", "你好"),
@@ -20,12 +23,16 @@ PIECES = [
 
 
 async def test_any_messages_get_a_reply_with_no_fault_loop_or_ping_pong(airline, start, caplog):
-    service, chance = await start(), random.Random(0)
+    service = await start()
+    chance = random.Random(0)
     for number in range(25):
+        thread_id = f"t{number}"
         for _ in range(4):
-            answer = await service.chat(f"t{number}", " ".join(chance.sample(PIECES, chance.randint(1, 3))))
+            pieces = chance.sample(PIECES, chance.randint(1, 3))
+            answer = await service.chat(thread_id, " ".join(pieces))
             assert answer.replies and len(answer.handoffs) <= 1
-            if escalation := (await service.thread(f"t{number}")).escalation:
+            escalation = (await service.thread(thread_id)).escalation
+            if escalation:
                 assert escalation.reason in ("no_answer", "requested")
                 break
     assert "engine failed" not in caplog.text
@@ -34,19 +41,21 @@ async def test_any_messages_get_a_reply_with_no_fault_loop_or_ping_pong(airline,
 @settings(derandomize=True, deadline=None, max_examples=200, database=None)
 @given(st.text("ab1 _*`|\\[]()<>&;#!~-+.=\n", min_size=1, max_size=20).filter(str.strip))
 def test_a_value_is_shown_as_text_wherever_it_stands(value):
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     for result in ([{"note": value}], {"note": value}, [value]):
-        tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(markdown.show(result, PHRASES))
-        last = [token for token in tokens if token.type == "inline"][-1].children[-1]
+        tokens = parser.parse(markdown.show(result, PHRASES))
+        inline_tokens = [token for token in tokens if token.type == "inline"]
+        last = inline_tokens[-1].children[-1]
         assert last.type == "text" and last.content.strip() == " ".join(value.split())
 
 
 def test_a_long_result_that_was_cut_is_still_a_table():
     kept = "[" + '{"n": 1}, ' * 20 + '{"n'
-    result = Result(Call("list", {}), f"{kept}\n[Cut here: the whole result is longer.]", cut_at=len(kept))
+    result = CallResult(EngineCall("list", {}), f"{kept}\n[Cut here: the whole result is longer.]", cut_at=len(kept))
     assert markdown.show(result.value, PHRASES).startswith("| N |\n| --- |\n| 1 |")
 
 
-def test_dates_amounts_and_error_names_are_no_ids():
+def test_dates_amounts_and_error_names_are_not_ids():
     assert mentions.ids("On 2026-10-08 at 9am ORD-7 cost $2392 (ERR_NO_DISK), a1@b2.com, my 2nd 2FA") == ["ORD-7"]
 
 
