@@ -59,6 +59,7 @@ def test_the_wheel_holds_every_file_under_one_name_even_from_a_clone_without_lin
     files = [path for folder in (*FOLDERS, "deskgraph") for path in (clone / folder).rglob("*") if path.is_file()]
     wanted = {f"deskgraph/{path.relative_to(clone).as_posix().removeprefix('deskgraph/')}" for path in files}
     wanted -= {f"deskgraph/{folder}" for folder in FOLDERS}
+    wanted.remove("deskgraph/api/tsconfig.json")  # Only the type check of the pages reads it.
 
     subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", clone], check=True, capture_output=True)
     with zipfile.ZipFile(next((clone / "dist").glob("*.whl"))) as wheel:

@@ -67,9 +67,10 @@ class Sqlite(Database):
         self._readers = ThreadPoolExecutor(3, "sqlite-reader")
         self._tx_of_each_thread: dict[int, _SqliteTx] = {}
         self._last_commit = 0.0
-        self._wal_lock = sqlite_versions.wal_lock(self.path, _ONE_WAIT)
         try:
-            self._set_up()
+            self._create_file()
+            self._wal_lock = sqlite_versions.wal_lock(self.path, _ONE_WAIT)
+            self._migrate()
         except (OSError, sqlite3.Error, Unavailable) as error:
             self.close()
             cause = error.strerror if isinstance(error, OSError) else error.__cause__ or error
@@ -91,12 +92,16 @@ class Sqlite(Database):
             _, tx = self._tx_of_each_thread.popitem()
             tx.connection.close()
 
-    def _set_up(self) -> None:
+    def _create_file(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         if not self.path.exists():
             self.path.touch(mode=0o600)  # It will hold customers' words.
+        elif self.path.is_dir():
+            raise IsADirectoryError(0, "it is a folder")
         elif not os.access(self.path, os.W_OK):
             raise PermissionError(0, "it is read-only")
+
+    def _migrate(self) -> None:
         if not self._run_patiently(migrations.is_current, False, time.monotonic()):
             self._create_checkpoint_tables()
             self._run_patiently(migrations.migrate, True, time.monotonic())

@@ -1,8 +1,11 @@
 """What the version of the SQLite library means for the desk: whether it will do, and whether it needs a lock."""
 
+import os
+import shutil
 import sqlite3
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -41,7 +44,42 @@ def wal_lock(database: Path, seconds: float) -> Callable[[], AbstractContextMana
     """
     if not has_wal_reset_bug():
         return nullcontext
-    from filelock import FileLock
+    path = lock_file_of(database)
+    with suppress(FileExistsError):
+        path.touch(exist_ok=False)
+        _copy_rights(database, path)
+    return partial(_holding, path, seconds)
 
-    lock = FileLock(f"{database.resolve()}-lock", timeout=seconds)
-    return partial(lock.acquire, poll_interval=0.002)
+
+def lock_file_of(database: Path) -> Path:
+    """Return the path of the file that `wal_lock` locks."""
+    return Path(f"{database.resolve()}-lock")
+
+
+@contextmanager
+def _holding(lock_file: Path, seconds: float) -> Iterator[None]:
+    # A `FileLock` would do the same, but its checks on the path would add a tenth to the cost of a turn.
+    from filelock import lock_descriptor, unlock_descriptor
+
+    deadline = time.monotonic() + seconds
+    descriptor = os.open(lock_file, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        while not lock_descriptor(descriptor, blocking=False):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"{lock_file} is locked")
+            time.sleep(0.002)
+        try:
+            yield
+        finally:
+            unlock_descriptor(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _copy_rights(database: Path, lock_file: Path) -> None:
+    """Let whoever may write the database take the lock, even if a command that root ran has created the file."""
+    shutil.copymode(database, lock_file)
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        owner = database.stat()
+        with suppress(PermissionError):  # Some mounts let not even root give a file away.
+            os.chown(lock_file, owner.st_uid, owner.st_gid)

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from deskgraph.agents.routing.router import Router
-from deskgraph.core.files import read_csv
+from deskgraph.core.csv_files import read_csv
 from deskgraph.desk.load import load_desk
 from deskgraph.search.centre import HelpCentre
 

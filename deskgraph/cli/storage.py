@@ -1,15 +1,14 @@
 """Commands on the database as a whole: `delete`, `backup` and `move`."""
 
 import argparse
-import asyncio
 from pathlib import Path
 
 from deskgraph.cli.terminal import err, plural
 from deskgraph.core import env
-from deskgraph.core.errors import BadInput, DeskgraphError
+from deskgraph.core.errors import BadInput
 from deskgraph.desk.location import SAMPLE
 from deskgraph.service.service import Service
-from deskgraph.service.storage import copy_database
+from deskgraph.service.storage import back_up, copy_database
 
 
 def existing_database(thread_id: str | None = None) -> str:
@@ -43,11 +42,7 @@ async def backup(args: argparse.Namespace) -> None:
     source = existing_database()
     if args.file.exists():
         raise BadInput(f"{args.file} exists already. Choose another name.")
-    try:
-        count = await copy_database(source, str(args.file))
-    except (DeskgraphError, asyncio.CancelledError):
-        args.file.unlink(missing_ok=True)
-        raise
+    count = await back_up(source, args.file)
     err.print(f"Copied {plural(count, 'thread')} to {args.file}. To restore it, point DESKGRAPH_DB at that file.")
 
 

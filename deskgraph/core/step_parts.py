@@ -44,14 +44,18 @@ class ModelReply(BaseModel):
 
     model: str
     text: str = ""
-    calls: list[ToolCall] = []
+    calls: list[ToolCall] = Field(default_factory=list)
     fault: str = Field(default="", description="Why the reply cannot be used, such as `empty` or `cut_off`.")
-    extra: Json = Field(default={}, description="The provider's reasoning, and the endpoint that it may go back to.")
-    usage: dict[str, int] = Field(default={}, description="Tokens: `input`, `output` and `cached`.")
-    sources: list[Citation] = Field(default=[], description="The article that the built-in engine quoted.")
+    extra: Json = Field(
+        default_factory=dict, description="The provider's reasoning, and the endpoint that it may go back to."
+    )
+    usage: dict[str, int] = Field(default_factory=dict, description="Tokens: `input`, `output` and `cached`.")
+    sources: list[Citation] = Field(default_factory=list, description="The article that the built-in engine quoted.")
     escalation: str = Field(default="", description="The reason with which the built-in engine gave up.")
     ms: int | float | None = None
-    failures: list[str] = Field(default=[], description="The causes of the attempts that failed before this one.")
+    failures: list[str] = Field(
+        default_factory=list, description="The causes of the attempts that failed before this one."
+    )
 
 
 class ToolResult(BaseModel):
@@ -63,7 +67,7 @@ class ToolResult(BaseModel):
     error: bool = False
     unknown: bool = Field(default=False, description="It is a write, and nobody can say whether it happened.")
     simulated: bool = Field(default=False, description="It is a write in a sandbox, so it was not run.")
-    sources: list[Citation] = []
+    sources: list[Citation] = Field(default_factory=list)
     unanswered: bool = Field(default=False, description="It is a search that found nothing to answer with.")
     image: str = Field(default="", description="A data URL.")
     grounds: str | None = Field(default=None, description="The figures in a colleague's report that have a source.")

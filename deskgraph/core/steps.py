@@ -49,7 +49,7 @@ class MessageStep(BaseStep):
     role: MessageRole
     author: str
     text: str
-    sources: list[Citation] = Field(default=[], description="The articles that a reply drew on.")
+    sources: list[Citation] = Field(default_factory=list, description="The articles that a reply drew on.")
     message_id: str | None = None
     human: bool = Field(default=False, description="The customer asks for a person, so no model is asked.")
     stream: bool = Field(default=False, description="The customer's client wants the reply as it is written.")
@@ -108,7 +108,7 @@ class RejectionStep(BaseStep):
 
     kind: Literal["rejection"] = "rejection"
     why: str = Field(description="`ungrounded`, `review`, or the `fault` of the model's reply.")
-    figures: list[str] = Field(default=[], description="The amounts and ids that have no source.")
+    figures: list[str] = Field(default_factory=list, description="The amounts and ids that have no source.")
     said: str = Field(default="", description="What the reviewer said.")
     feedback: str = Field(description="What the model is told.")
 

@@ -4,11 +4,13 @@ import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from deskgraph.checkpoints import copying, journal, leases, threads
 from deskgraph.checkpoints.backends.connect import connect
+from deskgraph.checkpoints.backends.sqlite_versions import lock_file_of
 from deskgraph.checkpoints.database import Tx
-from deskgraph.core.errors import Conflict
+from deskgraph.core.errors import Conflict, DeskgraphError
 from deskgraph.core.steps import HeldStep, Step, notice
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.definition import Desk
@@ -66,6 +68,17 @@ def _import_thread(tx: Tx, whole: WholeThread, desk: Desk) -> None:
         steps.append(notice(desk.settings.notices.escalated))
         steps += [HeldStep(owner=HUMAN, status="waiting", turn=turn) for turn in whole.unfinished]
     journal.append(tx, thread, steps)
+
+
+async def back_up(source_url: str, file: Path) -> int:
+    """Copy a database into a new SQLite file, and return the number of threads. A copy that fails leaves no file."""
+    try:
+        return await copy_database(source_url, str(file))
+    except (DeskgraphError, asyncio.CancelledError):
+        file.unlink(missing_ok=True)
+        raise
+    finally:
+        lock_file_of(file).unlink(missing_ok=True)  # No other process is using so new a file.
 
 
 async def copy_database(source_url: str, target_url: str) -> int:

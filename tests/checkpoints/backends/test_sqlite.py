@@ -39,10 +39,17 @@ def test_a_sqlite_that_is_too_old_is_refused_at_the_start(desk, cli, database, m
     ("affected", "mended"), [((3, 44, 5), (3, 44, 6)), ((3, 45, 0), (3, 50, 7)), ((3, 51, 2), (3, 51, 3))]
 )
 def test_only_a_version_with_the_bug_gets_a_lock_file(tmp_path, monkeypatch, affected, mended):
+    (tmp_path / "file.db").touch()
     for version in (mended, affected):
         monkeypatch.setattr(sqlite3, "sqlite_version_info", version)
         with sqlite_versions.wal_lock(tmp_path / "file.db", 1)():
             assert is_locked(tmp_path / "file.db") is (version == affected)
+
+
+def test_the_lock_file_has_the_databases_rights_and_a_backup_leaves_none(with_the_bug, desk, model, cli, database):
+    assert cli("chat", "Hello").code == cli("backup", "copy.db").code == 0
+    assert Path(f"{database}-lock").stat().st_mode == Path(database).stat().st_mode
+    assert [path.name for path in Path().glob("copy.db*")] == ["copy.db"]
 
 
 async def test_every_commit_of_a_write_and_every_checkpoint_holds_the_lock(with_the_bug, database):
