@@ -11,7 +11,7 @@ import pytest
 from packaging.requirements import Requirement
 
 import deskgraph
-from deskgraph.cli.main import parser
+from deskgraph.cli.arguments import parser
 from deskgraph.core.steps import KINDS
 from deskgraph.desk.channels import installed_channels
 from deskgraph.desk.settings import Settings

@@ -1,1 +1,1 @@
-"""The `deskgraph` command. `main` lists the commands, and each one's module is imported only when it runs."""
+"""The `deskgraph` command. `arguments` lists the commands, and each one's module is imported only when it runs."""

@@ -17,55 +17,66 @@ from deskgraph.service.customers import Incoming
 from deskgraph.service.service import Service
 
 _COLOURS = {"agent": "bold cyan", "operator": "bold green", "notice": "bold yellow"}
+_ALL_MESSAGES = 1 << 30
+_MAX_MISSED_MESSAGES = 10
 
 
 async def chat(args: argparse.Namespace) -> None:
+    """Send the one message that was given, or else hold a conversation until the input ends."""
     async with Service(args.desk, background=False) as service:
         conversation = _Conversation(service, args)
         await check_desk(service, args, conversation.thread_id)
-        if args.text is not None:
-            await conversation.say(args.text)
-            if not (args.thread or args.json):
-                err.print(f"To go on: deskgraph chat --thread {conversation.thread_id}", style="dim")
+        if args.text is None:
+            await service.warm()
+            await conversation.hold()
             return
-        await service.warm()
-        engine = service.chat_model or "the built-in engine"
-        err.print(f"{service.desk.settings.name}, answered by {engine}. Thread {conversation.thread_id}.", style="bold")
-        for question in service.desk.settings.widget.suggestions[:3]:
-            err.print(f"  Try: {question}", style="dim")
-        err.print("Ctrl-D ends it.", style="dim")
-        await conversation.catch_up()
-        while (line := await in_own_thread(_read_line)) is not None:
-            await conversation.catch_up()
-            try:
-                if line.strip():
-                    await conversation.say(line)
-            except BadInput as error:
-                err.print(str(error), style="red")
+        await conversation.say(args.text)
+        if not (args.thread or args.json):
+            err.print(f"To go on: deskgraph chat --thread {conversation.thread_id}", style="dim")
 
 
 def _read_line() -> str | None:
+    """Read a line from standard input, or return None at its end."""
     if sys.stdin.isatty():
         err.print("\nyou> ", style="bold", end="")
-    # Unbuffered: a thread that waits on buffered input keeps the interpreter from ending at Ctrl-C.
+    # It is read unbuffered, because a thread that waits on buffered input keeps the interpreter from ending at Ctrl-C.
     with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as raw:
         line = raw.readline()
     return line.decode(errors="replace").strip("\ufeff\r\n") if line else None
 
 
 class _Conversation:
+    """The customer's side of one thread, in the terminal."""
+
     def __init__(self, service: Service, args: argparse.Namespace) -> None:
-        self.service, self.args = service, args
         self.thread_id = args.thread or f"chat-{secrets.token_hex(4)}"
-        self.seen = 0
+        self._service = service
+        self._args = args
+        self._last_shown_seq = 0
+
+    async def hold(self) -> None:
+        """Send each line of the input as a message, and show the replies."""
+        self._greet()
+        await self._show_missed_messages()
+        while (line := await in_own_thread(_read_line)) is not None:
+            await self._show_missed_messages()
+            if not line.strip():
+                continue
+            try:
+                await self.say(line)
+            except BadInput as error:
+                err.print(str(error), style="red")
 
     async def say(self, text: str) -> None:
-        accepted = await self.service.accept(Incoming(self.thread_id, text, customer_id=self.args.customer))
-        if self.args.json:
-            print_json((await self.service.answer(accepted)).model_dump(mode="json"))
+        """Send one message, and show what the desk does about it."""
+        accepted = await self._service.accept(Incoming(self.thread_id, text, customer_id=self._args.customer))
+        if self._args.json:
+            answer = await self._service.answer(accepted)
+            print_json(answer.model_dump(mode="json"))
             return
-        with out.status("") if out.is_terminal else nullcontext():
-            async with aclosing(self.service.follow(accepted)) as events:
+        spinner = out.status("") if out.is_terminal else nullcontext()
+        with spinner:
+            async with aclosing(self._service.follow(accepted)) as events:
                 async for event in events:
                     match event:
                         case Message():
@@ -73,23 +84,34 @@ class _Conversation:
                         case Handoff():
                             out.print(f"\n→ {event.from_} hands over to {event.to}", style="magenta")
                         case Answer() if event.status != "open":
-                            replies = " Enter shows their replies." if self.args.text is None else ""
-                            err.print(f"It is with the operators: see `deskgraph inbox`.{replies}", style="dim")
+                            hint = " Enter shows their replies." if self._args.text is None else ""
+                            err.print(f"It is with the operators: see `deskgraph inbox`.{hint}", style="dim")
 
-    async def catch_up(self) -> None:
+    def _greet(self) -> None:
+        settings = self._service.desk.settings
+        engine = self._service.chat_model or "the built-in engine"
+        err.print(f"{settings.name}, answered by {engine}. Thread {self.thread_id}.", style="bold")
+        for question in settings.widget.suggestions[:3]:
+            err.print(f"  Try: {question}", style="dim")
+        err.print("Ctrl-D ends it.", style="dim")
+
+    async def _show_missed_messages(self) -> None:
         """Show what has come since the last turn, such as an operator's reply."""
-        with suppress(NotFound):
-            news = await self.service.messages(self.thread_id, after=self.seen, limit=1 << 30)
-            for message in [message for message in news if message.role != "customer"][-10:]:
-                if not self.args.json:
-                    self._show(message)
+        if self._args.json:
+            return
+        with suppress(NotFound):  # The thread does not exist until its first message.
+            messages = await self._service.messages(self.thread_id, after=self._last_shown_seq, limit=_ALL_MESSAGES)
+            missed = [message for message in messages if message.role != "customer"]
+            for message in missed[-_MAX_MISSED_MESSAGES:]:
+                self._show(message)
 
     def _show(self, message: Message) -> None:
-        self.seen = message.seq
-        show(message)
+        self._last_shown_seq = message.seq
+        print_message(message)
 
 
-def show(message: Message) -> None:
+def print_message(message: Message) -> None:
+    """Print a message to the customer, with its author and its sources."""
     out.print(f"\n{safe(message.author)}", style=_COLOURS[message.role])
     text = safe(message.text)
     out.print(Padding(Markdown(text, hyperlinks=False), (0, 2)) if out.is_terminal else text)

@@ -12,9 +12,11 @@ STARTER = Path(__file__).parent.parent / "starter"
 
 
 def init(args: argparse.Namespace) -> None:
+    """Copy the starter desk into a folder, unless that would write over a file."""
     files = [path for path in sorted(STARTER.rglob("*")) if path.is_file() and "__pycache__" not in path.parts]
     targets = {path: args.folder / path.relative_to(STARTER) for path in files}
-    if taken := [target for target in targets.values() if target.exists()]:
+    taken = [target for target in targets.values() if target.exists()]
+    if taken:
         raise BadInput(f"{taken[0]} exists already, so nothing was written. Choose another folder.")
     try:
         for path, target in targets.items():
@@ -36,8 +38,13 @@ async def check(args: argparse.Namespace) -> None:
     rows = [(agent, ", ".join(map(_described, tools))) for agent, tools in found.tools_by_agent.items()]
     print_table(["agent", "tools"], rows)
     counts = f"{plural(found.articles, 'article')}, {plural(len(desk.examples), 'example')}"
-    out.print(f"\n{desk.settings.name} is in order: {counts}, answered by {found.chat_model or 'the built-in engine'}.")
+    engine = found.chat_model or "the built-in engine"
+    out.print(f"\n{desk.settings.name} is in order: {counts}, answered by {engine}.")
 
 
 def _described(tool: Tool) -> str:
-    return tool.name + (" (needs approval)" if tool.approval else " (writes)" if tool.writes else "")
+    if tool.approval:
+        return f"{tool.name} (needs approval)"
+    if tool.writes:
+        return f"{tool.name} (writes)"
+    return tool.name

@@ -10,20 +10,24 @@ from deskgraph.desk.load import load_desk
 from deskgraph.search.centre import HelpCentre
 
 
-def route(args: argparse.Namespace) -> int:
-    desk, texts = load_desk(args.desk), _texts(args.file)
+def route(args: argparse.Namespace) -> None:
+    """Print the best team for each text, with the chance that it is right."""
+    desk = load_desk(args.desk)
+    texts = _read_texts(args.file)
     for best in Router(desk, HelpCentre(desk)).route_many(texts):
         print(json.dumps({"team": best.team, "confidence": round(best.confidence, 4)}))
-    return 0
 
 
-def search(args: argparse.Namespace) -> int:
-    centre, texts = HelpCentre(load_desk(args.desk)), _texts(args.file)
+def search(args: argparse.Namespace) -> None:
+    """Print the best articles for each text, and whether they answer it."""
+    centre = HelpCentre(load_desk(args.desk))
+    texts = _read_texts(args.file)
     centre.warm()
-    for found in map(centre.search, texts):
-        print(json.dumps({"paths": [passage.path for passage in found.passages], "answerable": found.answerable}))
-    return 0
+    for text in texts:
+        found = centre.search(text)
+        paths = [passage.path for passage in found.passages]
+        print(json.dumps({"paths": paths, "answerable": found.answerable}))
 
 
-def _texts(file: Path) -> list[str]:
+def _read_texts(file: Path) -> list[str]:
     return [row.cells["text"] for row in read_csv(file, ["text"])]

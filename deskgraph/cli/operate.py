@@ -1,27 +1,31 @@
-"""The operators' commands."""
+"""The commands with which operators work through the inbox, and those that manage their keys."""
 
 import argparse
 import getpass
 import time
 
-from deskgraph.cli.chat import show
+from deskgraph.cli.chat import print_message
 from deskgraph.cli.storage import check_desk, existing_service
-from deskgraph.cli.terminal import err, moment, out, print_json, print_table, safe
+from deskgraph.cli.terminal import err, local_time, out, print_json, print_table, safe
 from deskgraph.core.errors import BadInput
 from deskgraph.core.text import written_call
 from deskgraph.service.answers import Answer
 from deskgraph.service.records import Summary
 from deskgraph.service.service import Service
 
+_MAX_INBOX_THREADS = 1000
+
 
 async def inbox(args: argparse.Namespace) -> None:
+    """List the threads that wait for a person, each with what there is to do."""
     async with existing_service(args) as service:
-        threads = await service.inbox(1000)
+        threads = await service.inbox(_MAX_INBOX_THREADS)
     if args.json:
         print_json({"threads": [thread.model_dump(mode="json") for thread in threads]})
-    elif not threads:
+        return
+    if not threads:
         err.print("Nobody is waiting.")
-    for thread in [] if args.json else threads:
+    for thread in threads:
         minutes = (time.time() - (thread.waiting_since or 0)) // 60
         why = thread.escalation.reason if thread.escalation else thread.status
         out.print(f"{thread.thread_id}  {why}, waiting {minutes:.0f} min", style="bold")
@@ -29,7 +33,9 @@ async def inbox(args: argparse.Namespace) -> None:
 
 
 def _what_to_do(thread: Summary) -> str:
-    if call := thread.approval:
+    """Describe the call that waits for approval, or else give the escalation's brief."""
+    call = thread.approval
+    if call:
         return f"{written_call(call.tool, call.args)}\ndeskgraph approve {thread.thread_id} {call.id}   (or: decline)"
     return thread.escalation.brief if thread.escalation else ""
 
@@ -39,33 +45,40 @@ def _indented(text: str) -> str:
 
 
 async def act(args: argparse.Namespace) -> None:
+    """Carry out one of an operator's actions on a thread, and say where the thread then stands."""
     async with existing_service(args) as service:
         if args.command in ("approve", "decline", "release", "close"):
             await check_desk(service, args, args.thread)
-        result = await _act(service, args, args.operator or getpass.getuser())
-        if args.command == "close":  # there may be no server to do it
+        result = await _call_service(service, args, args.operator or getpass.getuser())
+        if args.command == "close":  # There may be no server running to write the wrap-up.
             await service.finish_wrap_ups()
     if isinstance(result, Answer):
         for reply in result.replies:
-            show(reply)
+            print_message(reply)
     elif args.command == "claim":
         out.print(_indented(_what_to_do(result)))
-    out.print(f"{result.thread_id} is {result.status}, with {safe(getattr(result, 'operator', None) or result.owner)}.")
+    holder = result.operator if isinstance(result, Summary) and result.operator else result.owner
+    out.print(f"{result.thread_id} is {result.status}, with {safe(holder)}.")
 
 
-async def _act(service: Service, args: argparse.Namespace, operator: str) -> Summary | Answer:
+async def _call_service(service: Service, args: argparse.Namespace, operator: str) -> Summary | Answer:
     match args.command:
+        case "claim":
+            return await service.claim(args.thread, operator)
+        case "unclaim":
+            return await service.unclaim(args.thread, operator)
+        case "close":
+            return await service.close(args.thread, operator)
         case "reply":
             return await service.reply(args.thread, operator, args.text)
         case "release":
             return await service.release(args.thread, operator, args.to)
-        case "approve" | "decline":
+        case _:  # It is "approve" or "decline".
             return await service.decide(args.thread, args.approval, operator, args.command == "approve")
-    action = {"claim": service.claim, "unclaim": service.unclaim, "close": service.close}[args.command]
-    return await action(args.thread, operator)
 
 
 async def operators(args: argparse.Namespace) -> None:
+    """List the operators, give one a key, or revoke one's key."""
     if args.action != "list" and args.name is None:
         raise BadInput(f"Name the operator: deskgraph operators {args.action} NAME")
     async with Service(args.desk, background=False) as service:
@@ -77,4 +90,4 @@ async def operators(args: argparse.Namespace) -> None:
             err.print("The key is revoked.")
         else:
             listed = await service.access.operators()
-            print_table(["operator", "added"], [(name, moment(added)) for name, added in listed.items()])
+            print_table(["operator", "added"], [(name, local_time(added)) for name, added in listed.items()])

@@ -23,19 +23,20 @@ MIN_KEY_CHARS = 16
 
 
 def serve(args: argparse.Namespace) -> None:
+    """Run the HTTP service until it is stopped."""
     key = env.variable("DESKGRAPH_API_KEY")
     if not is_loopback(args.host) and len(key) < MIN_KEY_CHARS:
         raise BadInput(f"To listen on {args.host}, set DESKGRAPH_API_KEY to a secret of {MIN_KEY_CHARS}+ characters.")
     port = free_port(args.host, args.port)
     service = asyncio.run(_try_out(args.desk))
-    os.environ["DESKGRAPH_DESK"] = str(service.desk.folder)  # for the workers
+    os.environ["DESKGRAPH_DESK"] = str(service.desk.folder)  # The workers load the desk from there.
 
     address = f"http://[{args.host}]:{port}" if ":" in args.host else f"http://{args.host}:{port}"
     engine = service.chat_model or "the built-in engine (set LLM_MODEL for a chat model)"
     print(f"{service.desk.settings.name}, answered by {engine}", file=sys.stderr)
     print(f"  Chat     {address}/\n  Console  {address}/console\n  API      {address}/docs", file=sys.stderr)
     logs.set_up(serving=True)
-    del service
+    del service  # The worker opens its own, so this one's indexes need not stay in memory.
     uvicorn.run(
         f"{__name__}:worker",
         factory=True,
@@ -44,23 +45,24 @@ def serve(args: argparse.Namespace) -> None:
         workers=args.workers,
         backlog=4096,
         log_config=None,
-        access_log=False,  # a search's address holds customers' words
-        timeout_keep_alive=75,  # longer than a load balancer's, which would otherwise reuse a closed connection
+        access_log=False,  # A search's address holds customers' words.
+        timeout_keep_alive=75,  # This is longer than a load balancer's, so that it never reuses a closed connection.
         timeout_graceful_shutdown=int(DRAIN_SECONDS) + 2,
-        timeout_worker_healthcheck=10,  # if a worker dies during a check, none is restarted until this has passed
+        timeout_worker_healthcheck=10,  # If a worker dies during a check, none is restarted until this has passed.
     )
 
 
 def worker() -> FastAPI:
+    """Make the application for one worker process. Uvicorn calls this."""
     logs.set_up(serving=True)
     _allow_many_connections()
     app = create_app(Service())
-    gc.freeze()  # the collector need never walk the imported modules again
+    gc.freeze()  # The collector need never walk the imported modules again.
     return app
 
 
 async def _try_out(desk: Path) -> Service:
-    """A mistake is reported once, in a sentence, and the workers find the articles indexed."""
+    """Open the desk before the workers do, so that a mistake is reported once and the articles are indexed once."""
     async with Service(desk, background=False) as service:
         service.check_channels()
         await service.warm()
@@ -68,17 +70,20 @@ async def _try_out(desk: Path) -> Service:
 
 
 def free_port(host: str, port: int) -> int:
+    """Check that a port can be listened on, and return it. For port 0, the system chooses one."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+        with socket.create_server((host, port), family=family) as probe:
             return int(probe.getsockname()[1])
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise BadInput(f"Port {port} is in use. Stop what is using it, or choose another with --port.") from None
-        raise BadInput(f"Cannot listen on {host}:{port}: {(error.strerror or '').split(' (')[0]}.") from None
+        cause = (error.strerror or "").partition(" (")[0]  # Python adds the address in brackets.
+        raise BadInput(f"Cannot listen on {host}:{port}: {cause}.") from None
 
 
 def _allow_many_connections() -> None:
-    """A conversation in progress holds two, and the usual limit is 1,024."""
+    """Raise the limit on open files. A conversation in progress holds two connections, and the usual limit is 1,024."""
     if sys.platform != "win32":
         import resource
 

@@ -1,4 +1,4 @@
-"""Commands on the database as a whole: `delete`, `backup` and `move`."""
+"""`deskgraph delete`, `backup` and `move`, and the checks that any command makes before it opens the database."""
 
 import argparse
 from pathlib import Path
@@ -12,7 +12,7 @@ from deskgraph.service.storage import back_up, copy_database
 
 
 def existing_database(thread_id: str | None = None) -> str:
-    """A command that only works on what is stored must not make an empty database of a mistyped path."""
+    """Return the database's path or URL. A missing file is refused, so that a mistyped path makes no empty database."""
     url = env.database_url()
     if "://" not in url and not Path(url).expanduser().exists():
         wanted = f' to find "{thread_id}" in' if thread_id else ""
@@ -21,11 +21,13 @@ def existing_database(thread_id: str | None = None) -> str:
 
 
 def existing_service(args: argparse.Namespace) -> Service:
-    return Service(args.desk, existing_database(getattr(args, "thread", None)), background=False)
+    """Make the service for a command that works only on what is stored already."""
+    database = existing_database(getattr(args, "thread", None))
+    return Service(args.desk, database, background=False)
 
 
 async def check_desk(service: Service, args: argparse.Namespace, thread_id: str) -> None:
-    """A forgotten `--desk` must not let the sample's tools stand in for a real desk's."""
+    """Refuse to run another desk's thread on the sample desk, as a forgotten `--desk` would."""
     if args.desk is SAMPLE:
         name = await service.last_desk_name(thread_id)
         if name not in (None, service.desk.settings.name):
@@ -33,12 +35,14 @@ async def check_desk(service: Service, args: argparse.Namespace, thread_id: str)
 
 
 async def delete(args: argparse.Namespace) -> None:
+    """Remove a thread, with all that is stored about it."""
     async with existing_service(args) as service:
         await service.delete(args.thread)
     err.print(f"Deleted {args.thread}.")
 
 
 async def backup(args: argparse.Namespace) -> None:
+    """Copy the database into a new SQLite file."""
     source = existing_database()
     if args.file.exists():
         raise BadInput(f"{args.file} exists already. Choose another name.")
@@ -47,6 +51,7 @@ async def backup(args: argparse.Namespace) -> None:
 
 
 async def move(args: argparse.Namespace) -> None:
+    """Copy the database into an empty one."""
     count = await copy_database(existing_database(), args.url)
     kind = "URL" if "://" in args.url else "file"
-    err.print(f"Copied {plural(count, 'thread')}. Set DESKGRAPH_DB to the new {kind}; the old database is unchanged.")
+    err.print(f"Copied {plural(count, 'thread')}. Set DESKGRAPH_DB to the new {kind}. The old database is kept.")

@@ -33,19 +33,25 @@ _QUIET = {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true
 
 
 async def studio(args: argparse.Namespace) -> None:
+    """Run LangGraph's development server until it is stopped, and print the links that open it in Studio."""
     if not (find_spec("langgraph_cli") and find_spec("langgraph_api")):
         raise BadInput('Studio needs an extra. In the checkout, run: pip install ".[studio]"')
-    desk, url = load_desk(args.desk), f"http://127.0.0.1:{free_port('127.0.0.1', args.port)}"
+    desk = load_desk(args.desk)
+    port = free_port("127.0.0.1", args.port)
+    url = f"http://127.0.0.1:{port}"
     with tempfile.TemporaryDirectory(prefix="deskgraph-studio-") as name:
         scratch = Path(name)
         (scratch / "langgraph.json").write_text(json.dumps(_CONFIG))
         if args.threads:
             await _copy_threads(args, scratch / "checkpoints.db")
-        server = await _start(scratch, desk.folder, args.port)
-        if sys.platform != "win32":  # so that the scratch copy goes too
+        server = await _start_server(scratch, desk.folder, port)
+        if sys.platform != "win32":
+            # SIGTERM ends the server and not this process, which can then remove the scratch copy.
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, server.terminate)
         try:
-            await _register(server, url, args.threads, scratch / "server.log")
+            async with httpx2.AsyncClient(base_url=url, timeout=300, trust_env=False) as client:
+                await _wait_until_ready(client, server, scratch / "server.log")
+                await _register_threads(client, args.threads)
             print(f"{STUDIO}/?baseUrl={url}")
             for thread_id in args.threads:
                 print(f"{thread_id}: {STUDIO}/thread/{studio_id(thread_id)}?baseUrl={url}")
@@ -66,9 +72,10 @@ async def _copy_threads(args: argparse.Namespace, target: Path) -> None:
             await rebuild(service, saver, thread_id)
 
 
-async def _start(scratch: Path, desk: Path, port: int) -> asyncio.subprocess.Process:
+async def _start_server(scratch: Path, desk: Path, port: int) -> asyncio.subprocess.Process:
     ours = {"DESKGRAPH_DESK": str(desk), studio_app.SCRATCH_VARIABLE: str(scratch / "checkpoints.db")}
-    environment = {name: value for name, value in os.environ.items() if name != "DESKGRAPH_DB"} | ours | _QUIET
+    environment = os.environ | ours | _QUIET
+    environment.pop("DESKGRAPH_DB", None)  # Nothing in Studio may reach the real database.
     # Blocking is allowed, since a desk's own async tools may block, and they run all the same in the service.
     command = ["-m", "langgraph_cli", "dev", "--no-browser", "--no-reload", "--allow-blocking", "--port", str(port)]
     with (scratch / "server.log").open("wb") as log:
@@ -77,19 +84,20 @@ async def _start(scratch: Path, desk: Path, port: int) -> asyncio.subprocess.Pro
         )
 
 
-async def _register(server: asyncio.subprocess.Process, url: str, thread_ids: list[str], log: Path) -> None:
-    """The server lists only the threads that it has been told of."""
-    async with httpx2.AsyncClient(base_url=url, timeout=300, trust_env=False) as client:
-        while True:
-            if server.returncode is not None:
-                said = await asyncio.to_thread(log.read_text, errors="replace")
-                raise BadInput(f"langgraph dev stopped. The end of its log:\n{said[-1500:]}")
-            with suppress(httpx2.TransportError):
-                if (await client.get("/ok")).is_success:
-                    break
-            await asyncio.sleep(0.2)
-        for thread_id in dict.fromkeys(thread_ids):
-            metadata = {"graph_id": GRAPH_ID, "deskgraph_thread": thread_id}
-            (
-                await client.post("/threads", json={"thread_id": studio_id(thread_id), "metadata": metadata})
-            ).raise_for_status()
+async def _wait_until_ready(client: httpx2.AsyncClient, server: asyncio.subprocess.Process, log: Path) -> None:
+    while server.returncode is None:
+        with suppress(httpx2.TransportError):
+            response = await client.get("/ok")
+            if response.is_success:
+                return
+        await asyncio.sleep(0.2)
+    logged = await asyncio.to_thread(log.read_text, errors="replace")
+    raise BadInput(f"langgraph dev stopped. The end of its log:\n{logged[-1500:]}")
+
+
+async def _register_threads(client: httpx2.AsyncClient, thread_ids: list[str]) -> None:
+    """Tell the server of the copied threads, since it lists no others."""
+    for thread_id in dict.fromkeys(thread_ids):
+        metadata = {"graph_id": GRAPH_ID, "deskgraph_thread": thread_id}
+        response = await client.post("/threads", json={"thread_id": studio_id(thread_id), "metadata": metadata})
+        response.raise_for_status()

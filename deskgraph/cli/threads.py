@@ -3,87 +3,96 @@
 import argparse
 import shutil
 import tempfile
-from collections.abc import AsyncIterator
-from contextlib import ExitStack
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
 from deskgraph.cli.storage import existing_service
-from deskgraph.cli.terminal import err, moment, out, plural, print_json, print_table
+from deskgraph.cli.terminal import err, local_time, out, plural, print_json, print_table
 from deskgraph.core.errors import BadInput
 from deskgraph.core.filters import Filter
 from deskgraph.core.text import clean, shorten
 from deskgraph.replay import archive
 from deskgraph.service.inputs import checked_id
+from deskgraph.service.records import Summary
 from deskgraph.service.service import Service
 
+_PAGE_SIZE = 200
 
-def wanted(args: argparse.Namespace) -> Filter:
-    text, customer, owner, reason = clean([args.text, args.customer, args.owner, args.reason])
+
+def _read_filter(args: argparse.Namespace) -> Filter:
+    until_is_a_day = len(args.until or "") <= len("2026-10-08")
     return Filter(
-        text, customer, owner, args.status, reason, _time("--since", args.since), _time("--until", args.until)
+        text=clean(args.text),
+        customer_id=clean(args.customer),
+        owner=clean(args.owner),
+        status=args.status,
+        reason=clean(args.reason),
+        since=_read_time("--since", args.since),
+        until=_read_time("--until", args.until, days_later=1 if until_is_a_day else 0),  # The whole day counts.
     )
 
 
-def _time(flag: str, text: str | None) -> float | None:
+def _read_time(flag: str, text: str | None, days_later: int = 0) -> float | None:
+    """Read a flag's day or time, as seconds since 1970."""
     if not text:
         return None
     try:
-        whole_day = flag == "--until" and len(text) <= len("2026-10-08")
-        return (datetime.fromisoformat(text) + timedelta(days=whole_day)).timestamp()
+        return (datetime.fromisoformat(text) + timedelta(days=days_later)).timestamp()
     except (ValueError, OverflowError):
-        raise BadInput(
-            f'{flag} must be a day or a time, such as 2026-10-08 or 2026-10-08T14:30, not "{text}".'
-        ) from None
+        problem = f'{flag} must be a day or a time, such as 2026-10-08 or 2026-10-08T14:30, not "{text}".'
+        raise BadInput(problem) from None
 
 
-async def chosen(service: Service, args: argparse.Namespace) -> AsyncIterator[str]:
-    """The one thread that is named, or with `--all`, each that matches, a page at a time."""
+async def chosen_threads(service: Service, args: argparse.Namespace) -> AsyncIterator[str]:
+    """Yield the id of the one thread that is named, or with `--all`, of each thread that matches the filters."""
+    wanted = _read_filter(args)
     if not args.all:
-        if wanted(args) != Filter():
+        if wanted != Filter():
             raise BadInput("Filters go with --all, in place of a thread's id.")
         yield checked_id(args.thread)
         return
     before = None
-    while page := await service.search(wanted(args), 200, before):
+    while page := await service.search(wanted, _PAGE_SIZE, before):
         before = page[-1].number
         for thread in page:
             yield thread.thread_id
 
 
 async def threads(args: argparse.Namespace) -> None:
+    """List the threads that match the filters, newest first."""
     async with existing_service(args) as service:
-        found = await service.search(wanted(args), args.limit)
+        found = await service.search(_read_filter(args), args.limit)
     if args.json:
         print_json({"threads": [thread.model_dump(mode="json") for thread in found]})
     elif not found:
         err.print("No thread matches.")
     else:
-        rows = [
-            (t.thread_id, moment(t.created_at), t.customer_id, t.owner, t.status, shorten(t.subject, 60)) for t in found
-        ]
-        print_table(["thread", "begun", "customer", "owner", "status", "subject"], rows)
+        print_table(["thread", "begun", "customer", "owner", "status", "subject"], map(_row, found))
         if len(found) == args.limit:
             err.print(f"These are the newest {args.limit}. For more, use --limit.", style="dim")
 
 
+def _row(thread: Summary) -> list[str | None]:
+    begun = local_time(thread.created_at)
+    return [thread.thread_id, begun, thread.customer_id, thread.owner, thread.status, shorten(thread.subject, 60)]
+
+
 async def export(args: argparse.Namespace) -> None:
+    """Print the chosen threads as JSON Lines."""
     async with existing_service(args) as service:
-        async for thread_id in chosen(service, args):
+        async for thread_id in chosen_threads(service, args):
             for line in archive.export_lines(await service.export_thread(thread_id)):
                 print_json(line)
 
 
 async def load(args: argparse.Namespace) -> None:
-    service, name = Service(args.desk, background=False), str(args.file)
-    with ExitStack() as stack:
-        path = args.file
-        if path.is_fifo():  # it is read twice
-            path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "piped"
-            with args.file.open("rb") as pipe, path.open("wb") as copy:
-                shutil.copyfileobj(pipe, copy)
-        read_threads = partial(archive.read_threads, path, name, service.desk)
+    """Import a file of threads, either whole or not at all."""
+    service = Service(args.desk, background=False)
+    with _rereadable(args.file) as path:
+        read_threads = partial(archive.read_threads, path, str(args.file), service.desk)
         for _ in read_threads():  # This finds any mistake before the database is locked.
             pass
         async with service:
@@ -91,7 +100,21 @@ async def load(args: argparse.Namespace) -> None:
     err.print(f"Imported {plural(count, 'thread')}.")
 
 
+@contextmanager
+def _rereadable(file: Path) -> Iterator[Path]:
+    """Give a path that can be read more than once: the file itself, or a temporary copy of a pipe."""
+    if not file.is_fifo():
+        yield file
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder) / "piped"
+        with file.open("rb") as source, copy.open("wb") as target:
+            shutil.copyfileobj(source, target)
+        yield copy
+
+
 async def fork(args: argparse.Namespace) -> None:
+    """Make a sandbox copy of a thread, and print its id."""
     async with existing_service(args) as service:
         thread_id = await service.fork(args.thread, args.before)
     out.print(thread_id)

@@ -1,6 +1,6 @@
 """The YAML format of test cases, and a stored thread written in it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -26,15 +26,20 @@ from deskgraph.core.vocabulary import HUMAN, Json, Reason, without_empty
 from deskgraph.desk.definition import Desk
 from deskgraph.desk.schema import Table, check, parse_yaml, place
 
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])]
+
+def _as_list(given: object) -> object:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]  # A single name may stand without a list.
 
 
 class CaseTurn(Table):
-    """What happens, and then what is expected of the desk."""
+    """One turn of a case: what happens, and then what is expected of the desk."""
 
     say: str | None = None
     approve: bool | None = None
-    operator: str | None = None  # a person takes the thread, writes this, and hands it back to `owner`
+    operator: str | None = None  # A person takes the thread, writes this, and hands it back to `owner`.
 
     owner: str | None = None
     status: Literal["open", "waiting", "approval"] | None = None
@@ -47,12 +52,15 @@ class CaseTurn(Table):
 
     @model_validator(mode="after")
     def _one_thing_happens(self) -> Self:
-        if [self.say, self.approve, self.operator].count(None) != 2:
+        given = [field for field in (self.say, self.approve, self.operator) if field is not None]
+        if len(given) != 1:
             raise ValueError('a turn has one of "say", "approve" and "operator".')
         return self
 
 
 class Case(Table):
+    """One conversation to try the desk on."""
+
     name: str
     customer: str | None = None
     tags: Names = ()
@@ -61,27 +69,38 @@ class Case(Table):
 
 
 def read_cases(path: Path, desk: Desk) -> list[Case]:
+    """Read a file of cases, and check that the tools and agents that they name are the desk's."""
     text = read_text(path)
     given = parse_yaml(path, text)
     if not (isinstance(given, list) and given):
         raise BadInput(f'{path} must be a list of cases, each starting with "- name:".')
     cases = check(given, RootModel[list[Case]], path, text).root
-    tools, owners = {tool for agent in desk.agents.values() for tool in agent.tools}, [*desk.speakers, HUMAN]
+    known = {"tool": _tool_names(desk), "agent": {*desk.speakers, HUMAN}}
     for case in cases:
-        # A misspelt name under not_tools would pass for ever.
-        named = [(tool, "tool", tools) for turn in case.turns for tool in (*turn.tools, *turn.not_tools)]
-        named += [(tool, "tool", tools) for tool in case.failing_tools]
-        named += [(turn.owner, "agent", set(owners)) for turn in case.turns if turn.owner]
-        for name, kind, known in named:
-            if name not in known:
-                raise BadInput(f'{place(path, text, name)}: the desk has no {kind} "{name}".{suggest(name, known)}')
+        # Without this check, a misspelt name under `not_tools` would pass for ever.
+        for kind, name in _names_in(case):
+            if name not in known[kind]:
+                hint = suggest(name, known[kind])
+                raise BadInput(f'{place(path, text, name)}: the desk has no {kind} "{name}".{hint}')
     return cases
+
+
+def _tool_names(desk: Desk) -> set[str]:
+    return {tool for agent in desk.agents.values() for tool in agent.tools}
+
+
+def _names_in(case: Case) -> Iterator[tuple[str, str]]:
+    """Yield each name that a case uses, after its kind, which is "tool" or "agent"."""
+    for turn in case.turns:
+        yield from (("tool", tool) for tool in (*turn.tools, *turn.not_tools))
+    yield from (("tool", tool) for tool in case.failing_tools)
+    yield from (("agent", turn.owner) for turn in case.turns if turn.owner)
 
 
 def case_of(thread_id: str, steps: Sequence[Step], desk: Desk) -> str:
     """Write a stored thread as a case that expects what happened. A person then edits it to say what should have."""
     thread = Thread(thread_id)
-    tools = {tool for agent in desk.agents.values() for tool in agent.tools}
+    tools = _tool_names(desk)
     listed: list[Json] = []
     for turn in turns_of(steps):
         for step in (turn.first, *turn.rest):
@@ -101,6 +120,7 @@ def case_of(thread_id: str, steps: Sequence[Step], desk: Desk) -> str:
 
 
 def _expectations(thread: Thread, steps: Sequence[Step], tools: set[str]) -> Json:
+    """Describe what a turn's steps did, as a case's expectations."""
     replies = [step for step in steps if is_message_from(step, "agent")]
     called = [step.tool for step in steps if isinstance(step, CallStep) and step.tool in tools]
     cited = [source["path"] for step in replies for source in step.sources]

@@ -34,13 +34,13 @@ _UNAVAILABLE = ToolResult.failure("the service is not available.")
 
 @dataclass
 class Run:
-    """One go at one case."""
+    """What happened when a case was run once."""
 
     case: Case
     failures: list[str] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
-    seconds: list[float] = field(default_factory=list)  # of each turn that ran
-    routes: list[tuple[str, str]] = field(default_factory=list)  # the owner expected, and the one that it had
+    seconds: list[float] = field(default_factory=list)  # How long each turn took.
+    routes: list[tuple[str, str]] = field(default_factory=list)  # Each is the expected owner, then the actual one.
 
 
 class _WithFailingTools(Recorder):
@@ -107,11 +107,9 @@ def _what_happens(turn: CaseTurn, thread: Thread, desk: Desk) -> list[Step]:
     if turn.say is not None:
         return [customer_message(mask(turn.say, desk.settings.mask))]
     if turn.approve is not None:
-        return (
-            [DecisionStep(id=thread.approval["id"], approve=turn.approve, operator=_OPERATOR)]
-            if thread.approval
-            else []
-        )
+        if not thread.approval:
+            return []
+        return [DecisionStep(id=thread.approval["id"], approve=turn.approve, operator=_OPERATOR)]
     steps: list[Step] = [EscalationStep(reason="takeover", brief="")]
     if turn.operator:
         steps.append(MessageStep(role="operator", author=_OPERATOR, text=turn.operator))
@@ -143,7 +141,11 @@ def _misses(turn: CaseTurn, steps: Sequence[Step], thread: Thread, desk: Desk) -
 
 
 def _is_with(expected: str, owner: str, called: set[str], desk: Desk) -> bool:
-    """So that one file of cases serves every topology: a lead must ask that agent, if it asks any."""
+    """Say whether a thread is with the expected agent.
+
+    One file of cases serves every topology. So where a lead owns the thread, it must ask that agent, if it asks any.
+    """
     if expected == owner or HUMAN in (expected, owner) or desk.settings.topology == "handoff":
         return expected == owner
-    return ask_name(expected) in called or not called & set(map(ask_name, desk.agents))
+    asked = {agent for agent in desk.agents if ask_name(agent) in called}
+    return expected in asked or not asked

@@ -75,7 +75,7 @@ async def back_up(source_url: str, file: Path) -> int:
     try:
         return await copy_database(source_url, str(file))
     except (DeskgraphError, asyncio.CancelledError):
-        file.unlink(missing_ok=True)
+        await asyncio.to_thread(file.unlink, missing_ok=True)
         raise
     finally:
         lock_file_of(file).unlink(missing_ok=True)  # No other process is using so new a file.

@@ -1,7 +1,7 @@
 """Adds up model calls, their tokens and what they cost."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from pydantic import BaseModel, Field
 
@@ -35,6 +35,18 @@ def usage_by_agent(steps: Iterable[Step], prices: Mapping[str, Price]) -> dict[s
             by_agent[step.agent].calls += 1
             by_agent[step.agent].add(step.usage, prices.get(step.model))
     return dict(by_agent)
+
+
+def total_usage(parts: Collection[Usage]) -> Usage:
+    """Add up the usage of several agents. The cost is of those that have one."""
+    costs = [part.cost for part in parts if part.cost is not None]
+    return Usage(
+        calls=sum(part.calls for part in parts),
+        input_tokens=sum(part.input_tokens for part in parts),
+        output_tokens=sum(part.output_tokens for part in parts),
+        cached_tokens=sum(part.cached_tokens for part in parts),
+        cost=sum(costs) if costs else None,
+    )
 
 
 def _cost(tokens: Mapping[str, int], price: Price) -> float:
