@@ -1,4 +1,4 @@
-"""Who is calling, and what they may do. Routes ask for `Customer`, `Staff` or `Admin`."""
+"""Works out who is calling, and what they may do. A route asks for a `Customer`, `Staff` or `Admin`."""
 
 import hmac
 from dataclasses import dataclass
@@ -17,16 +17,19 @@ ThreadId = Annotated[str, Path(description="1 to 128 of `A-Z a-z 0-9 . _ : @ -`"
 
 @dataclass(frozen=True)
 class Caller:
+    """Who sent a request: the API key's holder, an operator, a thread's customer, or a visitor with no key."""
+
     kind: Literal["admin", "operator", "token", "visitor"]
-    name: str = ""  # the operator's, or the id of the token's thread
+    name: str = ""  # The operator's name, or the id of the token's thread.
     secret: str = ""
 
     @property
     def is_staff(self) -> bool:
+        """Say whether the caller has the API key or an operator's key."""
         return self.kind in ("admin", "operator")
 
     def operator(self, named: str | None) -> str:
-        """In whose name an action is done."""
+        """Return the operator in whose name this caller acts, given the name in the request."""
         if self.kind == "operator":
             if named not in (None, self.name):
                 raise Forbidden(f"This key is {self.name}'s, and acts in no other name.")
@@ -51,7 +54,7 @@ async def _anyone(request: Request, given: Annotated[HTTPAuthorizationCredential
     holder = await service.access.holder_of(secret)
     if holder:
         return Caller(holder.kind, holder.name, secret)
-    if not api_key and is_own_origin(request.headers):  # the guards have seen to it that this is loopback
+    if not api_key and is_own_origin(request.headers):  # The guards have made sure that this is loopback.
         return Caller("admin")
     if secret:
         raise Unauthorized("The key is not this desk's.")
@@ -62,42 +65,47 @@ OurService = Annotated[Service, Depends(_service)]
 Anyone = Annotated[Caller, Depends(_anyone)]
 
 
-def known(caller: Caller) -> Caller:
+def require_key(caller: Caller) -> None:
+    """Refuse a caller who sent neither a key nor a token."""
     if caller.kind == "visitor":
         raise Unauthorized("Send a key or a token, as: Authorization: Bearer KEY")
-    return caller
 
 
 async def _customer(thread_id: ThreadId, caller: Anyone) -> Caller:
-    if known(caller).kind == "token" and caller.name != thread_id:
+    require_key(caller)
+    if caller.kind == "token" and caller.name != thread_id:
         raise Forbidden("This token is for another thread.")
     return caller
 
 
 async def _staff(caller: Anyone) -> Caller:
-    if not known(caller).is_staff:
+    require_key(caller)
+    if not caller.is_staff:
         raise Forbidden("A thread's token is for its chat only.")
     return caller
 
 
 async def _admin(caller: Anyone) -> Caller:
-    if known(caller).kind != "admin":
+    require_key(caller)
+    if caller.kind != "admin":
         raise Forbidden("Only the API key may do this.")
     return caller
 
 
-Customer = Annotated[Caller, Depends(_customer)]  # the thread's own token, or staff
+Customer = Annotated[Caller, Depends(_customer)]  # This is the thread's own token, or staff.
 Staff = Annotated[Caller, Depends(_staff)]
 Admin = Annotated[Caller, Depends(_admin)]
 
 
 async def admit_message(request: Request, caller: Caller, thread_id: str, customer_id: str | None) -> None:
-    """What every route that takes a customer's message checks first."""
+    """Check that a caller may send a customer's message to this thread, and count it against their rate limit."""
     service = await _service(request)
     if customer_id is not None and caller.kind != "admin":
         raise Forbidden("Only the API key may say who the customer is.")
-    if caller.kind == "operator" and not (await service.summary(thread_id)).parent:
-        raise Forbidden("An operator writes as the customer only in a fork.")
+    if caller.kind == "operator":
+        thread = await service.summary(thread_id)
+        if not thread.parent:
+            raise Forbidden("An operator writes as the customer only in a fork.")
     await limit_rate(request, caller)
 
 
@@ -105,7 +113,8 @@ async def limit_rate(request: Request, caller: Caller) -> None:
     """Count a customer's request. A token is counted by its thread, so that a new token brings no new allowance."""
     if not caller.is_staff:
         service = await _service(request)
-        await service.access.count_request(request.client.host if request.client else "", caller.name)
+        address = request.client.host if request.client else ""
+        await service.access.count_request(address, caller.name)
 
 
 async def is_still_valid(service: Service, caller: Caller) -> bool:

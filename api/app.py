@@ -1,4 +1,4 @@
-"""The HTTP application: the routes put together, and errors turned into JSON."""
+"""Puts the routes together as one HTTP application, and turns errors into JSON."""
 
 import asyncio
 import signal
@@ -23,12 +23,13 @@ from deskgraph.core.errors import DeskgraphError
 from deskgraph.core.text import clean
 from deskgraph.service.service import Service
 
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "30"}, 503: {"Retry-After": "2"}}
+_HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "30"}, 503: {"Retry-After": "2"}}
 
 
 def create_app(service: Service, api_key: str | None = None) -> FastAPI:
-    """The desk's routes and pages. The key defaults to `DESKGRAPH_API_KEY`; with none, only loopback is answered.
+    """Make the application that serves a desk's routes and pages.
 
+    The key defaults to `DESKGRAPH_API_KEY`. With no key, the app answers only on loopback.
     Run by itself, the app opens and closes the service. Mounted in another, it leaves that to the other's lifespan.
     """
 
@@ -45,7 +46,7 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
         title=f"{service.desk.settings.name} support desk",
         version=version("deskgraph"),
         lifespan=lifespan,
-        docs_url=None,  # FastAPI's own pages load from a CDN
+        docs_url=None,  # FastAPI's own pages load from a CDN.
         redoc_url=None,
         responses={status: {"model": bodies.Problem} for status in ("4XX", 503)},
     )
@@ -54,8 +55,8 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
     for module in (chat, operators, threads, completions, monitoring, console):
         app.include_router(module.router)
     app.include_router(channels.make_router())
-    app.exception_handler(DeskgraphError)(_refusal)
-    app.exception_handler(RequestValidationError)(_invalid)
+    app.exception_handler(DeskgraphError)(_answer_error)
+    app.exception_handler(RequestValidationError)(_answer_invalid_request)
 
     origins = service.desk.settings.widget.origins
     app.add_middleware(Guards, keyless=not app.state.api_key, origins=origins)
@@ -66,12 +67,12 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
     return app
 
 
-async def _refusal(_: Request, error: DeskgraphError) -> JSONResponse:
-    return JSONResponse({"detail": clean(str(error))}, error.status, _HEADERS.get(error.status))
+async def _answer_error(_: Request, error: DeskgraphError) -> JSONResponse:
+    return JSONResponse({"detail": clean(str(error))}, error.status, _HEADERS_BY_STATUS.get(error.status))
 
 
-async def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
-    """In words, and without the input, which Pydantic would echo."""
+async def _answer_invalid_request(request: Request, error: RequestValidationError) -> JSONResponse:
+    """Say in words what is wrong with a request. Unlike FastAPI's own answer, this does not echo the input."""
     problems = [_in_words(problem) for problem in error.errors()[:5]]
     if isinstance(error.body, bytes) and "json" not in request.headers.get("content-type", ""):
         problems = ["Send the body with the header Content-Type: application/json"]
@@ -81,12 +82,17 @@ async def _invalid(request: Request, error: RequestValidationError) -> JSONRespo
 def _in_words(problem: dict[str, Any]) -> str:
     if problem["type"] == "json_invalid":
         return f"The body is not valid JSON ({problem['ctx']['error']}, at character {problem['loc'][-1]})"
-    place = ".".join(str(part)[:60] for part in problem["loc"][1:]) or problem["loc"][0]
-    return f"{place}: {'there is no such field' if problem['type'] == 'extra_forbidden' else problem['msg']}"
+    section, *path = problem["loc"]  # The section is "body", "query", "path" or "header".
+    place = ".".join(str(part)[:60] for part in path) or section
+    cause = "there is no such field" if problem["type"] == "extra_forbidden" else problem["msg"]
+    return f"{place}: {cause}"
 
 
 def _drain_on_signals(service: Service) -> None:
-    """Uvicorn waits for open streams before it ends the lifespan, so the service has to hear of a signal first."""
+    """Have the service begin to stop at SIGINT or SIGTERM, and then pass the signal on to the server.
+
+    Uvicorn waits for open streams before it ends the lifespan, so the end of the lifespan would be too late.
+    """
     if threading.current_thread() is not threading.main_thread():
         return
     loop = asyncio.get_running_loop()
@@ -95,7 +101,8 @@ def _drain_on_signals(service: Service) -> None:
     def stop(number: int, frame: FrameType | None) -> None:
         if not loop.is_closed():
             loop.call_soon_threadsafe(service.stop)
-        if callable(handler := handlers[signal.Signals(number)]):
+        handler = handlers[signal.Signals(number)]
+        if callable(handler):
             handler(number, frame)
 
     for number, handler in handlers.items():

@@ -1,4 +1,4 @@
-"""What every request passes before any route: its host and origin, its size, and its JSON's depth."""
+"""Checks every request before any route sees it: its host and origin, its size, and its JSON's depth."""
 
 import ipaddress
 import re
@@ -8,14 +8,19 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Message as ASGIMessage
 
 MAX_BODY_BYTES = 1024 * 1024
 MAX_JSON_DEPTH = 32
+# A body that is a little too large is read to its end, or the client would see a reset in place of the answer.
+_MAX_READ_BYTES = 8 * MAX_BODY_BYTES
+# This matches a JSON string, or a run of anything else that is not a bracket.
 _NOT_A_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^\[\]{}"]++', re.DOTALL)
 
 
 def is_loopback(host: str | None) -> bool:
+    """Say whether a name or an address is this machine's own."""
     try:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
     except ValueError:
@@ -23,59 +28,109 @@ def is_loopback(host: str | None) -> bool:
 
 
 def is_own_origin(headers: Headers) -> bool:
-    """Also true when there is none: a browser names the origin of every request that another site makes it send."""
+    """Say whether a request comes from the desk's own pages, or from no page at all.
+
+    A browser names the origin of every request that another site makes it send.
+    """
     origin = headers.get("origin")
-    return origin is None or origin.partition("://")[2].lower() == headers.get("host", "").lower()
+    if origin is None:
+        return True
+    origin_host = origin.partition("://")[2]
+    return origin_host.lower() == headers.get("host", "").lower()
+
+
+def is_allowed_origin(headers: Headers, origins: Sequence[str]) -> bool:
+    """Say whether a request is from the desk's own origin, or from one of the sites that may embed the widget."""
+    return is_own_origin(headers) or headers["origin"].lower() in origins
 
 
 class Guards:
+    """Middleware that reads each request's body, and refuses the request or passes it on."""
+
     def __init__(self, app: ASGIApp, keyless: bool, origins: Sequence[str]) -> None:
-        self.app, self.keyless, self.origins = app, keyless, origins
+        self._app = app
+        self._keyless = keyless
+        self._origins = origins
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self.app(scope, receive, send)
-        headers, body = Headers(scope=scope), bytearray()
-        refusal = self._stranger(scope, headers) if self.keyless else None
+            await self._app(scope, receive, send)
+            return
+        refusal = self._check_headers(scope)
+        if refusal is None:
+            body = await _read_body(receive)
+            if body is None:
+                return
+            refusal = _check_body(body)
+            receive = _with_body_again(body, receive)
+        respond = self._app if refusal is None else refusal
+        await respond(scope, receive, send)
+
+    def _check_headers(self, scope: Scope) -> JSONResponse | None:
+        headers = Headers(scope=scope)
         declared = headers.get("content-length", "")
-        too_large = declared.isdecimal() and int(declared[:20]) > 8 * MAX_BODY_BYTES
-        # A body a little too large is read to its end, or the client would see a reset in place of the answer.
-        more = not (refusal or too_large)
-        while more and len(body) <= 8 * MAX_BODY_BYTES:
-            if (message := await receive())["type"] != "http.request":
-                return None
-            body += message.get("body", b"")
-            more = message.get("more_body", False)
-        if too_large or len(body) > MAX_BODY_BYTES:
-            refusal = 413, "The body is larger than the limit of 1 MiB."
-        elif _too_deep(body):
-            refusal = 422, f"The body nests more than {MAX_JSON_DEPTH} levels deep."
-        if refusal:
-            return await JSONResponse({"detail": refusal[1]}, refusal[0])(scope, receive, send)
-
-        unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
-
-        async def again() -> Message:
-            return unread.pop() if unread else await receive()
-
-        return await self.app(scope, again, send)
-
-    def _stranger(self, scope: Scope, headers: Headers) -> tuple[int, str] | None:
-        """With no key, a web page must not reach the desk through its visitor's browser, by any name."""
-        try:
-            host = urlsplit(f"//{headers.get('host', '')}").hostname
-        except ValueError:
-            host = None
-        client = (scope.get("client") or ["localhost"])[0]
-        if not (is_loopback(host) and is_loopback(client)):
-            return 403, "With no DESKGRAPH_API_KEY, the desk answers only on this machine, as localhost."
-        if not is_own_origin(headers) and headers["origin"].lower() not in self.origins:
-            return 403, "With no DESKGRAPH_API_KEY, the desk answers no other site's pages."
+        if declared.isdecimal() and int(declared[:20]) > _MAX_READ_BYTES:
+            return _too_large()
+        if not self._keyless:
+            return None
+        # With no key, a web page must not reach the desk through its visitor's browser, by any name.
+        client_address = scope["client"][0] if scope.get("client") else "localhost"
+        if not (is_loopback(_host_name(headers)) and is_loopback(client_address)):
+            return _refusal(403, "With no DESKGRAPH_API_KEY, the desk answers only on this machine, as localhost.")
+        if not is_allowed_origin(headers, self._origins):
+            return _refusal(403, "With no DESKGRAPH_API_KEY, the desk answers no other site's pages.")
         return None
 
 
-def _too_deep(body: bytearray) -> bool:
+def _host_name(headers: Headers) -> str | None:
+    try:
+        return urlsplit(f"//{headers.get('host', '')}").hostname
+    except ValueError:
+        return None
+
+
+async def _read_body(receive: Receive) -> bytes | None:
+    """Read a request's body, and stop early if it is far too large. Returns None if the client has gone."""
+    body = bytearray()
+    while len(body) <= _MAX_READ_BYTES:
+        message = await receive()
+        if message["type"] != "http.request":
+            return None
+        body += message.get("body", b"")
+        if not message.get("more_body"):
+            break
+    return bytes(body)
+
+
+def _with_body_again(body: bytes, receive: Receive) -> Receive:
+    """Make a `receive` that first gives the body that was read, and then whatever the client does next."""
+    unread: list[ASGIMessage] = [{"type": "http.request", "body": body}]
+
+    async def receive_again() -> ASGIMessage:
+        return unread.pop() if unread else await receive()
+
+    return receive_again
+
+
+def _check_body(body: bytes) -> JSONResponse | None:
+    if len(body) > MAX_BODY_BYTES:
+        return _too_large()
+    if _is_too_deep(body):
+        return _refusal(422, f"The body nests more than {MAX_JSON_DEPTH} levels deep.")
+    return None
+
+
+def _is_too_deep(body: bytes) -> bool:
     if body.count(b"[") + body.count(b"{") <= MAX_JSON_DEPTH:
         return False
-    levels = accumulate(1 if bracket in b"[{" else -1 for bracket in _NOT_A_BRACKET.sub(b"", body))
-    return any(level > MAX_JSON_DEPTH for level in levels)
+    brackets = _NOT_A_BRACKET.sub(b"", body)
+    depths = accumulate(1 if bracket in b"[{" else -1 for bracket in brackets)
+    return any(depth > MAX_JSON_DEPTH for depth in depths)
+
+
+def _too_large() -> JSONResponse:
+    return _refusal(413, "The body is larger than the limit of 1 MiB.")
+
+
+def _refusal(status: int, detail: str) -> JSONResponse:
+    return JSONResponse({"detail": detail}, status)

@@ -1,4 +1,4 @@
-"""OpenAI's chat protocol, so that its clients can talk to the desk as they would to a model."""
+"""Serves OpenAI's chat protocol, so that its clients can talk to the desk as they would to a model."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.responses import JSONResponse, Response
 
 from deskgraph.api import bodies, streams
-from deskgraph.api.access import Anyone, Caller, OurService, admit_message, known
+from deskgraph.api.access import Anyone, Caller, OurService, admit_message, require_key
 from deskgraph.core.errors import BadInput, DeskgraphError, Forbidden, Unfinished
 from deskgraph.core.vocabulary import Json
 from deskgraph.service.answers import Answer, Message
@@ -29,21 +29,27 @@ _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate
 
 
 class Part(BaseModel):
+    """One part of a message's content."""
+
     type: str
     text: str = ""
 
 
 class ChatMessage(BaseModel):
+    """A message in OpenAI's format."""
+
     role: str
     content: str | list[Part] | None = None
 
 
 class StreamOptions(BaseModel):
+    """What a stream should hold besides the text."""
+
     include_usage: bool | None = None
 
 
 class Completion(BaseModel):
-    """Other fields, such as `model`, `temperature` and `tools`, are ignored: those are the desk's to choose."""
+    """A request for a turn. Other fields, such as `model` and `tools`, are ignored: they are the desk's to choose."""
 
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"user": "order-1042", "messages": [{"role": "user", "content": "Hello"}]}]}
@@ -53,22 +59,22 @@ class Completion(BaseModel):
     stream: bool | None = None
     stream_options: StreamOptions | None = None
 
-    @property
-    def conversation(self) -> list[ChatMessage]:
-        return [message for message in self.messages if message.role not in ("system", "developer")]
-
     def new_text(self) -> str:
-        if not self.conversation or (last := self.conversation[-1]).role != "user":
+        """Return the text of the customer's new message."""
+        conversation = [message for message in self.messages if message.role not in ("system", "developer")]
+        if not conversation or conversation[-1].role != "user":
             raise BadInput('The last of "messages" must have the role "user".')
-        if not isinstance(last.content, list):
-            return last.content or ""
-        if other := next((part for part in last.content if part.type != "text"), None):
-            raise BadInput(f"The desk reads only text, and the last message has a part of type {other.type[:40]!a}.")
-        return "\n".join(part.text for part in last.content)
+        content = conversation[-1].content
+        if not isinstance(content, list):
+            return content or ""
+        for part in content:
+            if part.type != "text":
+                raise BadInput(f"The desk reads only text, and the last message has a part of type {part.type[:40]!a}.")
+        return "\n".join(part.text for part in content)
 
 
 class Naming(BaseModel):
-    """The headers. A message's id is the same on every attempt to send it."""
+    """The headers that name a request's thread, customer and message."""
 
     x_thread_id: str | None = None
     x_customer_id: str | None = Field(None, description="Who has signed in. Needs the API key.")
@@ -76,8 +82,8 @@ class Naming(BaseModel):
     x_stainless_retry_count: str = Field("0", description="Sent by OpenAI's own clients.")
 
 
-class _Route(APIRoute):
-    """Adds OpenAI's `error` object to the app's usual refusals."""
+class _OpenAIRoute(APIRoute):
+    """A route that adds OpenAI's `error` object to the app's usual refusals."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         usual = super().get_route_handler()
@@ -88,13 +94,23 @@ class _Route(APIRoute):
             except (DeskgraphError, RequestValidationError) as error:
                 kind = DeskgraphError if isinstance(error, DeskgraphError) else RequestValidationError
                 refusal: Response = await request.app.exception_handlers[kind](request, error)
-            # A client would take 202 for a completion, and would try a 409 again to no purpose.
-            status = 503 if refusal.status_code == Unfinished.status else refusal.status_code
-            headers = {name: value for name, value in refusal.headers.items() if not name.startswith("content-")}
-            headers |= {} if status in (429, 503) else {"X-Should-Retry": "false"}
-            return JSONResponse(_error(json.loads(bytes(refusal.body))["detail"], status), status, headers)
+            return _as_openai_error(refusal)
 
         return handle
+
+
+def _as_openai_error(refusal: Response) -> JSONResponse:
+    status = _error_status(refusal.status_code)
+    headers = {name: value for name, value in refusal.headers.items() if not name.startswith("content-")}
+    if status not in (429, 503):
+        headers["X-Should-Retry"] = "false"  # A client would otherwise try a 409 again, to no purpose.
+    detail = json.loads(bytes(refusal.body))["detail"]
+    return JSONResponse(_error(detail, status), status, headers)
+
+
+def _error_status(status: int) -> int:
+    """Turn an unfinished turn's 202 into 503, since a client would take a 202 for a completion."""
+    return 503 if status == Unfinished.status else status
 
 
 def _error(detail: str, status: int) -> Json:
@@ -102,13 +118,13 @@ def _error(detail: str, status: int) -> Json:
     return {"error": {"message": detail, "type": kind, "param": None, "code": None}, "detail": detail}
 
 
-router = APIRouter(prefix="/v1", tags=["Channels"], route_class=_Route)
+router = APIRouter(prefix="/v1", tags=["Channels"], route_class=_OpenAIRoute)
 
 
 @router.get("/models")
 async def models(caller: Anyone, service: OurService) -> Json:
-    """The desk, as the one model."""
-    known(caller)
+    """List the models. The only one is the desk."""
+    require_key(caller)
     model = {"id": MODEL, "object": "model", "created": 0, "owned_by": service.desk.settings.name}
     return {"object": "list", "data": [model]}
 
@@ -117,19 +133,26 @@ async def models(caller: Anyone, service: OurService) -> Json:
 async def complete(
     body: Completion, naming: Annotated[Naming, Header()], request: Request, caller: Anyone, service: OurService
 ) -> Response:
-    """One turn, in OpenAI's format. A stream holds only finished replies, as the protocol cannot take text back."""
-    thread_id = _thread_id(body, naming, known(caller))
+    """Take one turn, in OpenAI's format. A stream holds only finished replies, as it cannot take text back."""
+    require_key(caller)
+    thread_id = _thread_id(body, naming, caller)
     await admit_message(request, caller, thread_id, naming.x_customer_id)
-    text, message_id = body.new_text(), await _message_id(service, thread_id, body, naming)
+    text = body.new_text()
+    message_id = await _message_id(service, thread_id, body, naming)
     incoming = Incoming(thread_id, text, message_id, naming.x_customer_id, create=caller.kind == "admin")
-    turn = _Reply(service, await service.accept(incoming), caller)
-    with_usage = bool(body.stream_options and body.stream_options.include_usage)
-    response = streams.respond(turn.streamed(with_usage)) if body.stream else JSONResponse(await turn.whole())
+    writer = _CompletionWriter(service, await service.accept(incoming), caller)
+    response: Response
+    if body.stream:
+        with_usage = bool(body.stream_options and body.stream_options.include_usage)
+        response = streams.respond(writer.streamed(with_usage))
+    else:
+        response = JSONResponse(await writer.whole())
     response.headers["X-Thread-Id"] = thread_id
     return response
 
 
 def _thread_id(body: Completion, naming: Naming, caller: Caller) -> str:
+    """Return the thread that a request names, or else the id for a new one."""
     named = naming.x_thread_id or body.user
     if caller.kind == "token":
         if named and named != caller.name:
@@ -140,14 +163,20 @@ def _thread_id(body: Completion, naming: Naming, caller: Caller) -> str:
     # A new thread would know nothing of the earlier messages, and nobody would be told.
     if sum(message.role == "user" for message in body.messages) > 1:
         raise BadInput('To go on with a conversation, name its thread in "user" or in the header X-Thread-Id.')
-    return f"t-{_digest(naming.idempotency_key) if naming.idempotency_key else secrets.token_hex(8)}"
+    if naming.idempotency_key:
+        return f"t-{_digest(naming.idempotency_key)}"  # A retry must reach the same new thread.
+    return f"t-{secrets.token_hex(8)}"
 
 
 async def _message_id(service: Service, thread_id: str, body: Completion, naming: Naming) -> str:
-    """OpenAI's clients retry by themselves and send no key, but they do say that a request is a retry."""
+    """Choose an id for the message that stays the same when the request is retried.
+
+    OpenAI's clients retry by themselves and send no idempotency key, but they do say that a request is a retry.
+    """
     if naming.idempotency_key:
         return naming.idempotency_key
-    prefix = f"openai-{_digest(json.dumps([message.model_dump() for message in body.messages]))}-"
+    history = json.dumps([message.model_dump() for message in body.messages])
+    prefix = f"openai-{_digest(history)}-"
     if naming.x_stainless_retry_count != "0":
         last = await service.exchanges.last_message_id(thread_id)
         if last.startswith(prefix):
@@ -159,44 +188,50 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-class _Reply:
-    """An accepted turn, told as a completion."""
+class _CompletionWriter:
+    """Follows an accepted turn, and writes its replies as a completion or as a stream of chunks."""
 
     def __init__(self, service: Service, accepted: Accepted, caller: Caller) -> None:
-        self.service, self.accepted, self.caller = service, accepted, caller
+        self._service = service
+        self._accepted = accepted
+        self._caller = caller
         name = _digest(f"{accepted.thread_id} {accepted.turn}")
-        self.head = {"id": f"chatcmpl-{name}", "created": int(time.time()), "model": MODEL}
-        self.desk: Json = {}  # where the thread stands, once the turn has ended
+        self._heading = {"id": f"chatcmpl-{name}", "created": int(time.time()), "model": MODEL}
+        self._standing: Json = {}  # Once the turn has ended, this says where the thread stands.
 
     async def whole(self) -> Json:
-        content = "".join([text async for text in self._texts() if text])
+        """Wait for the turn to end, and return the completion."""
+        content = "".join([text async for text in self._paragraphs() if text])
         choice = {"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
-        return self.head | {"object": "chat.completion", "choices": [choice], "usage": await self._usage(), **self.desk}
+        usage = await self._usage()
+        return {**self._heading, "object": "chat.completion", "choices": [choice], "usage": usage, **self._standing}
 
     async def streamed(self, with_usage: bool) -> AsyncGenerator[str]:
-        def chunk(delta: Json | None, finish: str | None = None, **more: Any) -> str:
-            choices = [] if delta is None else [{"index": 0, "delta": delta, "finish_reason": finish}]
-            return f"data: {json.dumps(self.head | {'object': 'chat.completion.chunk', 'choices': choices} | more)}\n\n"
-
+        """Yield the lines of the stream, with a chunk for each reply."""
         try:
-            yield chunk({"role": "assistant", "content": ""})
-            async with aclosing(self._texts()) as texts:
-                async for text in texts:
-                    yield chunk({"content": text}) if text else streams.KEEP_ALIVE
-            yield chunk({}, "stop", **self.desk)
+            yield self._chunk({"role": "assistant", "content": ""})
+            async with aclosing(self._paragraphs()) as paragraphs:
+                async for text in paragraphs:
+                    yield self._chunk({"content": text}) if text else streams.KEEP_ALIVE
+            yield self._chunk({}, "stop", **self._standing)
             if with_usage:
-                yield chunk(None, usage=await self._usage())
+                yield self._chunk(None, usage=await self._usage())
             yield "data: [DONE]\n\n"
         except DeskgraphError as error:
-            yield streams.event("error", _error(str(error), 503 if isinstance(error, Unfinished) else error.status))
+            yield streams.event("error", _error(str(error), _error_status(error.status)))
 
-    async def _texts(self) -> AsyncGenerator[str | None]:
-        """The answer's paragraphs, and None after each quiet spell."""
+    def _chunk(self, delta: Json | None, finish_reason: str | None = None, **more: Any) -> str:
+        choices = [] if delta is None else [{"index": 0, "delta": delta, "finish_reason": finish_reason}]
+        chunk = {**self._heading, "object": "chat.completion.chunk", "choices": choices, **more}
+        return f"data: {json.dumps(chunk)}\n\n"
+
+    async def _paragraphs(self) -> AsyncGenerator[str | None]:
+        """Yield the answer's paragraphs, and None after each quiet spell."""
         gap = ""
-        for text in await self.service.exchanges.unheard(self.accepted):
+        for text in await self._service.exchanges.unheard(self._accepted):
             yield gap + text
             gap = "\n\n"
-        async with aclosing(self.service.follow(self.accepted)) as events:
+        async with aclosing(self._service.follow(self._accepted)) as events:
             async for event in events:
                 if event is None:
                     yield None
@@ -204,13 +239,14 @@ class _Reply:
                     yield gap + event.text
                     gap = "\n\n"
                 elif isinstance(event, Answer):
-                    self.desk = {"deskgraph": event.model_dump(include={"thread_id", "owner", "status"})}
-                    if not gap:  # the thread is a person's, and clients take an empty answer for a fault
-                        notices = self.service.desk.settings.notices
+                    self._standing = {"deskgraph": event.model_dump(include={"thread_id", "owner", "status"})}
+                    if not gap:
+                        # Nothing was said, as the thread is a person's. Clients take an empty answer for a fault.
+                        notices = self._service.desk.settings.notices
                         yield notices.approval if event.status == "approval" else notices.escalated
 
     async def _usage(self) -> Json:
         """Count the turn's tokens. A customer is not told what it cost."""
-        used = await self.service.exchanges.usage(self.accepted) if self.caller.is_staff else Usage()
+        used = await self._service.exchanges.usage(self._accepted) if self._caller.is_staff else Usage()
         total = used.input_tokens + used.output_tokens
         return {"prompt_tokens": used.input_tokens, "completion_tokens": used.output_tokens, "total_tokens": total}

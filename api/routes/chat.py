@@ -16,10 +16,10 @@ from deskgraph.api.access import (
     ThreadId,
     admit_message,
     is_still_valid,
-    known,
     limit_rate,
+    require_key,
 )
-from deskgraph.api.guards import is_own_origin
+from deskgraph.api.guards import is_allowed_origin
 from deskgraph.core.errors import Forbidden
 from deskgraph.service.answers import Answer, Delta, Event, Handoff, Message, Reset
 from deskgraph.service.customers import Incoming
@@ -42,7 +42,8 @@ async def chat(
     """
     await admit_message(request, caller, thread_id, body.customer_id)
     stream = "text/event-stream" in request.headers.get("accept", "")
-    accepted = await service.accept(Incoming(thread_id, **dict(body), stream=stream, create=caller.kind == "admin"))
+    incoming = Incoming(thread_id, **dict(body), stream=stream, create=caller.kind == "admin")
+    accepted = await service.accept(incoming)
     if not stream:
         answer = _as_seen_by(caller, await service.answer(accepted))
         return Response(answer.model_dump_json(), media_type="application/json")
@@ -50,20 +51,21 @@ async def chat(
     async def lines() -> AsyncGenerator[str]:
         async with aclosing(service.follow(accepted)) as events:
             async for event in events:
-                yield (
-                    streams.event(_EVENT_NAMES[type(event)], _as_seen_by(caller, event))
-                    if event
-                    else streams.KEEP_ALIVE
-                )
+                if event is None:
+                    yield streams.KEEP_ALIVE
+                else:
+                    yield streams.event(_EVENT_NAMES[type(event)], _as_seen_by(caller, event))
 
     return streams.respond(lines())
 
 
 def _as_seen_by(caller: Caller, event: Event) -> Event:
-    """Why one agent passed a customer to another is not for the customer."""
-    if isinstance(event, Handoff) and not caller.is_staff:
+    """Hide from a customer the reasons for which agents passed them on."""
+    if caller.is_staff:
+        return event
+    if isinstance(event, Handoff):
         return event.model_copy(update={"reason": ""})
-    if isinstance(event, Answer) and not caller.is_staff:
+    if isinstance(event, Answer):
         return event.model_copy(update={"handoffs": tuple(_as_seen_by(caller, move) for move in event.handoffs)})
     return event
 
@@ -73,13 +75,15 @@ async def open_thread(
     request: Request, caller: Anyone, service: OurService, body: bodies.NewThread | None = None
 ) -> bodies.Token:
     """Start a thread, and get a token for its customer's browser. On a public desk, a visitor needs no key."""
-    customer_id, widget = body.customer_id if body else None, service.desk.settings.widget
+    customer_id = body.customer_id if body else None
+    widget = service.desk.settings.widget
     if caller.kind == "visitor" and widget.public:
-        if not is_own_origin(request.headers) and request.headers["origin"].lower() not in widget.origins:
+        if not is_allowed_origin(request.headers, widget.origins):
             raise Forbidden("This site is not among the origins under [widget] in desk.toml.")
         if customer_id is not None:
             raise Forbidden("Only the API key may say who the customer is.")
-    elif known(caller).kind != "admin":
+    elif caller.kind != "admin":
+        require_key(caller)
         raise Forbidden("Only the API key may start a thread.")
     await limit_rate(request, caller)
     thread_id, token = await service.open_thread(customer_id)
@@ -88,7 +92,7 @@ async def open_thread(
 
 @router.post("/{thread_id}/token")
 async def new_token(thread_id: ThreadId, request: Request, caller: Customer, service: OurService) -> bodies.Token:
-    """A new token, for the API key. On an anonymous thread, a token that is still valid may ask too."""
+    """Get a new token. This needs the API key or, on an anonymous thread, a token that is still valid."""
     if caller.kind == "operator":
         raise Forbidden("An operator's key cannot make tokens.")
     await limit_rate(request, caller)
@@ -100,7 +104,7 @@ async def new_token(thread_id: ThreadId, request: Request, caller: Customer, ser
 async def messages(
     thread_id: ThreadId, _: Customer, service: OurService, after: After = 0, limit: Annotated[int, Query(ge=1)] = 1000
 ) -> bodies.Messages:
-    """What the customer wrote and saw, oldest first, up to 1,000 a page."""
+    """Read what the customer wrote and saw, oldest first, up to 1,000 a page."""
     page = await service.messages(thread_id, after=after, limit=min(limit, 1000))
     thread = await service.summary(thread_id)
     return bodies.Messages(messages=page, owner=thread.owner, status=thread.status)
@@ -114,7 +118,7 @@ async def events(
     after: After = 0,
     last_event_id: Annotated[int, Header(ge=0, le=bodies.MAX_SEQ)] = 0,
 ) -> Response:
-    """The same messages, and new ones as they arrive: `message` events, each with its `seq` as the id."""
+    """Stream the thread's messages, old and new, as `message` events. Each has its `seq` as the id."""
     arriving = await service.live_messages(thread_id, max(after, last_event_id))
 
     async def lines() -> AsyncGenerator[str]:
@@ -131,6 +135,6 @@ async def events(
 async def rate(
     thread_id: ThreadId, body: bodies.Rating, request: Request, caller: Customer, service: OurService
 ) -> None:
-    """Thumbs up or down for a reply. A later rating replaces an earlier one."""
+    """Give a reply a thumbs up or down. A later rating replaces an earlier one."""
     await limit_rate(request, caller)
     await service.rate(thread_id, body.seq, body.rating)

@@ -10,17 +10,17 @@ from deskgraph.service.answers import Answer
 from deskgraph.service.records import Summary
 
 router = APIRouter(prefix="/v1", tags=["Operators"])
-_NOBODY = bodies.Action(operator=None)
+_NO_BODY = bodies.Action(operator=None)
 
 
 @router.get("/inbox")
 async def inbox(_: Staff, service: OurService, limit: Annotated[int, Query(ge=1, le=1000)] = 200) -> bodies.Threads:
-    """The threads that wait for a person or an approval, longest wait first."""
+    """List the threads that wait for a person or an approval, longest wait first."""
     return bodies.Threads(threads=await service.inbox(limit))
 
 
 @router.post("/threads/{thread_id}/claim")
-async def claim(thread_id: ThreadId, caller: Staff, service: OurService, body: bodies.Action = _NOBODY) -> Summary:
+async def claim(thread_id: ThreadId, caller: Staff, service: OurService, body: bodies.Action = _NO_BODY) -> Summary:
     """Take the thread. If an agent has it, this is a takeover, and a reply that is still being written is dropped."""
     return await service.claim(thread_id, caller.operator(body.operator))
 
@@ -38,13 +38,13 @@ async def release(thread_id: ThreadId, caller: Staff, service: OurService, body:
 
 
 @router.post("/threads/{thread_id}/unclaim")
-async def unclaim(thread_id: ThreadId, caller: Staff, service: OurService, body: bodies.Action = _NOBODY) -> Summary:
+async def unclaim(thread_id: ThreadId, caller: Staff, service: OurService, body: bodies.Action = _NO_BODY) -> Summary:
     """Put the thread back in the inbox."""
     return await service.unclaim(thread_id, caller.operator(body.operator))
 
 
 @router.post("/threads/{thread_id}/close")
-async def close(thread_id: ThreadId, caller: Staff, service: OurService, body: bodies.Action = _NOBODY) -> Summary:
+async def close(thread_id: ThreadId, caller: Staff, service: OurService, body: bodies.Action = _NO_BODY) -> Summary:
     """Close the thread, declining its approvals. The customer's next message opens it again."""
     return await service.close(thread_id, caller.operator(body.operator))
 
@@ -59,13 +59,13 @@ async def decide(
 
 @router.post("/threads/{thread_id}/comments")
 async def comment(thread_id: ThreadId, caller: Staff, service: OurService, body: bodies.Words) -> Summary:
-    """A private note, which only operators see."""
+    """Add a private comment, which only operators see."""
     return await service.comment(thread_id, caller.operator(body.operator), body.text)
 
 
 @router.post("/threads/{thread_id}/notes")
 async def write_note(thread_id: ThreadId, caller: Staff, service: OurService, body: bodies.CaseNote) -> Summary:
-    """A case note, which agents read too. 409 if `version` is not the current one."""
+    """Write a case note, which agents read too. The answer is 409 if `version` is not the current one."""
     return await service.write_note(thread_id, caller.operator(body.operator), body.key, body.text, body.version)
 
 
@@ -77,5 +77,5 @@ async def correct(thread_id: ThreadId, caller: Staff, service: OurService, body:
 
 @router.post("/threads/{thread_id}/suggestion")
 async def suggest(thread_id: ThreadId, _: Staff, service: OurService) -> bodies.Suggestion:
-    """A reply to edit, written by an agent that can only read. It is empty when the agents have none."""
+    """Get a reply to edit, written by an agent that can only read. It is empty when the agents have none."""
     return bodies.Suggestion(text=await service.suggest(thread_id))

@@ -9,7 +9,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.responses import FileResponse
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Message as ASGIMessage
 
 STATIC = Path(__file__).parent.parent / "static"
 
@@ -32,8 +33,9 @@ _SWAGGER = {"Content-Security-Policy": f"{_OWN_FILES_ONLY}; img-src 'self' data:
 
 
 def add_to(app: FastAPI) -> None:
-    """Call it last, so that the other middleware's refusals get the headers too."""
-    mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, and no browser runs that as a module
+    """Add the pages and the security headers. Call this last, so that other middleware's refusals get them too."""
+    # Windows may call a script text/plain, and no browser runs that as a module.
+    mimetypes.add_type("text/javascript", ".js")
     for path, name, headers in (
         ("/", "chat/index.html", {}),
         ("/console", "console/index.html", {}),
@@ -54,17 +56,18 @@ def _file(name: str, headers: dict[str, str]) -> Callable[[], Awaitable[FileResp
 
 
 class DefaultHeaders:
-    """Adds those that an answer has not set for itself."""
+    """Middleware that adds headers to every answer that has not set them itself."""
 
     def __init__(self, app: ASGIApp, headers: dict[str, str]) -> None:
-        self.app, self.headers = app, headers
+        self._app = app
+        self._headers = headers
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def with_headers(message: Message) -> None:
+        async def with_headers(message: ASGIMessage) -> None:
             if message["type"] == "http.response.start":
                 sent = MutableHeaders(scope=message)
-                for name, value in self.headers.items():
+                for name, value in self._headers.items():
                     sent.setdefault(name, value)
             await send(message)
 
-        await self.app(scope, receive, with_headers)
+        await self._app(scope, receive, with_headers)

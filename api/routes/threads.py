@@ -14,32 +14,34 @@ from deskgraph.evaluation.cases import case_of
 from deskgraph.service.records import Details
 
 router = APIRouter(prefix="/v1/threads", tags=["Threads"])
-Word = Annotated[bodies.Text | None, Query(max_length=500)]
-Time = Annotated[float | None, Query(allow_inf_nan=False, description="Of the thread's start, in seconds since 1970.")]
+SearchText = Annotated[bodies.CleanText | None, Query(max_length=500)]
+StartTime = Annotated[
+    float | None, Query(allow_inf_nan=False, description="Of the thread's start, in seconds since 1970.")
+]
 
 
 @router.get("")
 async def search(
     _: Staff,
     service: OurService,
-    text: Word = None,
-    customer_id: Word = None,
-    owner: Word = None,
+    text: SearchText = None,
+    customer_id: SearchText = None,
+    owner: SearchText = None,
     status: Status | None = None,
-    reason: Word = None,
-    since: Time = None,
-    until: Time = None,
+    reason: SearchText = None,
+    since: StartTime = None,
+    until: StartTime = None,
     before: Annotated[int | None, Query(ge=1, le=2**53, description="The last `number` of the page before.")] = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
 ) -> bodies.Threads:
-    """Newest first. `text` finds the threads that hold all of its words."""
+    """Search the threads, newest first. `text` finds the threads that hold all of its words."""
     wanted = Filter(text, customer_id, owner, status, reason, since, until)
     return bodies.Threads(threads=await service.search(wanted, limit, before))
 
 
 @router.get("/{thread_id}")
 async def thread(thread_id: ThreadId, _: Staff, service: OurService) -> Details:
-    """Who has the thread, why, and what it has cost."""
+    """Find out who has the thread, why, and what it has cost."""
     return await service.thread(thread_id)
 
 
@@ -51,13 +53,14 @@ async def steps(thread_id: ThreadId, _: Staff, service: OurService, after: After
 
 @router.get("/{thread_id}/case", response_class=Response, responses={200: {"content": {"text/yaml": {}}}})
 async def case(thread_id: ThreadId, _: Staff, service: OurService) -> Response:
-    """The thread as a test case for `deskgraph eval`."""
-    return Response(case_of(thread_id, await service.steps(thread_id), service.desk), media_type="text/yaml")
+    """Get the thread as a test case for `deskgraph eval`."""
+    stored = await service.steps(thread_id)
+    return Response(case_of(thread_id, stored, service.desk), media_type="text/yaml")
 
 
 @router.post("/{thread_id}/fork", status_code=201)
 async def fork(thread_id: ThreadId, body: bodies.Fork, _: Staff, service: OurService) -> bodies.Created:
-    """A sandbox copy, as things stood before a customer's message. Its writes are simulated."""
+    """Make a sandbox copy, as things stood before a customer's message. Its writes are simulated."""
     return bodies.Created(thread_id=await service.fork(thread_id, body.before))
 
 
