@@ -8,13 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from deskgraph.agents.routing.classifier import Classifier, TeamScores, train
-from deskgraph.agents.routing.parts import clauses, is_follow_up, parts
+from deskgraph.agents.routing.parts import clauses, is_follow_up
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.definition import Desk, Example
 from deskgraph.search.centre import HelpCentre
 from deskgraph.search.ranking import MAX_QUESTION_CHARS, Ranking, Scores
-
-__all__ = ["Route", "Router", "is_follow_up", "parts"]
 
 _BATCH_SIZE = 256
 _MOST_CLAUSES = 12  # A message with more is left to the chat model.

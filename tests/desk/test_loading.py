@@ -2,8 +2,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from deskgraph.core.errors import BadInput
 from deskgraph.core.csv_files import read_csv
+from deskgraph.core.errors import BadInput
 from deskgraph.desk.load import load_desk
 
 

@@ -3,7 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from deskgraph.agents.routing.router import Router, parts
+from deskgraph.agents.routing.parts import parts
+from deskgraph.agents.routing.router import Router
 from deskgraph.desk.definition import Agent, Desk, Example
 from deskgraph.desk.settings import Settings
 from deskgraph.search.centre import HelpCentre
