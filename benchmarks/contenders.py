@@ -1,6 +1,4 @@
-"""The same two agents and one tool in deskgraph, langgraph-swarm and the OpenAI Agents SDK, and a
-floor under all.
-"""
+"""Builds the same two agents and one tool in deskgraph, langgraph-swarm, the OpenAI Agents SDK, and bare HTTP."""
 
 import json
 import sqlite3
@@ -25,12 +23,13 @@ import agents
 from deskgraph import Service
 from deskgraph.checkpoints import indexer
 
-Chat = Callable[[str, str], Awaitable[str]]  # a thread and a message; the reply
-WINDOW = 16  # turns, the least that deskgraph shows a model by default
+Chat = Callable[[str, str], Awaitable[str]]  # It takes a thread and a message, and returns the reply.
+WINDOW = 16  # This is the least number of turns that deskgraph shows a model by default.
 
 
 @asynccontextmanager
 async def deskgraph(database: Path, desk: Path) -> AsyncIterator[Chat]:
+    """Open the desk in deskgraph."""
     async with Service(desk, database, background=False) as service:
 
         async def chat(thread: str, text: str) -> str:
@@ -44,6 +43,8 @@ async def deskgraph(database: Path, desk: Path) -> AsyncIterator[Chat]:
 
 @asynccontextmanager
 async def swarm(database: Path, url: str, windowed: bool) -> AsyncIterator[Chat]:
+    """Open it in langgraph-swarm, which shows the model either the whole history or a window of it."""
+
     @wrap_model_call
     async def window(request: Any, handler: Any) -> Any:
         starts = [place for place, message in enumerate(request.messages) if message.type == "human"]
@@ -72,7 +73,7 @@ async def swarm(database: Path, url: str, windowed: bool) -> AsyncIterator[Chat]
 
 @asynccontextmanager
 async def sdk(database: Path, url: str, items: int | None) -> AsyncIterator[Chat]:
-    """`items` is its window, which it counts in messages."""
+    """Open it in the Agents SDK, with a window of `items` messages if that is given."""
     agents.set_tracing_disabled(True)
     model = agents.OpenAIChatCompletionsModel("instant", openai.AsyncOpenAI(base_url=url, api_key="none"))
     tool = agents.function_tool(look_up_order)
@@ -98,17 +99,19 @@ async def sdk(database: Path, url: str, items: int | None) -> AsyncIterator[Chat
 
 @asynccontextmanager
 async def floor(database: Path, url: str, transcripts: dict[str, list[Json]]) -> AsyncIterator[Chat]:
-    """Bare HTTP and one insert, with the same window.
+    """Do the least that a turn needs: the HTTP requests, with the same window, and one insert.
 
-    It fills `transcripts`, in OpenAI's format.
+    It also fills `transcripts`, in OpenAI's format.
     """
     tools = [{"type": "function", "function": {"name": name}} for name in ("look_up_order", "transfer_to_other")]
 
     async def chat(thread: str, text: str) -> str:
-        history, turn = (transcripts.setdefault(thread, []), list[Json]([{"role": "user", "content": text}]))
+        history = transcripts.setdefault(thread, [])
+        turn: list[Json] = [{"role": "user", "content": text}]
         while turn[-1]["role"] != "assistant":
             body = {"model": "instant", "messages": [*history[-4 * WINDOW :], *turn], "tools": tools}
-            turn.append((await client.post(f"{url}/chat/completions", json=body)).json()["choices"][0]["message"])
+            response = await client.post(f"{url}/chat/completions", json=body)
+            turn.append(response.json()["choices"][0]["message"])
             for call in turn[-1].get("tool_calls", []):
                 result = look_up_order("latest") if call["function"]["name"] == "look_up_order" else "Transferred."
                 turn.append({"role": "tool", "tool_call_id": call["id"], "content": result})

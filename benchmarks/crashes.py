@@ -35,16 +35,19 @@ DATABASE_CRASHES = 3
 SLOWEST_REPLY = 0.4
 
 
-async def kill(servers: Sequence[Server], ledger: Ledger, choose: random.Random) -> str:
-    (tools, seconds), whole, moment = choose.choice(AIMS), choose.random() < SHARE_OF_WHOLE_KILLS, choose.random()
-    await asyncio.sleep(choose.uniform(0, 1))
+async def kill(servers: Sequence[Server], ledger: Ledger, chance: random.Random) -> str:
+    """Kill a process soon after it has started a tool, or sometimes every process. Returns which it was."""
+    tools, seconds = chance.choice(AIMS)
+    kills_all = chance.random() < SHARE_OF_WHOLE_KILLS
+    moment = chance.random()
+    await asyncio.sleep(chance.uniform(0, 1))
     async with asyncio.timeout(300):
         while True:
             pid = (await ledger.next_start(tools)).pid
             await asyncio.sleep(moment * seconds)
             if any(server.has(pid) for server in servers):
                 break
-    if not whole:
+    if not kills_all:
         os.kill(pid, signal.SIGKILL)
         return "one process"
     for server in servers:
@@ -52,32 +55,36 @@ async def kill(servers: Sequence[Server], ledger: Ledger, choose: random.Random)
     return "every process"
 
 
-async def wreak(
+async def run_kills(
     args: argparse.Namespace, servers: Sequence[Server], ledger: Ledger, db: Cluster | None
 ) -> Counter[str]:
-    choose, kills = random.Random(args.seed), Counter[str]()
+    """Make all of the kills, with the database's crashes among them, and count each kind."""
+    chance = random.Random(args.seed)
+    kills = Counter[str]()
     crash_after = {args.kills * (number + 1) // (DATABASE_CRASHES + 1) for number in range(DATABASE_CRASHES)}
     for done in range(args.kills):
         if db and done in crash_after:
             await ledger.next_start(WRITES)
             await asyncio.to_thread(db.crash)
-            await asyncio.sleep(choose.uniform(0, 15))  # sometimes for longer than a lease lasts
+            await asyncio.sleep(chance.uniform(0, 15))  # Sometimes this is longer than a lease lasts.
             await asyncio.to_thread(db.start)
             kills["the database"] += 1
-        kills[await kill(servers, ledger, choose)] += 1
+        kills[await kill(servers, ledger, chance)] += 1
         if (done + 1) % 10 == 0:
             print(f"{done + 1} kills", file=sys.stderr)
     return kills
 
 
 def verify(variables: Mapping[str, str], folder: Path) -> list[str]:
-    """The threads whose journals do not replay."""
+    """Replay every thread, and list those that differ."""
     command = [sys.executable, "-m", "deskgraph", "replay", "--verify", "--all", "--json"]
     ran = subprocess.run(command, env=variables, cwd=folder, capture_output=True, text=True, check=False)
     print(f"replay --verify --all: {ran.stderr.strip()}")
     reports = [json.loads(line) for line in ran.stdout.splitlines()]
     differing = [f"{report['thread_id']}: {report['differences']}" for report in reports if report["differences"]]
-    return differing or ([f"replay ended with {ran.returncode}"] if ran.returncode or not reports else [])
+    if not differing and (ran.returncode or not reports):
+        return [f"replay ended with {ran.returncode}"]
+    return differing
 
 
 def describe(counts: Mapping[str, int]) -> str:
@@ -100,7 +107,10 @@ def report_load(crowd: Crowd, ledger: Ledger, found: Findings, log: Path) -> Non
 
 
 async def run(args: argparse.Namespace, folder: Path, db: Cluster | None) -> bool:
-    ledger, log, started = Ledger(folder / "ledger.jsonl"), folder / "server.log", time.monotonic()
+    """Run the load and the kills, audit the result, and say whether every promise held."""
+    ledger = Ledger(folder / "ledger.jsonl")
+    log = folder / "server.log"
+    started = time.monotonic()
     async with model(SLOWEST_REPLY) as endpoint:
         variables = environment(db.url if db else str(folder / "threads.db"), endpoint.url)
         variables["STRESS_LEDGER"] = str(ledger.path)
@@ -110,7 +120,7 @@ async def run(args: argparse.Namespace, folder: Path, db: Cluster | None) -> boo
         async with supervised(servers), crowd.http:
             async with asyncio.TaskGroup() as group:
                 load = [group.create_task(crowd.customers()), group.create_task(crowd.operators())]
-                kills = await wreak(args, servers, ledger, db)
+                kills = await run_kills(args, servers, ledger, db)
                 for task in load:
                     task.cancel()
             await crowd.finish()
@@ -140,7 +150,7 @@ def main() -> int:
     args = parser.parse_args()
     if args.keep and args.keep.exists():
         parser.error(f"{args.keep} exists already")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are ended too
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Then the servers are ended too.
     with tempfile.TemporaryDirectory() as temporary, cluster() if args.postgres else nullcontext() as db:
         folder = (args.keep or Path(temporary)).absolute()
         folder.mkdir(parents=True, exist_ok=True)

@@ -41,7 +41,8 @@ def _answer(request: Json) -> Json:
     plan.append(("look_up_order", '{"order": "latest"}'))
     done = sum(message["role"] == "tool" for message in messages[start:])
     message: Json = {"role": "assistant", "content": REPLY}
-    for name, arguments in plan[done : done + 1]:
+    if done < len(plan):
+        name, arguments = plan[done]
         call = {"id": f"call{next(_calls):05}", "type": "function", "function": {"name": name, "arguments": arguments}}
         message = {"role": "assistant", "content": None, "tool_calls": [call]}
     choice = {"index": 0, "message": message, "finish_reason": "stop" if message["content"] else "tool_calls"}
@@ -55,7 +56,8 @@ async def _serve(port: int, seconds: float) -> None:
             while True:
                 head = (await reader.readuntil(b"\r\n\r\n")).lower()
                 length = int(head.split(b"content-length:")[1].split(b"\r\n")[0])
-                body = json.dumps(_answer(json.loads(await reader.readexactly(length))) | {"model": "instant"}).encode()
+                request = json.loads(await reader.readexactly(length))
+                body = json.dumps(_answer(request) | {"model": "instant"}).encode()
                 await asyncio.sleep(seconds)
                 writer.write(
                     b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%b"
@@ -63,7 +65,8 @@ async def _serve(port: int, seconds: float) -> None:
                 )
         writer.close()
 
-    await (await asyncio.start_server(connection, "127.0.0.1", port, backlog=4096)).serve_forever()
+    server = await asyncio.start_server(connection, "127.0.0.1", port, backlog=4096)
+    await server.serve_forever()
 
 
 def free_port() -> int:
@@ -73,7 +76,7 @@ def free_port() -> int:
 
 @contextmanager
 def listening(command: list[str], port: int, **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    """Runs a server until the block ends."""
+    """Run a server until the block ends, and enter the block once it takes connections."""
     process = subprocess.Popen(command, **options)
     try:
         while process.poll() is None:
@@ -88,7 +91,7 @@ def listening(command: list[str], port: int, **options: Any) -> Iterator["subpro
 
 @contextmanager
 def endpoint(seconds: float = 0) -> Iterator[str]:
-    """Yields its base URL."""
+    """Run the endpoint, which takes this long for each call, and yield its base URL."""
     port = free_port()
     with listening([sys.executable, __file__, str(port), str(seconds)], port):
         yield f"http://127.0.0.1:{port}/v1"

@@ -1,4 +1,4 @@
-"""Which replies in a file of transcripts the check on amounts and record ids would have stopped.
+"""Lists the replies in a file of transcripts that the check on amounts and record ids would have stopped.
 
 python benchmarks/figures.py TRANSCRIPTS.jsonl
 """
@@ -19,8 +19,9 @@ from deskgraph.replay import archive
 
 
 def altered(text: str, chance: random.Random) -> str | None:
-    """With one of its dollar amounts off by up to a third."""
-    if not (amounts := list(re.finditer(r"(?<=\$)\d[\d,]*\d", text))):
+    """Put one of a text's dollar amounts off by up to a third. Returns None if it has none."""
+    amounts = list(re.finditer(r"(?<=\$)\d[\d,]*\d", text))
+    if not amounts:
         return None
     amount = chance.choice(amounts)
     value = int(amount[0].replace(",", ""))
@@ -29,11 +30,14 @@ def altered(text: str, chance: random.Random) -> str | None:
 
 
 def main(path: Path) -> None:
-    counts, chance = Counter[str](), random.Random(1)
+    counts = Counter[str]()
+    chance = random.Random(1)
     for thread in archive.read_threads(path, str(path), load_desk(SAMPLE)):
-        fold, prompts = (Fold({}), [step.text for step in thread.steps if isinstance(step, PromptStep)])
+        fold = Fold({})
+        prompts = [step.text for step in thread.steps if isinstance(step, PromptStep)]
         for step in thread.steps:
-            if isinstance(step, ModelStep) and (text := step.text):
+            if isinstance(step, ModelStep) and step.text:
+                text = step.text
                 grounds = Grounds([*prompts, *sources(fold.state["messages"])].copy)
                 counts.update(replies=1, with_figures=int(bool(Grounds(list).unfounded(text))))
                 if missing := grounds.unfounded(text):

@@ -5,7 +5,7 @@
 The threads are made up, and are stored through the real journal and indexer. Each request goes
 through the HTTP application, in this process, to the two sizes by turns, so that a busy machine
 slows both alike. It exits 1 if a ratio is above 3, other than that of the worst case, which is
-shown for what it is.
+only shown.
 """
 
 import argparse
@@ -43,7 +43,7 @@ DAY = 86_400
 START = 1_700_000_000
 WORDS = [f"w{rank}" for rank in range(1, 20_001)]
 ZIPF = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
-NEEDLES = 20  # at either size, so that both return as much
+NEEDLES = 20  # So many threads have the rare word at either size, so that both searches return as much.
 KEY = "a-key-for-this-benchmark"
 
 REQUESTS = {
@@ -74,11 +74,12 @@ WORST_CASE = {"Worst case: two words, each in half the threads, never together":
 
 
 def steps_of(number: int, total: int) -> list[Step]:
-    """500 threads a day, and five to a customer.
+    """Make up a thread's steps. There are five threads to a customer.
 
     One in ten waits, one in ten is claimed, and most are closed.
     """
-    chance, is_needle = random.Random(number), number % (total // NEEDLES) == 0
+    chance = random.Random(number)
+    is_needle = number % (total // NEEDLES) == 0
 
     def text(length: int) -> str:
         return " ".join(chance.choices(WORDS, cum_weights=ZIPF, k=length))
@@ -101,6 +102,7 @@ def steps_of(number: int, total: int) -> list[Step]:
 
 
 def store(tx: Tx, numbers: range, total: int) -> None:
+    """Store and index these threads, as if 500 had begun each day."""
     for number in numbers:
         tx.now = START + number * DAY / 500
         journal.append(tx, threads.get_or_create(tx, f"thread-{number}"), steps_of(number, total))
@@ -108,17 +110,20 @@ def store(tx: Tx, numbers: range, total: int) -> None:
 
 
 async def filled(stack: AsyncExitStack, database: str, total: int) -> httpx2.AsyncClient:
+    """Fill a database unless it is full already, and return a client for a desk on it."""
     service = await stack.enter_async_context(Service(SAMPLE, database, background=False))
     if not await service._db.read(threads.find, "thread-0"):
         for first in range(0, total, 5000):
             print(f"Storing threads: {first:,} of {total:,}", end="\r", file=sys.stderr)
             await service._db.write(store, range(first, min(total, first + 5000)), total)
-    transport, headers = (httpx2.ASGITransport(create_app(service, KEY)), {"Authorization": f"Bearer {KEY}"})
+    transport = httpx2.ASGITransport(create_app(service, KEY))
+    headers = {"Authorization": f"Bearer {KEY}"}
     client = httpx2.AsyncClient(transport=transport, base_url="http://localhost", headers=headers)
     return await stack.enter_async_context(client)
 
 
 async def timed(client: httpx2.AsyncClient, path: str) -> tuple[float, int]:
+    """Make a request, and return its milliseconds and the number of threads that it found."""
     started = time.perf_counter()
     response = (await client.get(path)).raise_for_status()
     return 1000 * (time.perf_counter() - started), len(response.json()["threads"])

@@ -29,7 +29,7 @@ def article(seed: str) -> str:
     return text
 
 
-def written(folder: Path, count: int) -> Desk:
+def write_articles(folder: Path, count: int) -> Desk:
     folder.mkdir()
     for number in range(count):
         (folder / f"{number}.md").write_text(article(f"{count} {number}"))
@@ -37,10 +37,13 @@ def written(folder: Path, count: int) -> Desk:
 
 
 def report(name: str, desk: Desk, cache: Path) -> float:
+    """Index a desk's articles, print what that took, and return its seconds of CPU."""
     before = set(cache.rglob("*.npz"))
-    started, cpu_started = time.perf_counter(), time.process_time()
+    started = time.perf_counter()
+    cpu_started = time.process_time()
     HelpCentre(desk).warm()
-    wall, cpu = time.perf_counter() - started, time.process_time() - cpu_started
+    wall = time.perf_counter() - started
+    cpu = time.process_time() - cpu_started
     print(f"{name:28}{wall:7.2f} s {cpu:7.2f} s of CPU {len(set(cache.rglob('*.npz')) - before):5} indexed")
     return cpu
 
@@ -49,12 +52,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("count", type=int, nargs="?", default=20)
     count = parser.parse_args().count
-    load_embedder(SETTINGS.embedding_model)  # not timed
+    load_embedder(SETTINGS.embedding_model)  # Loading the model is not timed.
     with tempfile.TemporaryDirectory() as name:
         cache = Path(name, "cache")
         os.environ["DESKGRAPH_CACHE"] = str(cache)
-        small, large = written(Path(name, "small"), count), written(Path(name, "large"), 10 * count)
-        few, many = report(f"{count} articles", small, cache), report(f"{10 * count} articles", large, cache)
+        small = write_articles(Path(name, "small"), count)
+        large = write_articles(Path(name, "large"), 10 * count)
+        few = report(f"{count} articles", small, cache)
+        many = report(f"{10 * count} articles", large, cache)
         report("again, unchanged", large, cache)
         (large.folder / "0.md").write_text(article("changed"))
         report("again, one article changed", large, cache)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from endpoint import look_up_order
 
-AGENTS = {"billing": "tech", "tech": "billing"}  # each, and the one that it transfers to
+AGENTS = {"billing": "tech", "tech": "billing"}  # Each agent transfers to the other.
 PROMPT = "You help customers with their orders. Look an order up before you say where it is."
 
 
 def write_desk(folder: Path, url: str) -> Path:
-    """And point this process, and those that it starts, at the endpoint."""
+    """Write the desk's files, and point this process and those that it starts at the endpoint."""
     (folder / "agents").mkdir(parents=True)
     (folder / "desk.toml").write_text('name = "Orders"\ndefault_agent = "billing"\nembedding_model = ""\n')
     (folder / "tools.py").write_text(f"import json\n\n\n{inspect.getsource(look_up_order)}")

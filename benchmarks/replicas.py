@@ -1,8 +1,8 @@
-"""Turns a second for one and two replicas on PostgreSQL with an instant model, and the database's share of a turn.
+"""Measures the turns a second of one and two replicas on PostgreSQL, and the database's share of a turn.
 
 python benchmarks/replicas.py [--seconds N] [--rounds N]
 
-A conversation is four turns: a plain reply, a read, a write and a plain reply, which is six calls to the model.
+A conversation is four turns: a plain reply, a read, a write and a plain reply, which is six calls to an instant model.
 Replicas, database, model and clients share this machine, so two replicas can double the rate only with four cores.
 """
 
@@ -27,7 +27,7 @@ from stress.model import model
 from stress.servers import Server, environment, supervised
 
 CONVERSATION = ("greet", "look_up", "credit", "greet")
-LOADS = {"1 client": (1, 1), "1 replica": (1, 16), "2 replicas": (2, 32)}  # replicas, and clients in all
+LOADS = {"1 client": (1, 1), "1 replica": (1, 16), "2 replicas": (2, 32)}  # (replicas, clients)
 WARM_UP_SECONDS = 4
 STATISTICS = (
     "SELECT active_time / 1000, xact_commit, (pg_current_wal_lsn() - '0/0')::float"
@@ -37,25 +37,27 @@ STATISTICS = (
 
 @dataclass(frozen=True)
 class Meters:
-    """Times are in seconds."""
+    """A reading of the counters, or what they rose by. Times are in seconds."""
 
     turns: float = 0
     wall: float = 0
     replicas_cpu: float = 0
     database_cpu: float = 0
     own_cpu: float = 0
-    in_statements: float = 0  # by the database's own account, with the waits for the disk
+    in_statements: float = 0  # This is by the database's own account, with the waits for the disk.
     transactions: float = 0
     log_bytes: float = 0
 
     def plus(self, before: "Meters", after: "Meters") -> "Meters":
+        """Add what the counters rose by between two readings."""
         columns = zip(astuple(self), astuple(before), astuple(after), strict=True)
         return Meters(*(total + end - start for total, start, end in columns))
 
 
 def cpu(pid: int | None) -> float:
-    """Of a process and its children, living or dead."""
-    parent, seconds = psutil.Process(pid), 0.0
+    """Return the seconds of CPU that a process and its children, living or dead, have used."""
+    parent = psutil.Process(pid)
+    seconds = 0.0
     for process in (parent, *parent.children()):
         with suppress(psutil.NoSuchProcess):
             seconds += sum(process.cpu_times()[:4])
@@ -63,7 +65,10 @@ def cpu(pid: int | None) -> float:
 
 
 async def converse(server: Server, threads: Iterator[int], done: Counter[str]) -> None:
-    """Written on a bare socket, since an HTTP library would take a good part of the machine from the replicas."""
+    """Hold one conversation after another, and count the turns.
+
+    It uses a bare socket, since an HTTP library would take a good part of the machine from the replicas.
+    """
     reader, writer = await asyncio.open_connection("127.0.0.1", server.port)
     with closing(writer):
         for thread in threads:
@@ -82,7 +87,10 @@ async def converse(server: Server, threads: Iterator[int], done: Counter[str]) -
 async def measure(
     db: Cluster, servers: list[Server], clients: int, seconds: float, threads: Iterator[int]
 ) -> tuple[Meters, Meters]:
-    """Both readings are taken under load, so the lag in PostgreSQL's statistics is in both."""
+    """Run a load, and return a reading from its start and one from its end.
+
+    Both are taken under load, so that the lag in PostgreSQL's statistics is in both.
+    """
     done = Counter[str]()
 
     def read() -> Meters:
@@ -103,7 +111,7 @@ async def measure(
 
 
 def report(totals: dict[str, Meters]) -> None:
-    def figures(m: Meters) -> dict[str, float]:
+    def column_of(m: Meters) -> dict[str, float]:
         return {
             "turns a second": m.turns / m.wall,
             "replicas' CPU, ms a turn": 1000 * m.replicas_cpu / m.turns,
@@ -116,7 +124,7 @@ def report(totals: dict[str, Meters]) -> None:
             "write-ahead log, kB a turn": m.log_bytes / 1000 / m.turns,
         }
 
-    columns = [figures(meters) for meters in totals.values()]
+    columns = [column_of(meters) for meters in totals.values()]
     print(f"{f'{os.cpu_count()} cores':36}" + "".join(f"{name:>12}" for name in totals))
     for row in columns[0]:
         print(f"{row:36}" + "".join(f"{column[row]:12.1f}" for column in columns))
@@ -127,10 +135,11 @@ def report(totals: dict[str, Meters]) -> None:
 
 
 async def run(db: Cluster, folder: Path, seconds: float, rounds: int) -> None:
-    totals, threads = dict.fromkeys(LOADS, Meters()), count()
+    totals = dict.fromkeys(LOADS, Meters())
+    threads = count()
     async with model(0) as endpoint:
         variables = environment(db.url, endpoint.url) | {"STRESS_LEDGER": os.devnull, "STRESS_TOOL_SECONDS": "0"}
-        for _ in range(rounds):  # in turn, so that a busy spell on the machine falls on all of them
+        for _ in range(rounds):  # The loads alternate, so that a busy spell on the machine falls on all of them.
             for name, (replicas, clients) in LOADS.items():
                 servers = [Server(variables, folder / "server.log") for _ in range(replicas)]
                 totals[name] = totals[name].plus(*await measure(db, servers, clients, seconds, threads))

@@ -36,7 +36,7 @@ def examples(path: Path) -> list[Example]:
 def router(train: Sequence[Example], texts: Sequence[str]) -> Answers:
     agents = {team: Agent(team, team.replace("_", " "), "") for team in sorted({one.team for one in train})}
     desk = Desk(Path.cwd(), SETTINGS, agents, {}, tuple(train), None, "", "")
-    with threadpool_limits(1, "blas"):  # as the `deskgraph` command runs it
+    with threadpool_limits(1, "blas"):  # The `deskgraph` command runs it so too.
         return [(route.team, route.confidence) for route in Router(desk, HelpCentre(desk)).route_many(texts)]
 
 
@@ -52,13 +52,15 @@ def baseline(train: Sequence[Example], texts: Sequence[str], tokenizer: str, wei
 
 
 def embed_fp32(texts: Sequence[str], tokenizer: str, weights: str) -> Vectors:
-    """In batches of like length, as sentence-transformers does it, so that little time goes on padding."""
+    """Embed texts in batches of like length, as sentence-transformers does, so that little time goes on padding."""
     import onnxruntime
     import tokenizers
 
     encoded = tokenizers.Tokenizer.from_file(tokenizer).compile().encode_batch(list(texts), padding=None)
-    tokens, session = [one.ids for one in encoded], onnxruntime.InferenceSession(weights)
-    order, vectors = np.argsort([len(one) for one in tokens]), np.zeros((len(texts), 384), np.float32)
+    tokens = [one.ids for one in encoded]
+    session = onnxruntime.InferenceSession(weights)
+    order = np.argsort([len(one) for one in tokens])
+    vectors = np.zeros((len(texts), 384), np.float32)
     for start in range(0, len(texts), BATCH):
         batch = order[start : start + BATCH]
         ids = np.array([np.pad(tokens[row], (0, len(tokens[batch[-1]]) - len(tokens[row]))) for row in batch])
@@ -69,9 +71,12 @@ def embed_fp32(texts: Sequence[str], tokenizer: str, weights: str) -> Vectors:
 
 
 def report(name: str, run: Callable[[], Answers], test: Sequence[Example]) -> tuple[float, float]:
-    started, cpu_started = time.perf_counter(), time.process_time()
+    """Run a router, print its accuracy, and return its seconds on the clock and of CPU."""
+    started = time.perf_counter()
+    cpu_started = time.process_time()
     answers = run()
-    wall, cpu = time.perf_counter() - started, time.process_time() - cpu_started
+    wall = time.perf_counter() - started
+    cpu = time.process_time() - cpu_started
     right = np.array([team == one.team for (team, _), one in zip(answers, test, strict=True)])
     sure = np.array([confidence >= 0.9 for _, confidence in answers])
     on_topic = np.array([one.team not in OFF_TOPIC for one in test])
@@ -90,7 +95,7 @@ def main() -> None:
     train = [one for one in examples(folder / "train.csv") if one.team not in OFF_TOPIC]
     test = examples(folder / "test.csv")
     texts = [one.text for one in test]
-    if not load_embedder(SETTINGS.embedding_model):  # downloads are not timed
+    if not load_embedder(SETTINGS.embedding_model):  # Downloads are not timed.
         raise SystemExit(1)
     from huggingface_hub import hf_hub_download
 

@@ -1,4 +1,4 @@
-"""Model calls and tokens for a two-part question on the sample desk, in each topology.
+"""Counts the model calls and tokens for a two-part question on the sample desk, in each topology.
 
 A script plays a model that makes no wasted call, so these are the least that each shape can cost.
 Tokens are those of the real requests and replies, as JSON, counted with SmolLM2's tokenizer.
@@ -27,13 +27,15 @@ from deskgraph.evaluation.runs import run_case
 from deskgraph.runtime.desk_runtime import DeskRuntime
 from deskgraph.service.usage import usage_by_agent
 
-CHARGE, EXPORT = ("Was I charged twice in October?", "Exporting the annual report fails with ERR_EXPORT_TIMEOUT")
-INVOICES, SEARCH = (("list_invoices", {"month": 10}), ("search_help_center", {"query": "ERR_EXPORT_TIMEOUT"}))
+CHARGE = "Was I charged twice in October?"
+EXPORT = "Exporting the annual report fails with ERR_EXPORT_TIMEOUT"
+INVOICES = ("list_invoices", {"month": 10})
+SEARCH = ("search_help_center", {"query": "ERR_EXPORT_TIMEOUT"})
 TWICE = "Yes: INV-2026-0026 and INV-2026-0123 were both paid on 8 October, 2392.00 USD each. I can refund the second."
 QUARTERS = "A direct export stops after 60 seconds. Export one quarter at a time, or export in the background."
 BOTH = f"{TWICE} {QUARTERS}"
 
-# By agent: each reply's text and calls.
+# A script lists each agent's replies. A reply is a text and some calls.
 Script = dict[str, list[tuple[str, list[tuple[str, Json]]]]]
 SCRIPTS: dict[str, Script] = {
     "single": {"assistant": [("", [INVOICES, SEARCH]), (BOTH, [])]},

@@ -1,4 +1,4 @@
-"""How long the command takes to start, over the time to import LangGraph and langchain-openai.
+"""Times the command's start, beside the time that it takes to import LangGraph and langchain-openai.
 
 python benchmarks/startup.py
 """
@@ -22,15 +22,16 @@ def main() -> None:
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("LLM_", "DESKGRAPH_"))}
     seconds: dict[str, list[float]] = {name: [] for name in COMMANDS}
     with tempfile.TemporaryDirectory() as folder:
-        for _ in range(ROUNDS + 1):  # the first round warms the caches
+        for _ in range(ROUNDS + 1):  # The first round warms the caches.
             for name, arguments in COMMANDS.items():
                 started = time.monotonic()
                 subprocess.run(
                     [sys.executable, *arguments], cwd=folder, env=environment, check=True, capture_output=True
                 )
                 seconds[name].append(time.monotonic() - started)
-    for name, times in seconds.items():
-        print(f"{name:<24}{median(times[1:]):6.2f} s{median(times[1:]) / median(seconds['import'][1:]):6.2f}")
+    medians = {name: median(times[1:]) for name, times in seconds.items()}
+    for name, typical in medians.items():
+        print(f"{name:<24}{typical:6.2f} s{typical / medians['import']:6.2f}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""`replay --all --verify` on 100 and on 1,000 threads of five turns: its verdict, and its peak memory.
+"""Runs `replay --all --verify` on 100 and on 1,000 threads of five turns, and prints its verdict and peak memory.
 
 python benchmarks/verifying.py
 """
@@ -29,9 +29,11 @@ async def fill(desk: Path, numbers: range) -> None:
 
 
 def verify(desk: Path) -> int:
-    """Its peak memory."""
+    """Verify every thread, and return the command's peak memory."""
     command = [sys.executable, "-m", "deskgraph", "replay", "--all", "--verify", "--desk", str(desk)]
-    process, peak, started = subprocess.Popen(command), 0, time.monotonic()
+    process = subprocess.Popen(command)
+    peak = 0
+    started = time.monotonic()
     while process.poll() is None:
         peak = max(peak, psutil.Process(process.pid).memory_info().rss)
         time.sleep(0.05)
@@ -41,7 +43,8 @@ def verify(desk: Path) -> int:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name, endpoint() as url:
-        desk, peaks = write_desk(Path(name) / "desk", url), []
+        desk = write_desk(Path(name) / "desk", url)
+        peaks = []
         os.environ["DESKGRAPH_DB"] = f"{name}/threads.db"
         for numbers in (range(100), range(100, 1000)):
             asyncio.run(fill(desk, numbers))

@@ -10,12 +10,14 @@ from deskgraph.core.vocabulary import Json
 from stress.crowd import Crowd, Promises
 from stress.ledger import APPROVED, Ledger
 
-TAKEN_UP_SECONDS = 30  # what is promised after a restart
+TAKEN_UP_SECONDS = 30  # A turn is promised to be taken up this soon after a restart.
 LAST_MESSAGE = 99
 
 
 @dataclass
 class Findings:
+    """The promises that were broken, and a count of what people had to do."""
+
     lost: list[str] = field(default_factory=list)
     twice: list[str] = field(default_factory=list)
     unaccounted: list[str] = field(default_factory=list)
@@ -25,13 +27,14 @@ class Findings:
 
 
 async def audit(crowd: Crowd, ledger: Ledger) -> Findings:
-    """Once the kills have ended."""
+    """Examine every thread, once the kills have ended."""
     journals: dict[str, list[Json]] = {}
-    found, few = Findings(), asyncio.Semaphore(8)
+    found = Findings()
+    places = asyncio.Semaphore(8)
 
     async def examine(thread_id: str) -> None:
-        async with few:
-            # Before anything more is sent, which would set a stalled queue going again.
+        async with places:
+            # This comes first, because another message would set a stalled queue going again.
             found.lost += [f"{thread_id}: {text} has no answer" for text in await _left_waiting(crowd, thread_id)]
             if not await _takes_a_message(crowd, thread_id):
                 found.broken.append(f"{thread_id}: its last message got no reply from an agent")
@@ -57,21 +60,24 @@ async def _journal(crowd: Crowd, thread_id: str) -> list[Json]:
 
 
 async def _left_waiting(crowd: Crowd, thread_id: str) -> list[str]:
-    """Messages and decisions whose turn has neither a reply, nor a notice, nor a hold for a person."""
+    """List the messages and decisions whose turn has no reply, no notice and no hold for a person."""
     for _ in range(TAKEN_UP_SECONDS):
         steps = await _journal(crowd, thread_id)
         begun = [step for step in steps if step.get("role") == "customer" or step["kind"] == "decision"]
         ends = [step for step in steps if step.get("role") in ("agent", "notice") or step["kind"] == "held"]
         ended = {step["turn"] for step in ends}
-        if not (waiting := [step.get("text", "a decision") for step in begun if step["seq"] not in ended]):
+        waiting = [step.get("text", "a decision") for step in begun if step["seq"] not in ended]
+        if not waiting:
             break
         await asyncio.sleep(1)
     return waiting
 
 
 async def _takes_a_message(crowd: Crowd, thread_id: str) -> bool:
-    for _ in range(10):  # a decision may lead to the next approval
-        if (thread := (await crowd.send(f"threads/{thread_id}")).json())["status"] == "open":
+    for _ in range(10):  # A decision may lead to the next approval.
+        response = await crowd.send(f"threads/{thread_id}")
+        thread = response.json()
+        if thread["status"] == "open":
             break
         await crowd.attend(thread)
     replies = await crowd.say(thread_id, "greet", LAST_MESSAGE)
@@ -93,7 +99,10 @@ def _losses(promises: Promises, steps: list[Json]) -> Iterator[str]:
 
 
 def _unaccounted(crowd: Crowd, ledger: Ledger, steps: list[Json]) -> Iterator[str]:
-    """A write that took effect is on record as done, or a person was told that it may have been; and the reverse."""
+    """Yield each write on which the ledger and the journal disagree.
+
+    One that took effect must be on record as done, or a person must have been told that it may have been.
+    """
     effects = ledger.effects()
     done = {step["args"]["order"] for step in steps if step.get("writes") and not step.get("error")}
     briefs = "\n".join(step["brief"] for step in steps if step["kind"] == "escalation")

@@ -14,9 +14,11 @@ from endpoint import free_port
 
 class Cluster:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.port, self.programs = folder, free_port(), _programs()
+        self.folder = folder
+        self.port = free_port()
+        self.programs = _programs()
         self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
-        self.user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+        self.user = "postgres" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
 
     @property
     def pid(self) -> int:

@@ -15,7 +15,7 @@ from stress.ledger import TOOLS
 
 CONVERSATIONS_A_SECOND = 1.5
 MOST_AT_ONCE = 40
-GIVE_UP_SECONDS = 300  # once the kills have ended
+GIVE_UP_SECONDS = 300  # This counts from the end of the kills.
 WISHES = {"greet": 2, "transfer_to_human": 0.5} | dict.fromkeys(TOOLS, 2)
 OPERATOR = {"operator": "operator"}
 
@@ -24,25 +24,29 @@ OPERATOR = {"operator": "operator"}
 class Promises:
     """What was acknowledged on one thread."""
 
-    messages: list[str] = field(default_factory=list)  # the customer's, in the order of sending
-    replies: list[Json] = field(default_factory=list)  # those that the customer was given
+    messages: list[str] = field(default_factory=list)  # The customer's messages, in the order of sending.
+    replies: list[Json] = field(default_factory=list)  # The replies that the customer was given.
     operators_texts: list[str] = field(default_factory=list)
 
 
 class Crowd:
+    """All of the customers and operators of one run."""
+
     def __init__(self, urls: Sequence[str], seed: int) -> None:
-        self.urls, self.seed, self.random = urls, seed, random.Random(seed)
+        self.urls = urls
+        self.seed = seed
+        self.random = random.Random(seed)
         self.promises: dict[str, Promises] = defaultdict(Promises)
-        self.approved: set[str] = set()  # the orders for which a yes was sent
+        self.approved: set[str] = set()  # The orders for which a yes was sent.
         self.counts = Counter[str]()
-        self.faults: dict[str, str] = {}  # by thread
+        self.faults: dict[str, str] = {}  # What went wrong, by thread.
         self._tasks: dict[str, asyncio.Task[None]] = {}
         # No connection is kept, so that requests spread over the workers.
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
         self.http = httpx2.AsyncClient(limits=limits, timeout=None, trust_env=False)
 
     async def send(self, path: str, body: Json | None = None, *, hang_up: bool = False) -> httpx2.Response:
-        """To any server, and again until one gives an answer. With `hang_up`, only its headers are waited for."""
+        """Send a request to any server, and again until one answers. With `hang_up`, wait only for the headers."""
         headers = {"Accept": "text/event-stream"} if hang_up else {}
         while True:
             with suppress(httpx2.TransportError):
@@ -60,9 +64,13 @@ class Crowd:
         return f"{self.random.choice(self.urls)}/v1/{path}"
 
     async def say(self, thread_id: str, wish: str, number: int, *, hang_up: bool = False) -> list[Json]:
-        """A resend would hide a lost message, so those who hang up take the first acknowledgement and never resend."""
+        """Send a customer's message, note what was promised, and return the replies.
+
+        A resend would hide a lost message, so those who hang up take the first acknowledgement and never resend.
+        """
         text = f"Please {wish} {thread_id}m{number}"
-        body, promises = {"text": text, "message_id": str(number)}, self.promises[thread_id]
+        body = {"text": text, "message_id": str(number)}
+        promises = self.promises[thread_id]
         response = (await self.send(f"threads/{thread_id}/chat", body, hang_up=hang_up)).raise_for_status()
         replies: list[Json] = [] if hang_up else response.json()["replies"]
         promises.messages.append(text)
@@ -71,7 +79,7 @@ class Crowd:
         return replies
 
     async def customers(self) -> None:
-        """They go on arriving until this is cancelled."""
+        """Have new customers arrive until this is cancelled."""
         while True:
             await asyncio.sleep(self.random.expovariate(CONVERSATIONS_A_SECOND))
             if len(self._tasks) < MOST_AT_ONCE:
@@ -80,27 +88,32 @@ class Crowd:
                 self.begin(thread_id, "customer", self._converse(thread_id))
 
     async def _converse(self, thread_id: str) -> None:
-        choose = random.Random(f"{self.seed} {thread_id}")
-        for number, wish in enumerate(choose.choices(list(WISHES), list(WISHES.values()), k=choose.randint(2, 6))):
-            await self.say(thread_id, wish, number, hang_up=choose.random() < 0.3)
-            if choose.random() < 0.04:
+        chance = random.Random(f"{self.seed} {thread_id}")
+        wishes = chance.choices(list(WISHES), list(WISHES.values()), k=chance.randint(2, 6))
+        for number, wish in enumerate(wishes):
+            await self.say(thread_id, wish, number, hang_up=chance.random() < 0.3)
+            if chance.random() < 0.04:
                 self.begin(thread_id, "operator", self._take_over(thread_id))
-            await asyncio.sleep(choose.uniform(0, 3))
+            await asyncio.sleep(chance.uniform(0, 3))
 
     async def operators(self) -> None:
-        """They work through the inbox until this is cancelled."""
+        """Work through the inbox until this is cancelled."""
         while True:
             await asyncio.sleep(0.5)
             for thread in (await self.send("inbox")).json()["threads"]:
                 self.begin(thread["thread_id"], "operator", self.attend(thread))
 
     async def attend(self, thread: Json) -> None:
-        if not (approval := thread["approval"]):
+        """Decide a thread's approval, sometimes with a double click, or else take the thread over for one reply."""
+        approval = thread["approval"]
+        if not approval:
             await self._take_over(thread["thread_id"])
             return
-        if approve := self.random.random() < 0.85:
+        approve = self.random.random() < 0.85
+        if approve:
             self.approved.add(approval["args"]["order"])
-        path, body = f"threads/{thread['thread_id']}/approvals/{approval['id']}", OPERATOR | {"approve": approve}
+        path = f"threads/{thread['thread_id']}/approvals/{approval['id']}"
+        body = OPERATOR | {"approve": approve}
         clicks = self.random.choice([1, 1, 2])
         for response in await asyncio.gather(*(self.send(path, body) for _ in range(clicks))):
             self.promises[thread["thread_id"]].replies += response.json().get("replies", [])
@@ -108,15 +121,16 @@ class Crowd:
     async def _take_over(self, thread_id: str) -> None:
         await self.send(f"threads/{thread_id}/claim", OPERATOR)
         text = f"A person here, at {self.random.random()}."
-        with suppress(httpx2.TransportError):  # it has no message_id, so it is not sent again
+        with suppress(httpx2.TransportError):  # A reply has no message_id, so it is not sent again.
             response = await self.http.post(self._url(f"threads/{thread_id}/reply"), json=OPERATOR | {"text": text})
             if response.is_success:
                 self.promises[thread_id].operators_texts.append(text)
         await self.send(f"threads/{thread_id}/release", OPERATOR | {"to": "billing"})
 
     def begin(self, thread_id: str, role: str, work: Coroutine[Any, Any, None]) -> None:
-        """Unless someone in that role is busy with the thread. Work that fails is a fault of the thread's."""
-        if (name := f"{role} {thread_id}") in self._tasks:
+        """Start some work, unless someone in that role is busy with the thread. Work that fails is noted as a fault."""
+        name = f"{role} {thread_id}"
+        if name in self._tasks:
             work.close()
             return
 
@@ -131,7 +145,9 @@ class Crowd:
         self._tasks[name].add_done_callback(end)
 
     async def finish(self) -> None:
+        """Wait for all the work to end, and cancel what makes no progress."""
         while self._tasks:
             done, waiting = await asyncio.wait(self._tasks.values(), timeout=GIVE_UP_SECONDS)
-            for task in () if done else waiting:
-                task.cancel()
+            if not done:
+                for task in waiting:
+                    task.cancel()

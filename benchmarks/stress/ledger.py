@@ -34,13 +34,16 @@ class Ledger:
         with self.path.open() as file:
             file.read()
             while True:
-                if not (line := file.readline()):
+                line = file.readline()
+                if not line:
                     await asyncio.sleep(0.01)
-                elif (entry := Entry(**json.loads(line))).event == "start" and entry.tool in tools:
+                    continue
+                entry = Entry(**json.loads(line))
+                if entry.event == "start" and entry.tool in tools:
                     return entry
 
     def effects(self) -> dict[str, int]:
-        """How often each order's write took effect. As at a payment provider, a key that is known has no effect."""
+        """Count how often each order's write took effect. As at a payment provider, a known key has no effect."""
         distinct: dict[str, set[object]] = defaultdict(set)
         for number, entry in enumerate(self.entries()):
             if entry.event == "effect" and entry.tool in WRITES:
@@ -48,6 +51,6 @@ class Ledger:
         return {order: len(times) for order, times in distinct.items()}
 
     def cut_short(self) -> list[Entry]:
-        """The last entry of each write whose process died inside it."""
+        """Return the last entry of each write whose process died inside it."""
         last = {(entry.pid, entry.order): entry for entry in self.entries() if entry.tool in WRITES}
         return [entry for entry in last.values() if entry.event != "end"]

@@ -13,10 +13,10 @@ from deskgraph.core.vocabulary import Json
 
 @dataclass
 class Model:
-    slowest: float  # seconds
+    slowest: float  # No reply takes more than this many seconds.
     url: str = ""
     requests: int = 0
-    abandoned: int = 0  # by a caller that was killed, or whose turn a person took
+    abandoned: int = 0  # The requests whose caller was killed, or whose turn a person took.
     malformed: list[str] = field(default_factory=list)
 
     async def converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -40,7 +40,10 @@ async def model(slowest: float) -> AsyncIterator[Model]:
 
 
 def _fault(messages: list[Json]) -> str | None:
-    """A call is written c here, and an assistant's plain text a."""
+    """Say what is malformed about a request's messages, if anything is.
+
+    Their order is spelt with each role's first letter, and with c for an assistant's message that has calls.
+    """
     order = "".join("c" if message.get("tool_calls") else message["role"][0] for message in messages)
     asked = [call["id"] for message in messages for call in message.get("tool_calls", [])]
     if not re.fullmatch(r"su(ct+|au)*", order):
@@ -53,8 +56,9 @@ def _fault(messages: list[Json]) -> str | None:
 
 
 def _reply(request: Json) -> Json:
-    """It never asks for a write in a second turn, so an order that is written twice is deskgraph's doing."""
-    messages, offered = request["messages"], [tool["function"]["name"] for tool in request["tools"]]
+    """Answer a request. No write is asked for in a second turn, so an order written twice is deskgraph's doing."""
+    messages = request["messages"]
+    offered = [tool["function"]["name"] for tool in request["tools"]]
     written = " ".join(message["content"] for message in messages if message["role"] == "user")
     wish, order = re.findall(r"Please (\w+) (t\d+m\d+)", written)[-1]
     wanted = {"name": wish, "arguments": json.dumps({"order": order})}
@@ -65,7 +69,7 @@ def _reply(request: Json) -> Json:
         return _calls({"name": wish, "arguments": "{}"})
     if wish not in offered:
         return _calls({"name": "transfer_to_" + ("shipping" if "credit" in offered else "billing"), "arguments": "{}"})
-    return _calls(wanted, wanted) if order.endswith("m2") else _calls(wanted)  # as real models sometimes do
+    return _calls(wanted, wanted) if order.endswith("m2") else _calls(wanted)  # Real models sometimes call twice.
 
 
 def _calls(*functions: Json) -> Json:
@@ -75,5 +79,8 @@ def _calls(*functions: Json) -> Json:
 def _response(reply: Json, stream: bool) -> bytes:
     choice = {"delta" if stream else "message": {"role": "assistant", **reply}, "finish_reason": "stop"}
     body = json.dumps({"choices": [choice]})
-    kind, body = ("text/event-stream", f"data: {body}\n\ndata: [DONE]\n\n") if stream else ("application/json", body)
+    kind = "application/json"
+    if stream:
+        kind = "text/event-stream"
+        body = f"data: {body}\n\ndata: [DONE]\n\n"
     return f"HTTP/1.1 200 OK\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()

@@ -22,25 +22,28 @@ DESK = Path(__file__).parent / "desk"
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
-        *(
-            "deskgraph.cli.main",
-            "deskgraph.cli.serve",
-            "deskgraph.agents.models.provider",
-            "deskgraph.checkpoints.backends.postgres",
-        ),
-        *("langgraph.checkpoint.sqlite", "langchain_core.tracers.context", "openai.resources.chat", "httpcore2"),
+        "deskgraph.cli.main",
+        "deskgraph.cli.serve",
+        "deskgraph.agents.models.provider",
+        "deskgraph.checkpoints.backends.postgres",
+        "langgraph.checkpoint.sqlite",
+        "langchain_core.tracers.context",
+        "openai.resources.chat",
+        "httpcore2",
     ]
 )
 
 
 def environment(database: str, model_url: str, desk: Path = DESK) -> dict[str, str]:
-    """With none of the caller's own settings, which could name a real model or database."""
+    """Make a server's environment, without the caller's own settings, which could name a real model or database."""
     ours = ("LLM_", "OPENAI_", "DESKGRAPH_", "OTEL_", "LANGSMITH_", "LANGCHAIN_")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
     return kept | {"DESKGRAPH_DB": database, "DESKGRAPH_DESK": str(desk), "LLM_MODEL": "m", "LLM_BASE_URL": model_url}
 
 
 class Server:
+    """One `deskgraph serve`, in a process group of its own."""
+
     def __init__(self, variables: Mapping[str, str], log: Path, *, workers: int = 1, cold: bool = False) -> None:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -53,14 +56,14 @@ class Server:
         return process
 
     def has(self, pid: int) -> bool:
-        """Whether that is this server, or one of its workers, and alive."""
+        """Say whether a process is alive, and is this server or one of its workers."""
         try:
             return os.getpgid(pid) == self.process.pid and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
         except (ProcessLookupError, psutil.NoSuchProcess):
             return False
 
     def kill(self) -> None:
-        """With its workers."""
+        """Kill the server and its workers."""
         if self.process.pid:
             with suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
@@ -98,7 +101,7 @@ async def supervised(servers: Sequence[Server]) -> AsyncIterator[None]:
 
 def _serve(arguments: list[str], variables: dict[str, str], log: Path, cold: bool) -> None:
     os.setsid()
-    os.chdir(log.parent)  # where there is no .env
+    os.chdir(log.parent)  # There is no .env there.
     os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT), sys.stderr.fileno())
     os.environ.clear()
     os.environ.update(variables)
