@@ -47,7 +47,7 @@ def dequeue(tx: Tx, thread_id: str, turn: int) -> None:
     tx.run("DELETE FROM queue WHERE thread_id = ? AND turn = ?", thread_id, turn)
 
 
-def hold(tx: Tx, thread: Thread) -> Thread:
+def park_turns(tx: Tx, thread: Thread) -> Thread:
     """End the thread's queued turns with no reply, because a person has the thread or an approval is pending."""
     turns = queued(tx, thread.id)
     tx.run("DELETE FROM queue WHERE thread_id = ?", thread.id)

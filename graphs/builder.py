@@ -90,7 +90,7 @@ def hand_off(track: Track, owner: str, transfer: Transfer) -> Command[str]:
 
 async def _sure_route(track: Track, owner: str) -> RouteStep | None:
     """Ask the router whether the message is surely for another team. If the turn is on record, the record answers."""
-    recorded = track.turn.recorder.upcoming(track.path)
+    recorded = track.context.recorder.upcoming(track.path)
     if recorded:
         return recorded if isinstance(recorded, RouteStep) else None
 

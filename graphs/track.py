@@ -25,13 +25,13 @@ class Track:
     def __init__(
         self,
         resources: Resources,
-        turn: TurnContext,
+        context: TurnContext,
         state: Mapping[str, Any],
         path: str = "",
         parent: "Track | None" = None,
     ) -> None:
         self.resources = resources
-        self.turn = turn
+        self.context = context
         self.path = path
         self.parent = parent
         self.fold = Fold(state, path=path)
@@ -39,8 +39,8 @@ class Track:
     @classmethod
     def of_node(cls, resources: Resources, state: State) -> "Track":
         """Make the track of the node that is running. A run with no `TurnContext`, as in Studio, is a sandbox."""
-        turn = get_runtime().context
-        return cls(resources, turn if isinstance(turn, TurnContext) else TurnContext(), state)
+        context = get_runtime().context
+        return cls(resources, context if isinstance(context, TurnContext) else TurnContext(), state)
 
     @property
     def state(self) -> State:
@@ -53,7 +53,7 @@ class Track:
 
     def record(self, step: AnyStep) -> AnyStep:
         """Take a step. If the journal has it already, the one on record is taken, and returned, in its place."""
-        taken = self.turn.recorder.record(step.placed(path=self.path) if self.path else step)
+        taken = self.context.recorder.record(step.placed(path=self.path) if self.path else step)
         track: Track | None = self
         while track:
             track.fold.add(taken)
@@ -69,7 +69,7 @@ class Track:
             "degraded": self.state["degraded"],
         }
         path = f"{self.path}/{name}" if self.path else name
-        return Track(self.resources, self.turn, state, path, parent=self)
+        return Track(self.resources, self.context, state, path, parent=self)
 
     def goto(self, node: str) -> Command[str]:
         """End the node: go on to another, with the changes that this track's steps have made to the state."""

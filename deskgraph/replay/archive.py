@@ -117,7 +117,7 @@ def _begin_thread(line: Json, where: str, desk: Desk) -> _PartlyRead:
 
 
 def _read_header(line: Json, thread_id: str, where: str) -> _PartlyRead:
-    if line["deskgraph"] != VERSION:
+    if line["deskgraph"] not in range(1, VERSION + 1):
         raise BadInput(f"the export has format {line['deskgraph']!r:.20}, and this deskgraph reads {VERSION}. Upgrade.")
     unfinished = line.get("unfinished", [])
     if not (_is_count(line.get("steps")) and isinstance(unfinished, list) and all(map(_is_count, unfinished))):

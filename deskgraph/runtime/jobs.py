@@ -78,7 +78,7 @@ def finish(tx: Tx, job: Job, steps: Sequence[Step], desk: Desk, failure: str | N
         else:
             job.checkpointer.store(tx)
         if thread.status != "open":
-            thread = leases.hold(tx, thread)
+            thread = leases.park_turns(tx, thread)
     return _next_job(tx, thread, job.lease, desk)
 
 
@@ -119,11 +119,17 @@ def _next_job(tx: Tx, thread: Thread, lease: Lease, desk: Desk) -> Job | None:
     checkpointer = TurnCheckpointer(thread.id)
     if attempt == 1:  # A later attempt trusts nothing but the journal.
         checkpointer.load(tx)
-    cursor = checkpointer.state.get("cursor", 0)
-    steps = journal.read(tx, thread.id, after=cursor)
+    last_checkpointed_turn = checkpointer.state.get("cursor", 0)
+    steps = journal.read(tx, thread.id, after=last_checkpointed_turn)
     if thread.desk != desk.version:
         thread = journal.append(tx, thread, [DeskStep(name=desk.settings.name, version=desk.version)], turn=turn)
-    news = [step for step in steps if cursor < step.turn < turn or step.seq == turn]
+
+    def is_news(step: Step) -> bool:
+        came_between_turns = last_checkpointed_turn < step.turn < turn
+        begins_this_turn = step.seq == turn  # A turn's number is the `seq` of its first step.
+        return came_between_turns or begins_this_turn
+
+    news = [step for step in steps if is_news(step)]
     recorded = [step for step in steps if step.turn == turn and not step.begins_turn]
     return Job(lease, thread, turn, attempt, checkpointer, news, recorded)
 

@@ -76,7 +76,7 @@ def begin_turn(tx: Tx, thread: Thread, desk: Desk) -> Accepted:
     turn = thread.seq
     leases.enqueue(tx, thread.id, turn)
     if thread.status != "open":
-        return Accepted(thread.id, turn, leases.hold(tx, thread).seq)
+        return Accepted(thread.id, turn, leases.park_turns(tx, thread).seq)
     job = jobs.take(tx, thread, desk)
     return Accepted(thread.id, turn, job.thread.seq if job else thread.seq, job)
 

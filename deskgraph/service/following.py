@@ -25,7 +25,7 @@ class _Progress(NamedTuple):
     steps: list[Step]
 
 
-async def turn(
+async def turn_events(
     db: Database, watch: Watch, accepted: Accepted, must_stop: Callable[[], bool]
 ) -> AsyncGenerator[Event | None]:
     """Yield a turn's events as they happen, with its `Answer` last. None is yielded after each quiet spell."""

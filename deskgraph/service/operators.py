@@ -39,7 +39,7 @@ def claim(tx: Tx, thread_id: str, operator: str) -> Thread:
         running_turn = next(iter(leases.queued(tx, thread_id)), None)
         steps.append(escalation_step(jobs.state_of(tx, thread_id, running_turn), Escalate("takeover", operator)))
     steps.append(ClaimStep(operator=operator))
-    return leases.hold(tx, journal.append(tx, thread, steps))
+    return leases.park_turns(tx, journal.append(tx, thread, steps))
 
 
 def reply(tx: Tx, thread_id: str, operator: str, text: str) -> Thread:
@@ -74,7 +74,7 @@ def close(tx: Tx, thread_id: str, operator: str, desk: Desk) -> Thread:
     if desk.settings.wrap_up and not thread.parent:
         timers.start(tx, thread_id, "wrap_up", tx.now)
     closed = journal.append(tx, thread, [CloseStep(operator=operator, owner=desk.first_agent)])
-    return leases.hold(tx, closed)
+    return leases.park_turns(tx, closed)
 
 
 def decide(tx: Tx, thread_id: str, approval_id: str, operator: str, approve: bool, desk: Desk) -> Accepted:

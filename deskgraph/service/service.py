@@ -154,7 +154,7 @@ class Service:
         def is_out_of_time() -> bool:
             return self._stop_by is not None and time.monotonic() > self._stop_by
 
-        return following.turn(self._db, self._watch, accepted, is_out_of_time)
+        return following.turn_events(self._db, self._watch, accepted, is_out_of_time)
 
     async def answer(self, accepted: Accepted) -> Answer:
         """Wait for a turn to end."""

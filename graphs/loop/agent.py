@@ -8,10 +8,10 @@ from deskgraph.agents.drafts import Gate
 from deskgraph.agents.grounding.figures import Grounds
 from deskgraph.agents.models.asking import BUILTIN
 from deskgraph.core.steps import MessageStep, ModelStep, OutageStep, RejectionStep, is_message_from
-from deskgraph.graphs.loop.asking import ask_model
 from deskgraph.graphs.loop.assignment import Assignment
 from deskgraph.graphs.loop.calls import run_calls
 from deskgraph.graphs.loop.colleagues import Colleagues
+from deskgraph.graphs.loop.model_call import ask_model
 from deskgraph.graphs.loop.review import review
 from deskgraph.graphs.loop.view import grounds_of
 from deskgraph.graphs.loop.writes import uncertain_write
@@ -60,8 +60,11 @@ async def run_agent(assignment: Assignment) -> Outcome:
 
         colleagues = Colleagues(assignment, reply.calls, run_agent)
         transfer = await run_calls(assignment, tools, reply.calls, colleagues.run)
-        if outcome := uncertain_write(track.state) or transfer:
-            return outcome
+        doubt = uncertain_write(track.state)
+        if doubt:  # A person must find out whether the write took effect, before any agent goes on.
+            return doubt
+        if transfer:
+            return transfer
         if track.state["pending"]:
             return AwaitApproval()
     return Escalate("step_limit")
@@ -97,13 +100,13 @@ async def _send(assignment: Assignment, reply: ModelStep) -> None:
     assignment.track.record(MessageStep(role="agent", author=assignment.agent.name, text=reply.text, sources=sources))
     assignment.sources.clear()
     if reply.calls:  # The customer sees the text at once, and need not wait for the calls.
-        await assignment.track.turn.recorder.save()
+        await assignment.track.context.recorder.save()
 
 
 def _stream_gate(assignment: Assignment, grounds: Grounds) -> Gate | None:
     """Make the gate that shows a reply to the customer while it is written. A draft that needs a review gets none."""
     track = assignment.track
-    if not (track.turn.on_draft and assignment.role.faces_customer) or assignment.agent.policy:
+    if not (track.context.on_draft and assignment.role.faces_customer) or assignment.agent.policy:
         return None
     find_unfounded = grounds.unfounded if track.resources.settings.check_figures else lambda _: []
     return Gate(find_unfounded, partial(_show_draft, assignment))
@@ -111,7 +114,7 @@ def _stream_gate(assignment: Assignment, grounds: Grounds) -> Gate | None:
 
 def _show_draft(assignment: Assignment, text: str) -> None:
     """Show the start of a reply to a customer who is following the turn. An empty text takes it back."""
-    turn = assignment.track.turn
-    if turn.on_draft and assignment.role.faces_customer:
-        replies_so_far = sum(is_message_from(step, "agent") for step in turn.recorder.steps)
-        turn.on_draft(Draft(replies_so_far, assignment.agent.name, text))
+    context = assignment.track.context
+    if context.on_draft and assignment.role.faces_customer:
+        replies_so_far = sum(is_message_from(step, "agent") for step in context.recorder.steps)
+        context.on_draft(Draft(replies_so_far, assignment.agent.name, text))

@@ -56,7 +56,7 @@ class Budget:
     def of_turn(cls, track: Track) -> "Budget":
         """Return the whole turn's budget, which its owners share."""
         settings = track.resources.settings
-        return cls(settings.max_steps, track.turn.started + settings.turn_timeout)
+        return cls(settings.max_steps, track.context.started + settings.turn_timeout)
 
     @property
     def seconds_left(self) -> float:

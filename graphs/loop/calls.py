@@ -63,9 +63,9 @@ async def _run_reads(assignment: Assignment, calls: Sequence[CheckedCall], run_t
 
         async def run() -> ToolResult:
             seconds = assignment.budget.seconds_left
-            return await run_read(call.tool, call.args, track.turn.thread_id, track.resources.settings, seconds)
+            return await run_read(call.tool, call.args, track.context.thread_id, track.resources.settings, seconds)
 
-        return await track.turn.recorder.read(call.id, call.tool, call.args, run)
+        return await track.context.recorder.read(call.id, call.tool, call.args, run)
 
     results: Sequence[ToolResult | BaseException]
     if len(calls) == 1:

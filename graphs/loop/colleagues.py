@@ -44,7 +44,7 @@ class Colleagues:
     async def run(self, call: CheckedCall) -> ToolResult:
         """Carry out one call."""
         if call.tool.name == WRITE_NOTE:
-            return self._asker.track.turn.recorder.result_of(call.id) or await self._write_note(call)
+            return self._asker.track.context.recorder.result_of(call.id) or await self._write_note(call)
         if call.tool.name == DELEGATE:
             return await self._delegate(call)
         return await self._ask_specialist(call)
@@ -85,8 +85,8 @@ class Colleagues:
         args = call.args
         try:
             note = notes.next_version(args["key"], args["text"], args["version"], call.agent, track.resources.settings)
-            if track.turn.save_note:
-                await track.turn.save_note(note)
+            if track.context.save_note:
+                await track.context.save_note(note)
             else:
                 notes.check_version(note, track.root.state["notes"])
         except DeskgraphError as error:
@@ -109,7 +109,7 @@ def _status_and_text(outcome: Outcome) -> tuple[str, str]:
 def _articles_used(colleague: Assignment) -> list[Citation]:
     """Return the articles behind a colleague's report. The built-in engine names the one that it quotes."""
     track = colleague.track
-    last = next((step for step in reversed(track.turn.recorder.steps) if step.path == track.path), None)
+    last = next((step for step in reversed(track.context.recorder.steps) if step.path == track.path), None)
     return last.sources if isinstance(last, ModelStep) and last.model == BUILTIN else colleague.sources
 
 

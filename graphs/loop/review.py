@@ -8,8 +8,8 @@ from deskgraph.agents.history import task_entry
 from deskgraph.agents.transcript import transcript
 from deskgraph.core.steps import OutageStep, RejectionStep
 from deskgraph.core.text import shorten
-from deskgraph.graphs.loop.asking import ask_model
 from deskgraph.graphs.loop.assignment import Assignment, Role
+from deskgraph.graphs.loop.model_call import ask_model
 from deskgraph.graphs.loop.view import history_with_notes
 from deskgraph.graphs.outcomes import Escalate
 

@@ -24,12 +24,12 @@ async def handle_write(track: Track, call: CheckedCall) -> None:
 
 async def write_once(track: Track, call: CheckedCall) -> None:
     """Run a write, with its start on disk before it and its result straight after. A repeat gets the first result."""
-    turn = track.turn
-    recorder = turn.recorder
+    context = track.context
+    recorder = context.recorder
 
     async def run() -> ToolResult:
-        idempotency_key = hashlib.sha256(f"{turn.seed} {call.fingerprint}".encode()).hexdigest()[:32]
-        return await run_write(call.tool, call.args, turn.thread_id, track.resources.settings, idempotency_key)
+        idempotency_key = hashlib.sha256(f"{context.seed} {call.fingerprint}".encode()).hexdigest()[:32]
+        return await run_write(call.tool, call.args, context.thread_id, track.resources.settings, idempotency_key)
 
     async with recorder.writing:
         first_result = _first_result(track, call)
@@ -55,7 +55,7 @@ def _first_result(track: Track, call: CheckedCall) -> ToolResult | None:
     if earlier:
         return ToolResult(**earlier["outcome"])
     # Specialists work side by side, so a replay may reach a repeat before it reaches the write that came first.
-    recorded = track.turn.recorder.result_of(call.id)
+    recorded = track.context.recorder.result_of(call.id)
     return recorded if recorded and recorded.repeat else None
 
 

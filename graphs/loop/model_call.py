@@ -23,7 +23,7 @@ async def ask_model(
         # Some time is kept back for the built-in engine, should no model answer.
         reserve = min(10, track.resources.settings.turn_timeout / 10)
         request = Request(
-            thread_id=track.turn.thread_id,
+            thread_id=track.context.thread_id,
             agent=agent.name,
             system=view.system_prompt(assignment),
             history=view.history_with_notes(track),
@@ -39,4 +39,4 @@ async def ask_model(
             return OutageStep(agent=agent.name, role=role, failures=outage.failures)
         return ModelStep(agent=agent.name, role=role, **dict(reply))
 
-    return track.record(await track.turn.recorder.ask(track.path, agent.name, ask))
+    return track.record(await track.context.recorder.ask(track.path, agent.name, ask))
