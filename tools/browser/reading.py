@@ -9,7 +9,13 @@ from playwright.async_api import ElementHandle, Frame
 from deskgraph.tools.browser.hosts import Hosts
 from deskgraph.tools.tool import ToolError
 
-_READ_SCRIPT = Path(__file__).with_name("read.js").read_text(encoding="utf-8")
+_SCRIPT_FILES = ("nodes.js", "colours.js", "visibility.js", "read.js")
+_FUNCTIONS = "\n".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in _SCRIPT_FILES)
+# The functions are declared inside this one, so that the page's own scripts cannot see or replace them.
+_READ_SCRIPT = f"""request => {{
+  {_FUNCTIONS}
+  return readDocument(request);
+}}"""
 _FIND_SCRIPT = """number => {
   const element = window[Symbol.for("deskgraph")]?.elements.get(number);
   return element?.isConnected ? element : null;
