@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from deskgraph.agents.models.replies import has_call_as_text, visible
+from deskgraph.agents.models.reply_text import has_call_as_text, visible
 from deskgraph.core.text import clean
 
 # This matches everything up to the end of the last whole sentence or line.

@@ -35,11 +35,12 @@ CLOSED = "An operator closed the conversation here."
 DRAFT_WANTED = "An operator has this thread and wants a draft of the next reply. Write it. Do not transfer to human."
 
 # A model is told one of these when its reply cannot be used, and is then asked again.
-FAULTS = {
+_FAULTS = {
     "empty": "Your reply was empty. Answer, or call a tool.",
     "echo": "You repeated the desk's note, which the customer must not see. Answer the customer's message.",
     "cut_off": "Your reply was cut off, and was not sent. Write a shorter one.",
     "call_as_text": "You wrote a tool call as text, so it was neither run nor sent. Call the tool, or answer in words.",
+    "bad_call": "Your tool call was not valid, so it was not run. Call the tool again, or answer in words.",
 }
 
 
@@ -60,6 +61,11 @@ def handed_over(by: str, to: str, reason: str) -> str:
 def handed_back(operator: str, to: str) -> str:
     """Tell an agent that an operator has given the thread back to it."""
     return f"The operator {operator} has handed the thread back. It is now yours, {to}: answer what comes next."
+
+
+def unusable(fault: str, provider_said: str) -> str:
+    """Tell an agent why its reply cannot be used."""
+    return f"{_FAULTS[fault]} {provider_said}".rstrip()
 
 
 def unfounded(figures: list[str]) -> str:

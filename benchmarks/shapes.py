@@ -13,10 +13,11 @@ from dataclasses import replace
 from unittest.mock import patch
 
 from huggingface_hub import hf_hub_download
+from langchain_core.messages import convert_to_openai_messages
 from tokenizers import Tokenizer
 
-from deskgraph.agents.models.asking import Request
-from deskgraph.agents.models.replies import new_call_id
+from deskgraph.agents.models.calls import new_call_id
+from deskgraph.agents.models.request import Request
 from deskgraph.agents.models.shaping import shape
 from deskgraph.core.step_parts import ModelReply, ToolCall
 from deskgraph.core.vocabulary import Json
@@ -57,7 +58,8 @@ def play(script: Script, tokenizer: Tokenizer) -> Callable[[Request], Awaitable[
 
     async def ask(request: Request) -> ModelReply:
         text, calls = script[request.agent].pop(0)
-        sides = {"input": [shape(request.system, request.history, ""), request.specs], "output": [text, calls]}
+        messages = convert_to_openai_messages(shape(request.system, request.history))
+        sides = {"input": [messages, request.specs], "output": [text, calls]}
         tokens = {side: len(encoder.encode(json.dumps(value)).ids) for side, value in sides.items()}
         made = [ToolCall(id=new_call_id(), name=name, args=args) for name, args in calls]
         return ModelReply(model="script", text=text, calls=made, usage=tokens)

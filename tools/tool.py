@@ -1,5 +1,7 @@
 """A tool, wherever it comes from: what the model is told about it, and how it is called."""
 
+import hashlib
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +13,15 @@ from deskgraph.core.vocabulary import Json
 # The desk fills in the parameters that have these names.
 CUSTOMER = "customer_id"
 IDEMPOTENCY_KEY = "idempotency_key"
+_REFUSED_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
+
+
+def name_for_models(name: str) -> str:
+    """Spell a tool's name as providers demand: up to 64 letters, digits, _ and -. MCP allows dots, and 128."""
+    allowed = _REFUSED_IN_A_NAME.sub("_", name) or "unnamed"
+    if len(allowed) <= 64:
+        return allowed
+    return f"{allowed[:55]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
 class ToolError(Exception):
@@ -87,5 +98,5 @@ class Tool:
             properties[CUSTOMER] = {"description": "The account's id. Not an e-mail address."} | properties[CUSTOMER]
         required = [name for name in self.parameters.get("required", []) if name not in hidden]
         parameters = self.parameters | {"type": "object", "properties": properties, "required": required}
-        function = {"name": self.name, "description": self.description, "parameters": parameters}
+        function = {"name": name_for_models(self.name), "description": self.description, "parameters": parameters}
         return {"type": "function", "function": function}

@@ -12,7 +12,7 @@ from deskgraph.tools.functions import as_tool
 from deskgraph.tools.help_search import help_search
 from deskgraph.tools.rules import suits_customer
 from deskgraph.tools.teamwork import teamwork_tools, transfer_name
-from deskgraph.tools.tool import Tool
+from deskgraph.tools.tool import Tool, name_for_models
 from deskgraph.tools.toolset import Toolset
 
 
@@ -20,6 +20,7 @@ class Toolbox:
     """Every tool of a desk. Where two toolsets have a tool of the same name, the later one's counts."""
 
     def __init__(self, desk: Desk, centre: HelpCentre) -> None:
+        _refuse_names_that_look_alike(desk)
         self._settings = desk.settings
         self.toolsets = [Toolset(desk.settings, [help_search(centre), *teamwork_tools(desk)])]
         if desk.settings.browser:
@@ -56,6 +57,16 @@ class Toolbox:
         """Drop what the toolsets hold for a thread that is closed or deleted."""
         for toolset in self.toolsets:
             await toolset.forget(thread_id)
+
+
+def _refuse_names_that_look_alike(desk: Desk) -> None:
+    """Raise `BadInput` for two tools, such as `files.read` and `files_read`, that a model could not tell apart."""
+    seen: dict[str, str] = {}
+    for agent in desk.agents.values():
+        for name in agent.tools:
+            other = seen.setdefault(name_for_models(name), name)
+            if other != name:
+                raise BadInput(f'Models would see the tools "{other}" and "{name}" under one name. Rename one.')
 
 
 def _browser(desk: Desk) -> Toolset:

@@ -20,7 +20,7 @@ from deskgraph.agents.builtin.conversation import read_conversation
 from deskgraph.agents.builtin.markdown import escape
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.responder import EngineReply, Responder, writes_chinese
-from deskgraph.agents.models.replies import new_call_id
+from deskgraph.agents.models.calls import new_call_id
 from deskgraph.agents.routing.router import Router
 from deskgraph.core.vocabulary import Json, without_empty
 from deskgraph.desk.definition import BROWSER_TOOLS, DELEGATE, SEARCH_HELP, WRITE_NOTE, Desk

@@ -1,98 +1,56 @@
-"""Gets a reply from some model: the chat model, with retries; then its fallback; or the built-in engine."""
+"""Gets a reply from some model: the chat model, then its fallback, or else the built-in engine."""
 
 import asyncio
 import logging
-import random
+import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 
-from deskgraph.agents import window
-from deskgraph.agents.history import Entry, is_customers, size, to_langchain
-from deskgraph.agents.models.endpoints import Endpoint
-from deskgraph.agents.models.faults import Breaker, Fault, Outage
-from deskgraph.agents.models.replies import new_call_id
-from deskgraph.agents.models.shaping import shape
-from deskgraph.core import telemetry
-from deskgraph.core.step_parts import ModelReply, ToolCall
+from deskgraph.agents.history import to_langchain
+from deskgraph.agents.models.calls import new_call_id
+from deskgraph.agents.models.client import Client
+from deskgraph.agents.models.endpoints import Endpoint, agents_endpoint
+from deskgraph.agents.models.faults import Fault, Outage
+from deskgraph.agents.models.request import Request
+from deskgraph.agents.models.retries import StillQueued, ask_with_retries
+from deskgraph.core.errors import BadInput
+from deskgraph.core.step_parts import BUILTIN, ModelReply, ToolCall
 from deskgraph.core.tasks import milliseconds_since
-from deskgraph.core.vocabulary import Json, without_empty
-from deskgraph.desk.settings import Settings
-from deskgraph.tools.tool import Tool
+from deskgraph.desk.definition import Desk
+from deskgraph.tools.tool import name_for_models
 
-if TYPE_CHECKING:
-    from deskgraph.agents.models.provider import Provider
-
-BUILTIN = "builtin"
-ATTEMPTS = 3
+# A request waits this many seconds for a model that is limiting our rate, if there is another model to ask.
+QUEUE_BEFORE_FALLBACK = 5.0
 log = logging.getLogger("deskgraph")
 
 
-@dataclass(frozen=True)
-class Request:
-    """What an agent asks a model."""
-
-    thread_id: str
-    agent: str
-    system: str
-    history: list[Entry]
-    deadline: float  # By `time.monotonic`.
-    tools: Mapping[str, Tool] = field(default_factory=dict)
-    customer_id: str | None = None
-    model: str | None = None  # The agent's own model, in place of the main endpoint's.
-    # This is called with all the text so far while a reply streams in, and with "" when an attempt has failed.
-    on_text: Callable[[str], None] | None = None
-
-    @property
-    def specs(self) -> list[Json]:
-        """Describe the tools as the model is shown them."""
-        return [tool.spec(self.customer_id) for tool in self.tools.values()]
-
-    @property
-    def last_question(self) -> str:
-        """Return what the customer wrote last."""
-        return next((entry["content"] for entry in reversed(self.history) if is_customers(entry)), "")
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    """A model to try for one request."""
-
-    provider: "Provider"
-    model: str
-    breaker: Breaker
-    deadline: float
-
-
 class Models:
-    """A desk's chat model, its fallback, and the built-in engine."""
+    """A desk's chat models, its fallback, and the built-in engine."""
 
-    def __init__(self, settings: Settings, endpoints: Sequence[Endpoint], engine: BaseChatModel) -> None:
-        self.settings = settings
+    def __init__(self, desk: Desk, endpoints: Sequence[Endpoint], engine: BaseChatModel) -> None:
         self.endpoints = endpoints
         self.engine = engine
-        self._breakers: dict[tuple[int, str], Breaker] = defaultdict(Breaker)
+        self._desk = desk
+        self._clients: dict[tuple[str | None, str | None], list[Client]] = {}
+        self._connecting = threading.Lock()
 
-    @cached_property
-    def providers(self) -> list["Provider"]:
-        """Make a client for each endpoint, on first use."""
-        if not self.endpoints:
-            return []
-        # This import is slow, and a desk with no chat model never needs it.
-        from deskgraph.agents.models.provider import Provider
-
-        return [Provider.at(endpoint) for endpoint in self.endpoints]
+    def clients(self) -> list[Client]:
+        """Set up every model that the desk may ask, and return them. It blocks, and may raise `BadInput`."""
+        with self._connecting:
+            if self.endpoints and not self._clients:
+                self._clients = self._make_clients()
+        return list(dict.fromkeys(client for clients in self._clients.values() for client in clients))
 
     async def close(self) -> None:
         """Close the clients' connections. They are made again if a model is asked afterwards."""
-        for provider in vars(self).pop("providers", []):
-            await provider.connections.close()
+        for client in self.clients() if self._clients else []:
+            await client.close()
+        self._clients = {}
 
     async def ask(self, request: Request) -> ModelReply:
         """Get a reply from the chat model or its fallback, or from the built-in engine if the desk has neither.
@@ -103,20 +61,21 @@ class Models:
             return await self.ask_builtin(request)
         started = time.monotonic()
         failures: list[str] = []
-        for place in range(len(self.providers)):
-            candidate = self._candidate(place, request)
-            if not candidate.breaker.allows(request.last_question):
-                failures.append("resting after failures")
-                continue
+        said: dict[str, str] = {}
+        clients = await self._clients_for(request)
+        to_ask = deque(clients)
+        last_choice = clients[-1]
+        while to_ask:
+            client = to_ask.popleft()
             try:
-                reply = await self._ask_with_retries(candidate, request, failures)
+                reply = await self._ask_client(client, request, failures, others=len(to_ask))
             except Fault as fault:
-                if fault.endpoints_fault:
-                    candidate.breaker.failed(request.thread_id, request.last_question)
+                said[client.endpoint.model] = fault.said or said.get(client.endpoint.model, "")
+                if isinstance(fault, StillQueued) and last_choice in to_ask:
+                    to_ask.append(client)  # It was only busy, so it is worth waiting for if the fallback fails.
                 continue
-            candidate.breaker.worked()
             return reply.model_copy(update={"ms": milliseconds_since(started), "failures": failures})
-        raise Outage(failures)
+        raise Outage(failures, " ".join(f"{model}: {words}" for model, words in said.items() if words))
 
     async def ask_builtin(self, request: Request) -> ModelReply:
         """Get a reply from the built-in engine, which never fails."""
@@ -126,73 +85,61 @@ class Models:
             {"tags": ["nostream"]},
             agent=request.agent,
             tools=request.specs,
-            writes=[name for name, tool in request.tools.items() if tool.writes],
+            writes=[name_for_models(name) for name, tool in request.tools.items() if tool.writes],
         )
         assert isinstance(reply, AIMessage)
+        calls = [ToolCall(id=new_call_id(), name=call["name"], args=call["args"]) for call in reply.tool_calls]
         return ModelReply(
             model=BUILTIN,
             text=str(reply.text),
-            calls=[ToolCall(id=new_call_id(), name=call["name"], args=call["args"]) for call in reply.tool_calls],
+            calls=request.with_real_names(calls),
             sources=reply.additional_kwargs.get("sources", []),
             escalation=reply.additional_kwargs.get("escalation", ""),
             ms=milliseconds_since(started),
         )
 
-    def _candidate(self, place: int, request: Request) -> _Candidate:
-        provider = self.providers[place]
-        model = request.model if request.model and place == 0 else provider.model_name
-        # The time is shared among the endpoints that are left, so that one which hangs leaves some for the next.
+    def _make_clients(self) -> dict[tuple[str | None, str | None], list[Client]]:
+        """List the clients to ask in turn, for each provider and model that agents name. Equal ones are shared."""
+        made: list[Client] = []
+
+        def client_for(endpoint: Endpoint) -> Client:
+            if not any(client.endpoint == endpoint for client in made):
+                made.append(Client(endpoint, self._desk.settings))
+            return next(client for client in made if client.endpoint == endpoint)
+
+        clients = {}
+        for choice in [(None, None), *((agent.provider, agent.model) for agent in self._desk.agents.values())]:
+            endpoints = [agents_endpoint(self.endpoints, *choice), *self.endpoints[1:]]
+            clients[choice] = list(dict.fromkeys(map(client_for, endpoints)))
+        return clients
+
+    async def _clients_for(self, request: Request) -> list[Client]:
+        if not self._clients:
+            try:
+                await asyncio.to_thread(self.clients)
+            except BadInput as error:  # A service that was not warmed finds this out only now.
+                log.error("The model cannot be set up.", extra={"error": str(error)})
+                raise Outage(["not set up"], str(error)) from None
+        return self._clients[request.provider, request.model]
+
+    async def _ask_client(self, client: Client, request: Request, failures: list[str], others: int) -> ModelReply:
+        """Ask one model, unless it is resting. `others` says how many are left to ask after it. Raises `Fault`."""
+        breaker = client.breaker
+        if not breaker.allows(request.last_question):
+            failures.append("resting after failures")
+            raise Fault(failures[-1], said=breaker.last_said)
+        # The time is shared among the models that are left, so that one which hangs leaves some for the next.
         now = time.monotonic()
-        seconds = (request.deadline - now) / (len(self.providers) - place)
-        return _Candidate(provider, model, self._breakers[place, model], now + seconds)
-
-    async def _ask_with_retries(self, candidate: _Candidate, request: Request, failures: list[str]) -> ModelReply:
-        """Ask one model, adding the cause of each failed attempt to `failures`. Raises the last `Fault`."""
-        history = window.fit(request.history, self.settings.history_chars * 3 // 2)
-        attempts = 0
-        while True:
-            try:
-                return await self._ask_once(candidate, request, history)
-            except Fault as fault:
-                failures.append(fault.cause)
-                log.warning("The model failed.", extra={"model": candidate.model, "error": fault.cause})
-                if request.on_text:
-                    request.on_text("")
-                if fault.remedy == "shorten" and (shorter := _halved(history)):
-                    history = shorter
-                    continue
-                attempts += 1
-                wait = fault.retry_after + random.uniform(0.5, 1) * 0.25 * 2**attempts
-                is_too_late = time.monotonic() + wait >= candidate.deadline
-                if fault.remedy != "retry" or attempts >= ATTEMPTS or candidate.breaker.tripped or is_too_late:
-                    raise
-            await asyncio.sleep(wait)
-
-    async def _ask_once(self, candidate: _Candidate, request: Request, history: list[Entry]) -> ModelReply:
-        seconds = min(self.settings.model_timeout, candidate.deadline - time.monotonic())
-        if seconds <= 0:
-            raise Fault("the turn ran out of time", "none", endpoints_fault=False)
-        provider = candidate.provider
-        base_url = str(provider.openai_api_base)
-        messages = shape(request.system, history, provider.origin(candidate.model))
-        # OpenAI's newer models refuse `max_tokens`, and some other servers know nothing else.
-        output_cap = "max_completion_tokens" if "openai." in base_url else "max_tokens"
-        optional = without_empty({"tools": request.specs, output_cap: self.settings.max_output_tokens})
-        body = {"model": candidate.model, "messages": messages, **optional}
-        with telemetry.model_span(candidate.model, base_url) as span:
-            try:
-                async with asyncio.timeout(seconds):
-                    reply = await provider.complete(body, request.on_text)
-            except (Fault, TimeoutError) as error:
-                fault = error if isinstance(error, Fault) else Fault("time-out")
-                span.failed(fault.cause)
-                raise fault from None
-            span.replied(messages, reply)
+        deadline = now + (request.deadline - now) / (others + 1)
+        queue_until = min(deadline, now + QUEUE_BEFORE_FALLBACK) if others else deadline
+        try:
+            reply = await ask_with_retries(
+                client, replace(request, deadline=deadline), self._desk.settings, failures, queue_until
+            )
+        except Fault as fault:
+            if fault.endpoints_fault:
+                breaker.failed(request.thread_id, request.last_question)
+                breaker.last_said = fault.said
+            raise
+        breaker.worked()
         return reply
-
-
-def _halved(history: list[Entry]) -> list[Entry] | None:
-    """Cut a history to half of its size. Returns None if it can hardly be made any shorter."""
-    before = sum(map(size, history))
-    shorter = window.fit(history, before // 2)
-    return shorter if sum(map(size, shorter)) < before * 0.9 else None

@@ -52,7 +52,8 @@ def _add_building_commands(add_command: AddCommand) -> None:
     init = add_command("init", "desks:init", "start a desk of your own")
     init.add_argument("folder", type=Path, metavar="DIR")
 
-    add_command("check", "desks:check", "find the mistakes in a desk")
+    check = add_command("check", "desks:check", "find the mistakes in a desk")
+    check.add_argument("--model", action="store_true", help="also have each chat model make one tool call")
 
     for name, about in (("route", "pick a team"), ("search", "find articles")):
         lookup = add_command(name, f"lookup:{name}", f'{about} for each row of a CSV file with a "text" column')

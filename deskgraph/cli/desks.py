@@ -29,14 +29,16 @@ def init(args: argparse.Namespace) -> None:
 
 
 async def check(args: argparse.Namespace) -> None:
-    """Load a desk and start all that it needs, short of asking a model, and print each agent's tools."""
+    """Load a desk and start all that it needs, and print each agent's tools. Only `--model` asks a model."""
     desk = load_desk(args.desk)
     # These imports are slow, so a mistake in the desk's files is reported before them.
     from deskgraph.service.inspection import inspect_desk
 
-    found = await inspect_desk(desk)
+    found = await inspect_desk(desk, try_models=args.model)
     rows = [(agent, ", ".join(map(_described, tools))) for agent, tools in found.tools_by_agent.items()]
     print_table(["agent", "tools"], rows)
+    for trial in found.trials:
+        out.print(f"\n{trial}")
     counts = f"{plural(found.articles, 'article')}, {plural(len(desk.examples), 'example')}"
     engine = found.chat_model or "the built-in engine"
     out.print(f"\n{desk.settings.name} is in order: {counts}, answered by {engine}.")

@@ -71,7 +71,9 @@ def _load_variant(name: str, desk: Desk) -> DeskRuntime:
         if not endpoints:
             raise BadInput(f"To compare {name}, set LLM_MODEL and its endpoint.")
         endpoints = (replace(endpoints[0], model=name.removeprefix("model=")),)
-        desk = replace(desk, agents={key: replace(agent, model=None) for key, agent in desk.agents.items()})
+        desk = replace(
+            desk, agents={key: replace(agent, model=None, provider=None) for key, agent in desk.agents.items()}
+        )
     elif Path(name).is_dir():
         desk = load_desk(name)
     else:

@@ -9,6 +9,7 @@ from deskgraph.core.vocabulary import Json
 
 # These have columns of their own in the journal. All other fields are stored together, as JSON.
 COLUMN_FIELDS = ("seq", "turn", "kind", "at", "path")
+BUILTIN = "builtin"  # The `model` of a reply that the built-in engine wrote.
 
 
 class ToolCall(TypedDict):
@@ -46,6 +47,7 @@ class ModelReply(BaseModel):
     text: str = ""
     calls: list[ToolCall] = Field(default_factory=list)
     fault: str = Field(default="", description="Why the reply cannot be used, such as `empty` or `cut_off`.")
+    said: str = Field(default="", description="Why the provider itself refused the model's call, in its words.")
     extra: Json = Field(
         default_factory=dict, description="The provider's reasoning, and the endpoint that it may go back to."
     )

@@ -101,6 +101,13 @@ class OutageStep(BaseStep):
     agent: str
     role: str = ""
     failures: list[str]
+    said: str = Field(default="", description="The providers' own messages, without keys or the customer's words.")
+
+    @property
+    def cause(self) -> str:
+        """Say in one line what went wrong."""
+        causes = ", ".join(dict.fromkeys(self.failures))
+        return f"{causes}. {self.said}" if self.said else causes
 
 
 class RejectionStep(BaseStep):

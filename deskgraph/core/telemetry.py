@@ -18,10 +18,19 @@ from deskgraph.core.step_parts import ModelReply
 from deskgraph.core.vocabulary import Json, without_empty
 
 if TYPE_CHECKING:
+    from langchain_core.messages import BaseMessage
     from opentelemetry import trace
     from opentelemetry.sdk.trace import TracerProvider
 
 _TOKENS = {"input": "input_tokens", "output": "output_tokens", "cached": "cache_read.input_tokens"}
+_ROLES = {"system": "system", "human": "user", "ai": "assistant", "tool": "tool"}
+# The conventions' names for providers, where they are not LangChain's. A compatible endpoint speaks OpenAI's API.
+_PROVIDERS = {
+    "compatible": "openai",
+    "azure_openai": "azure.ai.openai",
+    "google_genai": "gcp.gemini",
+    "bedrock_converse": "aws.bedrock",
+}
 log = logging.getLogger("deskgraph")
 
 
@@ -40,8 +49,8 @@ class Span:
             self._span.set_status(StatusCode.ERROR)
             self._span = None  # A later failure must not replace the first cause.
 
-    def replied(self, asked: Sequence[Json], reply: ModelReply) -> None:
-        """Add a model's reply to its span. `asked` is the request's messages, in OpenAI's format."""
+    def replied(self, asked: Sequence["BaseMessage"], reply: ModelReply) -> None:
+        """Add a model's reply to its span. `asked` is the request's messages."""
         if not self._span:
             return
         usage = reply.usage
@@ -50,7 +59,7 @@ class Span:
         if variable("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT").lower() in ("true", "span_only"):
             parts = _text(reply.text) + [_call(call["id"], call["name"], call["args"]) for call in calls]
             output = {"role": "assistant", "parts": parts, "finish_reason": "tool_call" if calls else "stop"}
-            inputs = [{"role": message["role"], "parts": _parts(message)} for message in asked]
+            inputs = [{"role": _ROLES[message.type], "parts": _parts(message)} for message in asked]
             self._span.set_attribute("gen_ai.input.messages", json.dumps(inputs, ensure_ascii=False))
             self._span.set_attribute("gen_ai.output.messages", json.dumps([output], ensure_ascii=False))
 
@@ -66,12 +75,16 @@ def agent_span(agent: str) -> AbstractContextManager[Span]:
     return _span("invoke_agent", agent, {"gen_ai.agent.name": agent})
 
 
-def model_span(model: str, base_url: str) -> AbstractContextManager[Span]:
+def model_span(provider: str, model: str, base_url: str) -> AbstractContextManager[Span]:
     """Start the span of one attempt to ask a model."""
     url = urlsplit(base_url)
-    server = {"server.address": url.hostname, "server.port": url.port or (443 if url.scheme == "https" else 80)}
-    # The provider's name says which API is spoken. Who answers it is in the address.
-    return _span("chat", model, {"gen_ai.provider.name": "openai", "gen_ai.request.model": model, **server})
+    attributes = {
+        "gen_ai.provider.name": _PROVIDERS.get(provider, provider),
+        "gen_ai.request.model": model,
+        "server.address": url.hostname,
+        "server.port": url.port or {"http": 80, "https": 443}.get(url.scheme),
+    }
+    return _span("chat", model, attributes)
 
 
 def tool_span(tool: str) -> AbstractContextManager[Span]:
@@ -160,14 +173,13 @@ def _own_provider() -> "TracerProvider | None":
     return provider
 
 
-def _parts(message: Json) -> list[Json]:
-    """Convert a message in OpenAI's format to the parts that the conventions have."""
-    if message["role"] == "tool":
-        return [{"type": "tool_call_response", "id": message["tool_call_id"], "response": message["content"]}]
-    content = message["content"]
-    calls = message.get("tool_calls", [])
-    said = content[0]["text"] if isinstance(content, list) else content  # The other parts are screenshots.
-    return _text(said) + [_call(call["id"], call["function"]["name"], call["function"]["arguments"]) for call in calls]
+def _parts(message: Any) -> list[Json]:
+    """Convert a LangChain message to the parts that the conventions have. Screenshots and reasoning are left out."""
+    text = str(message.text)
+    if message.type == "tool":
+        return [{"type": "tool_call_response", "id": message.tool_call_id, "response": text}]
+    calls = message.tool_calls if message.type == "ai" else []
+    return _text(text) + [_call(call["id"], call["name"], call["args"]) for call in calls]
 
 
 def _text(text: str | None) -> list[Json]:

@@ -31,6 +31,7 @@ class Agent:
     tools: tuple[str, ...] = ()
     handoffs: tuple[str, ...] = ()  # The agents that it may transfer to. A transfer to `human` is always allowed.
     model: str | None = None
+    provider: str | None = None  # Whose that model is, if it is not the main model's provider.
     policy: str | None = None  # What its reviewer holds its drafts to, if it names one.
 
 

@@ -41,6 +41,7 @@ class _FrontMatter(Table):
     tools: tuple[str, ...] = ()
     handoffs: tuple[str, ...] | None = None
     model: str | None = None
+    provider: str | None = None
     reviewer: str | None = None
 
     @field_validator("tools", "handoffs", mode="before")
@@ -137,6 +138,8 @@ def _read_agent(name: str, files: Mapping[str, Path], reviewers: Mapping[str, Pa
     if reviewer and reviewer not in reviewers:
         where = place(path, text, "reviewer")
         raise BadInput(f"{where}: there is no reviewers/{reviewer}.md.{suggest(reviewer, reviewers)}")
+    if front.provider and not front.model:
+        raise BadInput(f'{place(path, text, "provider")} names a provider, so it needs a "model" too.')
     # A click alone sends no form, so an agent that clicks needs this tool too.
     implied = ["submit_form"] if settings.browser and "click" in front.tools else []
     return Agent(
@@ -146,6 +149,7 @@ def _read_agent(name: str, files: Mapping[str, Path], reviewers: Mapping[str, Pa
         tools=tuple(dict.fromkeys([*front.tools, *implied])),
         handoffs=tuple(other for other in dict.fromkeys(handoffs) if other != HUMAN),
         model=front.model,
+        provider=front.provider.strip().lower().replace("-", "_") if front.provider else None,
         policy=read_text(reviewers[reviewer]).strip() if reviewer else None,
     )
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from deskgraph.agents.models.replies import depth
+from deskgraph.agents.models.calls import depth
 from deskgraph.core.errors import BadInput
 from deskgraph.core.files import MAX_FILE_BYTES, encoding_of
 from deskgraph.core.text import clean

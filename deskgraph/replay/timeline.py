@@ -30,7 +30,7 @@ def timeline(journal: Sequence[Step], full: bool = False) -> Iterator[Line]:
 
     for step in in_turn_order(journal):
         who, text = _who_and_what(step, short)
-        is_shown_whole = isinstance(step, steps.MessageStep | steps.ToolStep | steps.EscalationStep)
+        is_shown_whole = isinstance(step, steps.MessageStep | steps.ToolStep | steps.OutageStep | steps.EscalationStep)
         yield Line(step, who, text if is_shown_whole else short(text))
 
 
@@ -56,7 +56,7 @@ def _who_and_what(step: Step, short: Callable[[str], str]) -> tuple[str, str]:
         case steps.ModelStep():
             return step.agent, _model_call(step)
         case steps.OutageStep():
-            return step.agent, f"no model answers: {', '.join(step.failures)}"
+            return step.agent, f"no model answers: {step.cause}"
         case steps.RejectionStep():
             return _DESK, f"refuses the draft ({step.why}): {step.feedback}"
         case steps.ToolStartStep():

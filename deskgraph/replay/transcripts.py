@@ -3,7 +3,8 @@
 import json
 from typing import Any, NamedTuple
 
-from deskgraph.agents.models.replies import as_call, new_call_id, visible
+from deskgraph.agents.models.calls import as_call, new_call_id
+from deskgraph.agents.models.reply_text import visible
 from deskgraph.core.errors import BadInput
 from deskgraph.core.step_parts import ToolCall
 from deskgraph.core.steps import (

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from langchain_core.language_models import BaseChatModel
 from langgraph.graph.state import CompiledStateGraph
 
 from deskgraph.agents.builtin.engine import BuiltinEngine
@@ -32,13 +33,13 @@ class DeskRuntime:
         self.router = Router(desk, self.help_centre)
         self.toolbox = Toolbox(desk, self.help_centre)
         engine = BuiltinEngine(desk=desk, router=self.router, centre=self.help_centre)
-        self.models = Models(desk.settings, endpoints, engine)
+        self.models = Models(desk, endpoints, engine)
         self.resources = Resources(desk, self.models, self.toolbox, self.router)
 
     @classmethod
-    def load(cls, folder: str | Path) -> Self:
-        """Read the desk in a folder as it is now, and take its models from the environment."""
-        return cls(load_desk(folder), read_endpoints())
+    def load(cls, folder: str | Path, model: BaseChatModel | None = None) -> Self:
+        """Read the desk in a folder as it is now, with this chat model or else those that the environment names."""
+        return cls(load_desk(folder), read_endpoints(model))
 
     @property
     def version(self) -> str:
@@ -61,8 +62,9 @@ class DeskRuntime:
     def warm(self) -> None:
         """Compile the graph, load the models and index the articles now, so that no turn waits for that. It blocks."""
         _ = self.graph
+        self.models.clients()
         self.help_centre.warm()
-        if not self.models.providers or self.resources.routes_first:
+        if not self.models.endpoints or self.resources.routes_first:
             self.router.warm()
 
     async def close(self) -> None:

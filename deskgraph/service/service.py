@@ -8,6 +8,8 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import Concatenate, Self
 
+from langchain_core.language_models import BaseChatModel
+
 from deskgraph.checkpoints import indexer, journal, search, threads
 from deskgraph.checkpoints.backends import migrations
 from deskgraph.checkpoints.backends.connect import connect
@@ -43,8 +45,9 @@ DRAIN_SECONDS = 25.0  # This is inside the 30 seconds that Kubernetes gives.
 class Service:
     """A desk at work on a database. Use it as `async with Service("my-desk") as service:`.
 
-    What is not given is read from the environment, as the `deskgraph` command does. With `background` off, as for
-    a short command, it neither takes up other processes' unfinished turns nor does any upkeep.
+    `model` is any LangChain chat model. What is not given is read from the environment, as the `deskgraph` command
+    does. With `background` off, as for a short command, it neither takes up other processes' unfinished turns nor does
+    any upkeep.
     """
 
     # These exist while the service is open.
@@ -56,9 +59,14 @@ class Service:
     _upkeep: Upkeep
 
     def __init__(
-        self, desk: str | Path | None = None, database: str | Path | None = None, *, background: bool = True
+        self,
+        desk: str | Path | None = None,
+        database: str | Path | None = None,
+        *,
+        background: bool = True,
+        model: BaseChatModel | None = None,
     ) -> None:
-        self.runtime = DeskRuntime.load(desk_folder(desk))
+        self.runtime = DeskRuntime.load(desk_folder(desk), model)
         self.is_open = False
         self._url = env.database_url(database)
         self._background = background

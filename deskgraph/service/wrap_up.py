@@ -4,8 +4,8 @@ import re
 import time
 
 from deskgraph.agents.history import Entry, desk_note, is_customers, task_entry
-from deskgraph.agents.models.asking import Request
 from deskgraph.agents.models.faults import Outage
+from deskgraph.agents.models.request import Request
 from deskgraph.agents.transcript import transcript
 from deskgraph.agents.window import fit
 from deskgraph.checkpoints import journal, search, threads, timers

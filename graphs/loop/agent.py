@@ -6,7 +6,7 @@ from functools import partial
 from deskgraph.agents import prompts
 from deskgraph.agents.drafts import Gate
 from deskgraph.agents.grounding.figures import Grounds
-from deskgraph.agents.models.asking import BUILTIN
+from deskgraph.core.step_parts import BUILTIN
 from deskgraph.core.steps import MessageStep, ModelStep, OutageStep, RejectionStep, is_message_from
 from deskgraph.graphs.loop.assignment import Assignment
 from deskgraph.graphs.loop.calls import run_calls
@@ -35,7 +35,7 @@ async def run_agent(assignment: Assignment) -> Outcome:
 
         if isinstance(reply, OutageStep):
             if not assignment.role.faces_customer or track.resources.settings.on_model_failure == "human":
-                return Escalate("model_unavailable", ", ".join(dict.fromkeys(reply.failures)))
+                return Escalate("model_unavailable", reply.cause)
             continue  # The outage has given the rest of the turn to the built-in engine.
 
         objection = await _check(assignment, reply, grounds)
@@ -73,7 +73,7 @@ async def run_agent(assignment: Assignment) -> Outcome:
 async def _check(assignment: Assignment, reply: ModelStep, grounds: Grounds) -> RejectionStep | Escalate | None:
     """Check a reply before it is sent or its calls are run. Returns None if it may stand."""
     if reply.fault:
-        return RejectionStep(why=reply.fault, feedback=prompts.FAULTS[reply.fault])
+        return RejectionStep(why=reply.fault, feedback=prompts.unusable(reply.fault, reply.said))
     # The built-in engine only quotes, and a colleague's report is checked when it is repeated to the customer.
     if reply.model == BUILTIN or not assignment.role.faces_customer or not reply.text:
         return None

@@ -6,10 +6,9 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 
 from deskgraph.agents.history import Entry, task_entry
-from deskgraph.agents.models.asking import BUILTIN
 from deskgraph.core import telemetry
 from deskgraph.core.errors import DeskgraphError
-from deskgraph.core.step_parts import Citation, ToolCall, ToolResult
+from deskgraph.core.step_parts import BUILTIN, Citation, ToolCall, ToolResult
 from deskgraph.core.steps import ModelStep
 from deskgraph.desk.definition import DELEGATE, WRITE_NOTE
 from deskgraph.graphs import notes

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
-from deskgraph.agents.models.asking import Request
 from deskgraph.agents.models.faults import Outage
+from deskgraph.agents.models.request import Request
 from deskgraph.core.steps import ModelStep, OutageStep
 from deskgraph.graphs.loop import view
 from deskgraph.graphs.loop.assignment import Assignment
@@ -31,12 +31,13 @@ async def ask_model(
             tools=tools,
             customer_id=track.state["customer_id"],
             model=agent.model,
+            provider=agent.provider,
             on_text=on_text,
         )
         try:
             reply = await (models.ask_builtin(request) if track.state["degraded"] else models.ask(request))
         except Outage as outage:
-            return OutageStep(agent=agent.name, role=role, failures=outage.failures)
+            return OutageStep(agent=agent.name, role=role, failures=outage.failures, said=outage.said)
         return ModelStep(agent=agent.name, role=role, **dict(reply))
 
     return track.record(await track.context.recorder.ask(track.path, agent.name, ask))

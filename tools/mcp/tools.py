@@ -32,8 +32,6 @@ def as_tool(listed: mcp_types.Tool, call_server: ServerCaller, hide_secrets: Cal
 
     Raises `BadInput`, with the end of a sentence, for a tool that cannot be offered safely.
     """
-    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", listed.name):
-        raise BadInput("whose name models refuse: it must be up to 64 letters, digits, _ and -.")
     validator_class = validator_for(listed.input_schema, Draft202012Validator)
     try:
         validator_class.check_schema(listed.input_schema)

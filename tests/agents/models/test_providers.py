@@ -2,10 +2,13 @@ import os
 import threading
 from email.utils import formatdate
 
+import httpx2
 import pytest
 
 from deskgraph import Service
-from deskgraph.agents.models.faults import Breaker, Fault
+from deskgraph.agents.models.breaker import Breaker
+from deskgraph.agents.models.compatible.model import EndpointError
+from deskgraph.agents.models.faults import Fault
 from deskgraph.service.answers import Delta, Reset
 from deskgraph.service.customers import Incoming
 
@@ -60,7 +63,8 @@ async def test_a_wait_that_would_outlast_the_turn_is_not_begun(service, model):
 
 @pytest.mark.parametrize(("header", "seconds"), [("7", 7), ("0.5", 0.5), (formatdate(0), 0), ("soon", 0), (None, 0)])
 def test_retry_after_is_read_in_either_form(header, seconds):
-    assert Fault.of(429, {}, header).retry_after == seconds
+    response = httpx2.Response(429, headers={"Retry-After": header} if header else {})
+    assert Fault.of(EndpointError(429, "", response)).retry_after == seconds
 
 
 async def test_a_model_that_never_answers_is_given_up_within_the_turn(start, desk, model):
@@ -178,12 +182,6 @@ async def test_an_invented_amount_is_not_streamed_though_the_sentences_before_it
     model.script(says("Let me see. You owe $88.00 now. Thanks."), says("I need to check."))
     events = await streamed(service)
     assert "88" not in "".join(getattr(event, "text", "") for event in events) and events[-1].text == "I need to check."
-
-
-async def test_with_tracing_on_a_call_goes_through_langchain_to_the_same_end(service, model, monkeypatch):
-    monkeypatch.setattr("deskgraph.agents.models.provider.tracing_is_enabled", lambda: True)
-    model.script(fails(503), calls("list_prices"), says("Two kettles."))
-    assert (await streamed(service))[-1].text == "Two kettles."
 
 
 async def test_an_output_cap_is_sent_only_when_the_desk_sets_one(start, desk, model):

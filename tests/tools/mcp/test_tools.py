@@ -47,7 +47,6 @@ def test_values_get_one_spelling_but_an_id_never_becomes_another():
 @pytest.mark.parametrize(
     ("listed", "why"),
     [
-        ({"name": "orders.list"}, "name models refuse"),
         ({"properties": {"a": {"type": "text"}}}, "not a JSON Schema"),
         ({"properties": {"query": {"properties": {"customer_id": {}}}}}, "inside another parameter"),
         ({"$ref": "#/$defs/A", "$defs": {"A": {"properties": {"customerId": {}}}}}, "inside another parameter"),

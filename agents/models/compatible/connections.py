@@ -4,6 +4,7 @@ httpcore looks at every connection in a pool for every request, so a thousand co
 spend their time there. Under a light load there is only ever the first client.
 """
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,22 +20,32 @@ class Connections:
 
     def __init__(self, headers: dict[str, str]) -> None:
         self._headers = headers
-        self._open_requests: dict[httpx2.AsyncClient, int] = {}
+        self._clients_by_loop: dict[asyncio.AbstractEventLoop, dict[httpx2.AsyncClient, int]] = {}
 
     @contextmanager
     def client(self) -> Iterator[httpx2.AsyncClient]:
         """Lend a client for one request."""
+        open_requests = self._open_requests
         client = self._client_with_room()
-        self._open_requests[client] = self._open_requests.get(client, 0) + 1
+        open_requests[client] = open_requests.get(client, 0) + 1
         try:
             yield client
         finally:
-            self._open_requests[client] -= 1
+            open_requests[client] -= 1
 
     async def close(self) -> None:
         """Close every client."""
         for client in list(self._open_requests):
             await client.aclose()
+
+    @property
+    def _open_requests(self) -> dict[httpx2.AsyncClient, int]:
+        """Count the open requests of each client. A client works only on the event loop that first used it."""
+        loop = asyncio.get_running_loop()
+        if loop not in self._clients_by_loop:
+            living = {other: clients for other, clients in self._clients_by_loop.items() if not other.is_closed()}
+            self._clients_by_loop = living | {loop: {}}
+        return self._clients_by_loop[loop]
 
     def _client_with_room(self) -> httpx2.AsyncClient:
         """Return the first client that is not full, or else a new one."""

@@ -1,0 +1,1 @@
+"""The strict client for endpoints that speak OpenAI's chat completions, as a LangChain chat model."""

@@ -1,0 +1,39 @@
+"""Makes a provider's error message fit for the logs and the journal. It may quote a key, or part of the request."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from deskgraph.core.text import mask, shorten
+
+MAX_CHARS = 400
+# A run of this many characters from a secret or from the conversation counts as a quotation.
+_QUOTE_CHARS = 12
+_SHORTEST_SECRET = 6  # Shorter ones are placeholders, such as "none".
+_HIDDEN = "[…]"
+# This matches what looks like a key whoever holds it: the usual prefixes, a bearer's token, or a password in a URL.
+_ANY_KEY = re.compile(r"\b(?:sk|gsk|xai)[-_][\w*.-]{6,}|\bAIza[\w-]{10,}|(?<=Bearer )\S{8,}|(?<=://)[^/\s@]+(?=@)")
+
+
+def masked(said: str, secrets: Iterable[str], private_texts: Iterable[str], patterns: Sequence[re.Pattern[str]]) -> str:
+    """Shorten a message, and hide keys, card numbers, the desk's `patterns` and quotations from the conversation."""
+    secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+    for secret in secrets:
+        said = said.replace(secret, _HIDDEN)
+    # It is cut with room to spare at first, so that a card number is not halved before it is masked.
+    text = _ANY_KEY.sub(_HIDDEN, mask(shorten(said, MAX_CHARS + 100), patterns))
+    private = " ".join(" ".join([*secrets, *private_texts]).split())
+    return shorten(_without_quotations(text, private), MAX_CHARS)
+
+
+def _without_quotations(text: str, private: str) -> str:
+    quoted: set[int] = set()
+    for start in range(len(text) - _QUOTE_CHARS + 1):
+        if text[start : start + _QUOTE_CHARS] in private:
+            quoted.update(range(start, start + _QUOTE_CHARS))
+    kept = []
+    for place, character in enumerate(text):
+        if place not in quoted:
+            kept.append(character)
+        elif place - 1 not in quoted:
+            kept.append(_HIDDEN)
+    return "".join(kept)

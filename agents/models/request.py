@@ -1,0 +1,42 @@
+"""What an agent asks a model."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from deskgraph.agents.history import Entry, is_customers
+from deskgraph.core.step_parts import ToolCall
+from deskgraph.core.vocabulary import Json
+from deskgraph.tools.tool import Tool, name_for_models
+
+
+@dataclass(frozen=True)
+class Request:
+    """A prompt, a history and some tools, with the time by which the reply is needed."""
+
+    thread_id: str
+    agent: str
+    system: str
+    history: list[Entry]
+    deadline: float  # By `time.monotonic`.
+    tools: Mapping[str, Tool] = field(default_factory=dict)
+    customer_id: str | None = None
+    # These two name the agent's own model, in place of the desk's main one.
+    model: str | None = None
+    provider: str | None = None
+    # This is called with all the text so far while a reply streams in, and with "" when an attempt has failed.
+    on_text: Callable[[str], None] | None = None
+
+    @property
+    def specs(self) -> list[Json]:
+        """Describe the tools as the model is shown them."""
+        return [tool.spec(self.customer_id) for tool in self.tools.values()]
+
+    @property
+    def last_question(self) -> str:
+        """Return what the customer wrote last."""
+        return next((entry["content"] for entry in reversed(self.history) if is_customers(entry)), "")
+
+    def with_real_names(self, calls: list[ToolCall]) -> list[ToolCall]:
+        """Put each tool's own name in a model's calls, where the model was shown another."""
+        real_names = {name_for_models(name): name for name in self.tools}
+        return [{**call, "name": real_names.get(call["name"], call["name"])} for call in calls]

@@ -1,0 +1,55 @@
+"""Tries a chat model for real, on what every turn needs: a streamed tool call, and a reply to the call's result."""
+
+import secrets
+import time
+from dataclasses import replace
+
+from deskgraph.agents.history import Entry
+from deskgraph.agents.models.client import Client
+from deskgraph.agents.models.faults import Fault
+from deskgraph.agents.models.request import Request
+from deskgraph.agents.models.retries import ask_with_retries
+from deskgraph.core.errors import BadInput
+from deskgraph.core.step_parts import ModelReply
+from deskgraph.core.text import shorten
+from deskgraph.desk.settings import Settings
+from deskgraph.tools.tool import Tool
+
+_SYSTEM = "You are a support agent. Look facts up with your tools, and then tell the customer what you found."
+_QUESTION: Entry = {"type": "human", "content": "What is the pickup code of my parcel, number 7?"}
+_PARAMETERS = {"type": "object", "properties": {"parcel": {"type": "integer"}}, "required": ["parcel"]}
+_TOOL = Tool("get_pickup_code", "Look up the code with which a parcel can be picked up.", _PARAMETERS)
+
+
+async def try_model(client: Client, settings: Settings) -> str:
+    """Return a line on how the model did. Raises `BadInput`, with the provider's own words, if it cannot be used."""
+    endpoint = client.endpoint
+    name = f"{endpoint.model} ({endpoint.provider})"
+    started = time.monotonic()
+    deadline = started + settings.model_timeout
+    request = Request("check", "check", _SYSTEM, [_QUESTION], deadline, {_TOOL.name: _TOOL}, on_text=lambda _: None)
+
+    first = await _ask(client, request, settings, name)
+    if not first.calls or any("error" in call for call in first.calls):
+        instead = first.said or first.text or first.fault or "arguments that are not JSON"
+        raise BadInput(f"{name} made no usable tool call, which agents need. It gave: {shorten(instead, 300)}")
+
+    code = str(1000 + secrets.randbelow(9000))
+    called: Entry = {"type": "ai", "content": first.text, "tool_calls": first.calls, "extra": first.extra}
+    results: list[Entry] = [{"type": "tool", "tool_call_id": call["id"], "content": code} for call in first.calls]
+    deadline = time.monotonic() + settings.model_timeout
+    last = await _ask(
+        client, replace(request, history=[_QUESTION, called, *results], deadline=deadline), settings, name
+    )
+    if last.fault:
+        raise BadInput(f"{name} called a tool, but its reply to the result cannot be used ({last.fault}).")
+    seconds = time.monotonic() - started
+    doubt = "" if code in last.text else f" Its reply did not repeat the result: {shorten(last.text, 200)!r}"
+    return f"{name} called a tool and took its result, in {seconds:.1f} s.{doubt}"
+
+
+async def _ask(client: Client, request: Request, settings: Settings, name: str) -> ModelReply:
+    try:
+        return await ask_with_retries(client, request, settings, [], request.deadline)
+    except Fault as fault:
+        raise BadInput(f"{name} failed: {fault.cause}. {fault.said}".strip()) from None
