@@ -12,6 +12,7 @@ from deskgraph.core.errors import BadInput, Forbidden, Unauthorized
 from deskgraph.service.service import Service
 
 _bearer = HTTPBearer(auto_error=False, description="The API key, an operator's key, or a thread's token.")
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ThreadId = Annotated[str, Path(description="1 to 128 of `A-Z a-z 0-9 . _ : @ -`", examples=["order-1042"])]
 
 
@@ -44,10 +45,13 @@ async def _service(request: Request) -> Service:
     return service
 
 
-async def _anyone(request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]) -> Caller:
-    """Work out who is calling, from the bearer key that they sent."""
+async def _anyone(request: Request, bearer: Bearer) -> Caller:
+    return await identify(request, bearer.credentials if bearer else "")
+
+
+async def identify(request: Request, secret: str) -> Caller:
+    """Work out who is calling, from the key that they sent."""
     api_key = request.app.state.api_key
-    secret = given.credentials if given else ""
     if api_key and hmac.compare_digest(secret.encode("latin-1"), api_key.encode()):
         return Caller("admin")
     service = await _service(request)
@@ -71,30 +75,33 @@ def require_key(caller: Caller) -> None:
         raise Unauthorized("Send a key or a token, as: Authorization: Bearer KEY")
 
 
-async def _customer(thread_id: ThreadId, caller: Anyone) -> Caller:
+async def as_customer(thread_id: ThreadId, caller: Anyone) -> Caller:
+    """Refuse all but staff and the thread's own token."""
     require_key(caller)
     if caller.kind == "token" and caller.name != thread_id:
         raise Forbidden("This token is for another thread.")
     return caller
 
 
-async def _staff(caller: Anyone) -> Caller:
+async def as_staff(caller: Anyone) -> Caller:
+    """Refuse all but the API key and operators' keys."""
     require_key(caller)
     if not caller.is_staff:
         raise Forbidden("A thread's token is for its chat only.")
     return caller
 
 
-async def _admin(caller: Anyone) -> Caller:
+async def as_admin(caller: Anyone) -> Caller:
+    """Refuse all but the API key."""
     require_key(caller)
     if caller.kind != "admin":
         raise Forbidden("Only the API key may do this.")
     return caller
 
 
-Customer = Annotated[Caller, Depends(_customer)]  # This is the thread's own token, or staff.
-Staff = Annotated[Caller, Depends(_staff)]
-Admin = Annotated[Caller, Depends(_admin)]
+Customer = Annotated[Caller, Depends(as_customer)]
+Staff = Annotated[Caller, Depends(as_staff)]
+Admin = Annotated[Caller, Depends(as_admin)]
 
 
 async def admit_message(request: Request, caller: Caller, thread_id: str, customer_id: str | None) -> None:

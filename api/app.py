@@ -17,6 +17,7 @@ from starlette.responses import JSONResponse
 from deskgraph.api import bodies
 from deskgraph.api.guards import Guards
 from deskgraph.api.protocols import completions
+from deskgraph.api.protocols.langgraph import routes as langgraph
 from deskgraph.api.routes import channels, chat, console, monitoring, operators, pages, threads
 from deskgraph.core import env
 from deskgraph.core.errors import DeskgraphError
@@ -54,6 +55,7 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
     app.state.api_key = env.variable("DESKGRAPH_API_KEY") if api_key is None else api_key
     for module in (chat, operators, threads, completions, monitoring, console):
         app.include_router(module.router)
+    app.include_router(langgraph.router)
     app.include_router(channels.make_router())
     app.exception_handler(DeskgraphError)(_answer_error)
     app.exception_handler(RequestValidationError)(_answer_invalid_request)
@@ -61,7 +63,7 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
     origins = service.desk.settings.widget.origins
     app.add_middleware(Guards, keyless=not app.state.api_key, origins=origins)
     if origins:
-        headers = ["Authorization", "Last-Event-ID"]
+        headers = ["Authorization", "Last-Event-ID", "X-Api-Key"]
         app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=headers)
     pages.add_to(app)
     return app

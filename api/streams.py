@@ -15,7 +15,7 @@ KEEP_ALIVE = ": \n\n"  # This is a comment, which clients ignore.
 AS_EVENTS: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}}
 
 
-def event(name: str, data: BaseModel | dict[str, Any], event_id: int | None = None) -> str:
+def event(name: str, data: BaseModel | dict[str, Any] | list[Any], event_id: int | None = None) -> str:
     """Write one event, with its data as JSON."""
     fields = data.model_dump(mode="json") if isinstance(data, BaseModel) else data
     text = json.dumps(fields)  # It is kept to ASCII, since some clients take U+2028 for the end of a line.

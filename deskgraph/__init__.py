@@ -9,12 +9,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from deskgraph.api.app import create_app
     from deskgraph.core.errors import DeskgraphError
+    from deskgraph.runtime.embedded_graph import build_graph
     from deskgraph.service.answers import Answer, Handoff, Message, Source
     from deskgraph.service.service import Service
 
-__all__ = ["Answer", "DeskgraphError", "Handoff", "Message", "Service", "Source", "create_app"]
+__all__ = ["Answer", "DeskgraphError", "Handoff", "Message", "Service", "Source", "build_graph", "create_app"]
 
-_HOMES = {"create_app": "api.app", "DeskgraphError": "core.errors", "Service": "service.service"}
+_HOMES = {
+    "build_graph": "runtime.embedded_graph",
+    "create_app": "api.app",
+    "DeskgraphError": "core.errors",
+    "Service": "service.service",
+}
 
 
 def __getattr__(name: str) -> Any:

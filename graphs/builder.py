@@ -1,6 +1,7 @@
 """The desk as a graph: a node for each agent, a counter on their handoffs, and a person behind them all."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
@@ -20,31 +21,50 @@ from deskgraph.graphs.people import approval_node, await_approval, escalate, hum
 from deskgraph.graphs.resources import Resources
 from deskgraph.graphs.state import NEW_TURN, State
 from deskgraph.graphs.track import Track
+from deskgraph.graphs.turn import current_context
+
+Node = Callable[[Track], Awaitable[Command[str]]]
+# This makes LangGraph's node from a node's name and its function.
+AsNode = Callable[[str, Node], Any]
 
 
-def build(resources: Resources) -> StateGraph[State, Any, State, State]:
+def build(resources: Resources, as_node: AsNode | None = None, state: Any = State) -> StateGraph[Any, Any, Any, Any]:
     """Build the graph: the intake, a node for each agent, and the approval and human nodes.
 
     Nodes move on with `Command(goto=...)`. Their `destinations` are there so that Studio can draw the edges.
+    Studio and `build_graph` give an `as_node` and a `state` of their own, to run the same nodes in another way.
     """
+    graph = StateGraph(state)
+
+    def add(name: str, node: Node, *destinations: str) -> None:
+        action: Any = as_node(name, node) if as_node else as_plain_node(resources, node)
+        graph.add_node(name, action, destinations=destinations)
+
     agents = topology.owners(resources.desk)
-    graph: StateGraph[State, Any, State, State] = StateGraph(State)
     graph.add_edge(START, INTAKE)
-    graph.add_node(INTAKE, partial(intake_node, resources), destinations=(*agents, APPROVAL, HUMAN))
+    add(INTAKE, intake_node, *agents, APPROVAL, HUMAN)
     for name, agent in agents.items():
-        destinations = (*agent.handoffs, APPROVAL, HUMAN, END)
-        graph.add_node(name, partial(agent_node, resources, agent), destinations=destinations)
-    graph.add_node(APPROVAL, partial(approval_node, resources), destinations=(*agents, HUMAN))
-    graph.add_node(HUMAN, partial(human_node, resources), destinations=(INTAKE, END))
+        add(name, partial(agent_node, agent), *agent.handoffs, APPROVAL, HUMAN, END)
+    add(APPROVAL, approval_node, *agents, HUMAN)
+    add(HUMAN, human_node, INTAKE, END)
     return graph
 
 
-async def intake_node(resources: Resources, state: State) -> Command[str]:
+def as_plain_node(resources: Resources, node: Node) -> Callable[[State], Awaitable[Command[str]]]:
+    """Make LangGraph's node, which runs ours on a track that starts from the graph's state."""
+
+    async def run(state: State) -> Command[str]:
+        return await node(Track(resources, current_context(), state))
+
+    return run
+
+
+async def intake_node(track: Track) -> Command[str]:
     """Start the turn with the thread's owner, unless the router is sure that the message is for another team."""
-    track = Track.of_node(resources, state)
+    desk = track.resources.desk
     owner = track.state["active"]
-    if owner not in resources.desk.owners:
-        owner = resources.desk.first_agent
+    if owner not in desk.owners:
+        owner = desk.first_agent
     track.fold.set({"active": owner})
     if track.state["decision"]:
         return track.goto(APPROVAL)
@@ -61,9 +81,8 @@ async def intake_node(resources: Resources, state: State) -> Command[str]:
     return hand_off(track, owner, Transfer(route.to, "The message is about this team's subject."))
 
 
-async def agent_node(resources: Resources, agent: Agent, state: State) -> Command[str]:
+async def agent_node(agent: Agent, track: Track) -> Command[str]:
     """Let an agent work until it has replied, transfers the thread, or needs a person."""
-    track = Track.of_node(resources, state)
     with telemetry.agent_span(agent.name):
         outcome = await run_agent(Assignment(agent, Role.OWNER, track, Budget.of_turn(track)))
     match outcome:

@@ -32,7 +32,7 @@ def entries_for(step: Step, state: State) -> list[Entry]:
             return [_reply(step)]
         case RejectionStep():
             return [desk_note(step.feedback)]
-        case ToolStep():
+        case ToolStep() if not step.ran_an_agent:
             return [_result(step, state)]
         case HandoffStep():
             text = prompts.handed_over(step.from_, step.to, step.reason)

@@ -125,6 +125,8 @@ class Fold:
     def _apply_result(self, step: ToolStep) -> None:
         if step.note:
             self._set_note(step.note)
+        if step.custom:
+            self.set({"custom": {**self.state["custom"], **step.custom}})
         if step.writes and not step.repeat:
             self._set_write(
                 step, {"result": step.result, "error": step.error, "unknown": step.unknown, "simulated": step.simulated}

@@ -16,7 +16,7 @@ class Transfer:
 
     to: str
     reason: str
-    call_id: str | None = None  # It is None when the router made the transfer.
+    call_id: str | None = None  # It is None when the router or a tool made the transfer.
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 LangGraph runs a node again from its start when it is resumed. So all that must happen once, such as the brief and the
 notice to the customer, happens on the way there. The service resumes a node with what the journal has gained meanwhile.
-In Studio, a person resumes it with plain text.
+In Studio, or in a graph from `build_graph`, a person resumes it with plain text.
 """
 
 from langgraph.constants import END
@@ -16,13 +16,12 @@ from deskgraph.graphs.brief import escalation_step
 from deskgraph.graphs.loop.checked_call import CheckedCall, result_step
 from deskgraph.graphs.loop.writes import uncertain_write, write_once
 from deskgraph.graphs.outcomes import Escalate
-from deskgraph.graphs.resources import Resources
-from deskgraph.graphs.state import CallFields, State
+from deskgraph.graphs.state import CallFields
 from deskgraph.graphs.track import Track
 from deskgraph.graphs.turn import is_graph_input
 from deskgraph.tools.tool import CUSTOMER, Tool, ToolError
 
-_STUDIO_OPERATOR = "studio"
+_OPERATOR = "operator"  # This names whoever resumes the graph with plain text.
 
 
 def escalate(track: Track, why: Escalate) -> Command[str]:
@@ -32,15 +31,14 @@ def escalate(track: Track, why: Escalate) -> Command[str]:
     return track.goto(HUMAN)
 
 
-async def human_node(resources: Resources, state: State) -> Command[str]:
+async def human_node(track: Track) -> Command[str]:
     """Wait for as long as a person has the thread."""
-    resumed = interrupt(state.get("escalation"))
+    resumed = interrupt(track.state["escalation"])
     if is_graph_input(resumed):
         return Command(goto=INTAKE, update=resumed)
 
-    track = Track.of_node(resources, state)
-    track.record(MessageStep(role="operator", author=_STUDIO_OPERATOR, text=str(resumed)))
-    track.record(ReleaseStep(operator=_STUDIO_OPERATOR, to=resources.desk.first_agent))
+    track.record(MessageStep(role="operator", author=_OPERATOR, text=str(resumed)))
+    track.record(ReleaseStep(operator=_OPERATOR, to=track.resources.desk.first_agent))
     return track.goto(END)
 
 
@@ -51,16 +49,15 @@ def await_approval(track: Track) -> Command[str]:
     return track.goto(APPROVAL)
 
 
-async def approval_node(resources: Resources, state: State) -> Command[str]:
+async def approval_node(track: Track) -> Command[str]:
     """Wait for an operator's decision, and then run or decline the one call that it names."""
-    track = Track.of_node(resources, state)
     if not track.state["decision"]:
         first_call = track.state["pending"][0]
         resumed = interrupt(first_call)
         if is_graph_input(resumed):
             return Command(goto=INTAKE, update=resumed)
         approve = str(resumed).strip().lower() in ("y", "yes", "true", "approve")
-        track.record(DecisionStep(id=first_call["id"], approve=approve, operator=_STUDIO_OPERATOR))
+        track.record(DecisionStep(id=first_call["id"], approve=approve, operator=_OPERATOR))
 
     decision = track.state["decision"]
     for call in track.state["pending"]:

@@ -8,6 +8,7 @@ import asyncio
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable
 
+from deskgraph.agents.models.request import Request
 from deskgraph.core.step_parts import ToolResult
 from deskgraph.core.steps import (
     ApprovalStep,
@@ -77,9 +78,9 @@ class Recorder:
         """Return the next step on record for this path."""
         return self._ahead[path][0] if self._ahead[path] else None
 
-    def unused(self) -> Step | None:
-        """Return a step on record that the graph has not taken, if there is one."""
-        return next((steps[0] for steps in self._ahead.values() if steps), None)
+    def ahead(self) -> list[Step]:
+        """Return the steps on record that the graph has not taken."""
+        return [step for steps in self._ahead.values() for step in steps]
 
     def result_of(self, call_id: str) -> ToolStep | None:
         """Return the result on record for a call."""
@@ -97,14 +98,14 @@ class Recorder:
         self.steps.append(step)
         return step
 
-    async def ask(self, path: str, agent: str, ask_model: AskModel) -> ModelStep | OutageStep:
+    async def ask(self, path: str, request: Request, ask_model: AskModel) -> ModelStep | OutageStep:
         """Return the model's reply from the record, or else ask for it. The caller then records it."""
         recorded = self.upcoming(path)
         if recorded is None:
             await self.save()
             return await ask_model()
-        if not isinstance(recorded, ModelStep | OutageStep) or recorded.agent != agent:
-            raise Diverged(recorded, f"{agent} asks the model")
+        if not isinstance(recorded, ModelStep | OutageStep) or recorded.agent != request.agent:
+            raise Diverged(recorded, f"{request.agent} asks the model")
         return recorded
 
     async def read(self, call_id: str, tool: Tool, args: Json, run: RunTool) -> ToolResult:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, NotRequired, TypedDict, cast
 from langchain_core.messages import convert_to_messages
 
 from deskgraph.agents.history import Entry
+from deskgraph.agents.langchain_messages import as_entry
 from deskgraph.core.statuses import Briefing
 from deskgraph.core.vocabulary import Json
 
@@ -63,8 +64,7 @@ def _as_entry(given: Any) -> Entry:
     has_our_form = isinstance(given, dict) and given.get("type") in ("human", "ai", "tool")
     if has_our_form and isinstance(given.get("content"), str):
         return cast(Entry, given)
-    converted = convert_to_messages([given])[0]
-    return {"type": "ai" if converted.type == "ai" else "human", "content": str(converted.text)}
+    return as_entry(convert_to_messages([given])[0])
 
 
 class State(TypedDict, total=False):
@@ -74,6 +74,7 @@ class State(TypedDict, total=False):
     active: str  # The thread's owner.
     customer_id: str | None
     notes: dict[str, CurrentNote]  # The case notes, by key.
+    custom: Json  # The keys that the desk's own tools and Python agents have set.
     escalation: Briefing | None
     wants_person: bool  # The customer has pressed the button for a person.
     pending: list[CallFields]  # The calls that wait for an operator's decision.
@@ -94,6 +95,7 @@ NEW_THREAD: State = {
     "active": "",
     "customer_id": None,
     "notes": {},
+    "custom": {},
     "escalation": None,
     "wants_person": False,
     "pending": [],

@@ -1,6 +1,7 @@
 """Chooses the agents that are the graph's nodes. Every topology is the same graph, with other agents in it."""
 
 from deskgraph.agents import prompts
+from deskgraph.core.errors import BadInput
 from deskgraph.desk.definition import ASSISTANT, LEAD, Agent, Desk
 from deskgraph.tools.teamwork import ask_name
 
@@ -29,6 +30,9 @@ def _lead(desk: Desk) -> Agent:
 
 def _assistant(desk: Desk) -> Agent:
     """Make one agent that has every agent's prompt and tools."""
+    for agent in desk.agents.values():
+        if agent.code:
+            raise BadInput(f'topology = "single" merges prompts, which agents/{agent.name}.py does not have.')
     roles = [f"# {agent.name}: {agent.description}\n\n{agent.prompt}" for agent in desk.agents.values()]
     return Agent(
         name=ASSISTANT,

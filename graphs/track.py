@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar, cast
 
-from langgraph.runtime import get_runtime
 from langgraph.types import Command
 
 from deskgraph.agents.history import Entry
@@ -36,12 +35,6 @@ class Track:
         self.parent = parent
         self.fold = Fold(state, path=path)
 
-    @classmethod
-    def of_node(cls, resources: Resources, state: State) -> "Track":
-        """Make the track of the node that is running. A run with no `TurnContext`, as in Studio, is a sandbox."""
-        context = get_runtime().context
-        return cls(resources, context if isinstance(context, TurnContext) else TurnContext(), state)
-
     @property
     def state(self) -> State:
         return self.fold.state
@@ -66,6 +59,7 @@ class Track:
             "messages": history,
             "customer_id": self.state["customer_id"],
             "notes": self.state["notes"],
+            "custom": self.state["custom"],
             "degraded": self.state["degraded"],
         }
         path = f"{self.path}/{name}" if self.path else name

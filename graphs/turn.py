@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from langgraph.runtime import get_runtime
 from langgraph.types import Command
 
 from deskgraph.core.step_parts import WrittenNote
@@ -36,6 +37,13 @@ class TurnContext:
     # It stores a case note at once, and raises `Conflict` if someone has written a newer version.
     save_note: Callable[[WrittenNote], Awaitable[object]] | None = None
     started: float = field(default_factory=time.monotonic)
+    is_listened_to: bool = False  # Someone else runs the graph, and may be streaming it.
+
+
+def current_context() -> TurnContext:
+    """Return the context of the run that this node is in. A run that was given none, as in Studio, is a sandbox."""
+    context = get_runtime().context
+    return context if isinstance(context, TurnContext) else TurnContext(is_listened_to=True)
 
 
 def graph_input(settings: Settings, state: Mapping[str, Any], news: Iterable[Step], turn: int, is_paused: bool) -> Any:

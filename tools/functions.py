@@ -7,14 +7,17 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from deskgraph.core.errors import BadInput
-from deskgraph.core.tasks import in_own_thread
 from deskgraph.core.vocabulary import Json
-from deskgraph.tools.tool import CUSTOMER, IDEMPOTENCY_KEY, Tool, ToolError
+from deskgraph.tools.injection import Injection
+from deskgraph.tools.outputs import as_output
+from deskgraph.tools.tool import CUSTOMER, IDEMPOTENCY_KEY, CallContext, Tool, ToolError
+from deskgraph.tools.users_code import call_function, config_for
 
 _STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
@@ -37,25 +40,42 @@ def _from_function(name: str, function: Callable[..., Any]) -> Tool:
     if not description:
         line = inspect.unwrap(function).__code__.co_firstlineno
         raise BadInput(f"tools.py, line {line}: {name} has no docstring. Add one: it tells the model what it does.")
-    args_class: type[BaseModel] = create_model(name, __config__=_STRICT, **_pydantic_fields(function))
+    hints = typing.get_type_hints(function, include_extras=True)
+    signature = inspect.signature(function)
+    injection = Injection.of(hints)
+    fields = _pydantic_fields(signature, hints, injection)
+    args_class: type[BaseModel] = create_model(name, __config__=_STRICT, **fields)
+    by_position = [each.name for each in signature.parameters.values() if each.kind is each.POSITIONAL_ONLY]
 
-    async def run(args: Json, thread_id: str) -> Any:
+    async def run(args: Json, context: CallContext) -> Any:
         values = _validate(args_class, args)
         keywords = {str(field.alias): getattr(values, key) for key, field in args_class.model_fields.items()}
-        call = partial(function, **keywords)
-        result = call() if inspect.iscoroutinefunction(function) else await _run_blocking(call)
-        return await result if inspect.isawaitable(result) else result
+        keywords |= injection.values(context)
+        positional = [keywords.pop(parameter) for parameter in by_position]
+        return await call_function(partial(function, *positional, **keywords), as_output)
 
     parameters = _without_titles(args_class.model_json_schema())
-    return Tool(name, description, parameters, run, check=partial(_check_arguments, args_class))
+    check = partial(_check_arguments, args_class)
+    return Tool(name, description, parameters, run, check=check, problem=_problem(name, signature, injection))
 
 
-def _pydantic_fields(function: Callable[..., Any]) -> Json:
-    """Describe a function's parameters as fields for `create_model`, leaving out `*args` and `**kwargs`."""
-    hints = typing.get_type_hints(function, include_extras=True)
+def _problem(name: str, signature: inspect.Signature, injection: Injection) -> str:
+    """Name a parameter that neither a model nor the desk can fill in, or return "" if there is none."""
+    for parameter in signature.parameters.values():
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            return f"tools.py: {name} takes *{parameter.name}, which a model cannot fill in. Take a list instead."
+        if parameter.name in injection.unfilled and parameter.default is parameter.empty:
+            return (
+                f'tools.py: {name} needs "{parameter.name}" to be injected, and the desk has none. Give it a default.'
+            )
+    return ""
+
+
+def _pydantic_fields(signature: inspect.Signature, hints: Json, injection: Injection) -> Json:
+    """Describe the parameters that a model fills in, as fields for `create_model`."""
     fields: Json = {}
-    for parameter in inspect.signature(function).parameters.values():
-        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+    for parameter in signature.parameters.values():
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) or injection.hides(parameter.name):
             continue
         hint = hints.get(parameter.name, Any)
         default = ... if parameter.default is parameter.empty else parameter.default
@@ -71,23 +91,43 @@ def _pydantic_fields(function: Callable[..., Any]) -> Json:
 
 def _from_langchain(name: str, tool: Any) -> Tool:
     """Make a tool of a LangChain tool. If its schema is a plain dict, its arguments are passed on unchecked."""
+    function = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
+    signature = inspect.signature(function) if function else inspect.Signature()
+    injection = Injection.of(_langchain_hints(tool, function))
+    is_blocking = hasattr(tool, "coroutine") and not tool.coroutine
 
-    async def run(args: Json, thread_id: str) -> Any:
-        is_blocking = hasattr(tool, "coroutine") and not tool.coroutine
-        if is_blocking:
-            return await _run_blocking(partial(tool.invoke, args))
-        return await tool.ainvoke(args)
+    async def run(args: Json, context: CallContext) -> Any:
+        given = args | injection.values(context)
+        # Given a whole call, LangChain writes the result as text itself, and loses the names of a row's columns.
+        if injection.takes_call_id:
+            given = {"type": "tool_call", "id": context.call_id, "name": tool.name, "args": given}
+        return await call_function(
+            partial(tool.invoke if is_blocking else tool.ainvoke, given, config_for(context)), as_output
+        )
 
+    problem = _problem(name, signature, injection)
     call_schema = tool.tool_call_schema
     if isinstance(call_schema, dict):
-        return Tool(name, tool.description, call_schema, run)
+        return Tool(name, tool.description, call_schema, run, problem=problem)
     # An injected argument is left out of the call's schema, and those that the desk fills in must be put back.
     all_fields = tool.get_input_schema().model_fields
     fields: Json = {key: (str, ...) for key in (CUSTOMER, IDEMPOTENCY_KEY) if key in all_fields}
-    fields |= {key: (field.annotation, field) for key, field in call_schema.model_fields.items()}
+    fields |= {
+        key: (field.annotation, field) for key, field in call_schema.model_fields.items() if not injection.hides(key)
+    }
     args_class = create_model(name, __config__=_STRICT, **fields)
     parameters = _without_titles(args_class.model_json_schema())
-    return Tool(name, tool.description, parameters, run, check=partial(_check_arguments, args_class))
+    return Tool(name, tool.description, parameters, run, check=partial(_check_arguments, args_class), problem=problem)
+
+
+def _langchain_hints(tool: Any, function: Any) -> Json:
+    """Return the type hints of a LangChain tool's parameters, but for its config, which LangChain fills in itself."""
+    from langchain_core.tools.base import get_all_basemodel_annotations  # The tool has imported this already.
+
+    hints = typing.get_type_hints(function, include_extras=True) if inspect.isroutine(function) else {}
+    if not isinstance(tool.args_schema, dict):
+        hints |= get_all_basemodel_annotations(tool.get_input_schema())
+    return {name: hint for name, hint in hints.items() if hint is not RunnableConfig}
 
 
 def _validate(args_class: type[BaseModel], args: Json) -> BaseModel:
@@ -130,15 +170,3 @@ def _without_titles(schema: Any) -> Any:
     if isinstance(schema, list):
         return [_without_titles(item) for item in schema]
     return schema
-
-
-async def _run_blocking(call: Callable[[], Any]) -> Any:
-    """Run a tool that is not async, off the event loop."""
-
-    def guarded() -> Any:
-        try:
-            return call()
-        except (StopIteration, SystemExit) as error:  # Neither can pass through a future as an ordinary error.
-            raise ToolError(repr(error)) from None
-
-    return await in_own_thread(guarded)

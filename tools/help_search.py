@@ -1,6 +1,7 @@
 """The built-in tool that searches the desk's help centre."""
 
 import asyncio
+import json
 
 from deskgraph.core.step_parts import Citation
 from deskgraph.desk.definition import SEARCH_HELP
@@ -21,10 +22,10 @@ def help_search(centre: HelpCentre) -> Tool:
             {"title": passage.title, "heading": passage.heading, "path": passage.path, "text": passage.text}
             for passage in found.passages
         ]
-        value = {"answerable": found.answerable, "passages": passages}
+        text = json.dumps({"answerable": found.answerable, "passages": passages}, ensure_ascii=False)
         if not found.answerable:
-            return Output(value, unanswered=True)
+            return Output(text, unanswered=True)
         sources = tuple(Citation(title=passage.title, path=passage.path) for passage in found.passages)
-        return Output(value, sources=sources)
+        return Output(text, sources=sources)
 
     return as_tool(SEARCH_HELP, search)

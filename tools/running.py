@@ -1,14 +1,10 @@
 """Runs one call safely. Whatever the tool does, a short result comes back that the model can read."""
 
 import asyncio
-import json
 import logging
 import re
 import time
 from functools import partial
-from typing import Any
-
-from pydantic_core import to_jsonable_python
 
 from deskgraph.core import telemetry
 from deskgraph.core.step_parts import ToolResult
@@ -16,7 +12,9 @@ from deskgraph.core.tasks import is_being_cancelled, milliseconds_since
 from deskgraph.core.text import clean, mask
 from deskgraph.core.vocabulary import Json
 from deskgraph.desk.settings import Settings
-from deskgraph.tools.tool import IDEMPOTENCY_KEY, OutcomeUnknown, Output, Tool, ToolError
+from deskgraph.tools.outputs import as_output, custom_state
+from deskgraph.tools.tool import IDEMPOTENCY_KEY, CallContext, OutcomeUnknown, Output, Tool, ToolError
+from deskgraph.tools.users_code import apart_from_the_graph
 
 MAX_RESULT_CHARS = 12_000
 WRITE_ATTEMPTS = 3
@@ -27,17 +25,19 @@ _LOST_ANSWER = re.compile(
 log = logging.getLogger("deskgraph")
 
 
-async def run_read(tool: Tool, args: Json, thread_id: str, settings: Settings, seconds: float) -> ToolResult:
+async def run_read(tool: Tool, args: Json, context: CallContext, settings: Settings, seconds: float) -> ToolResult:
     """Run a tool that only reads, for at most `seconds`."""
     seconds = min(seconds, settings.tool_timeout)
-    return await _attempt(tool, args, thread_id, settings, seconds, writes=False)
+    return await _attempt(tool, args, context, settings, seconds, writes=False)
 
 
-async def run_write(tool: Tool, args: Json, thread_id: str, settings: Settings, idempotency_key: str) -> ToolResult:
+async def run_write(
+    tool: Tool, args: Json, context: CallContext, settings: Settings, idempotency_key: str
+) -> ToolResult:
     """Run a tool that writes. While its outcome is unknown, one that takes the key is tried again."""
     if tool.repeatable:
         args = args | {IDEMPOTENCY_KEY: idempotency_key}
-    attempt = partial(_attempt, tool, args, thread_id, settings, settings.tool_timeout, writes=True)
+    attempt = partial(_attempt, tool, args, context, settings, settings.tool_timeout, writes=True)
     first = await attempt()
     if first.unknown and tool.repeatable:
         for _ in range(WRITE_ATTEMPTS - 1):
@@ -48,7 +48,7 @@ async def run_write(tool: Tool, args: Json, thread_id: str, settings: Settings, 
 
 
 async def _attempt(
-    tool: Tool, args: Json, thread_id: str, settings: Settings, seconds: float, *, writes: bool
+    tool: Tool, args: Json, context: CallContext, settings: Settings, seconds: float, *, writes: bool
 ) -> ToolResult:
     """Run the tool once, and turn whatever it returns or raises into a masked result of a bounded length."""
     assert tool.run
@@ -56,20 +56,21 @@ async def _attempt(
     with telemetry.tool_span(tool.name) as span:
         try:
             async with asyncio.timeout(seconds):
-                result = _as_result(await tool.run(args, thread_id))
+                with apart_from_the_graph(context):
+                    result = _as_result(as_output(await tool.run(args, context)), settings)
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             if isinstance(error, asyncio.CancelledError) and is_being_cancelled():
                 raise
-            failure = ToolResult.failure(_explain(error, seconds))
-            may_have_written = writes and _is_answer_lost(error)
+            failure = ToolResult.failure(explain(error, seconds))
+            may_have_written = writes and is_answer_lost(error)
             result = failure.model_copy(update={"unknown": may_have_written})
             span.failed(type(error).__name__)
             log.warning("A tool failed.", extra={"tool": tool.name, "error": type(error).__name__})
-    text, cut_at = _masked_and_cut(result.result, settings)
+    text, cut_at = masked_and_cut(result.result, settings)
     return result.model_copy(update={"result": text, "cut_at": cut_at, "ms": milliseconds_since(started)})
 
 
-def _masked_and_cut(text: str, settings: Settings) -> tuple[str, int | None]:
+def masked_and_cut(text: str, settings: Settings) -> tuple[str, int | None]:
     """Mask a result, and cut one that is too long. Returns the text, and where it was cut if it was."""
     if len(text) <= MAX_RESULT_CHARS:
         return mask(text, settings.mask), None
@@ -79,37 +80,27 @@ def _masked_and_cut(text: str, settings: Settings) -> tuple[str, int | None]:
     return f"{kept}\n[Cut here: the whole result has {len(text):,} characters.]", len(kept)
 
 
-def _as_result(value: Any) -> ToolResult:
-    output = value if isinstance(value, Output) else Output(value)
+def _as_result(output: Output, settings: Settings) -> ToolResult:
     return ToolResult(
-        result=_as_text(output.value) or "(no output)",
+        result=output.text or "(no output)",
         sources=clean(output.sources),
         unanswered=output.unanswered,
         image=output.image,
+        goto=clean(output.goto),
+        custom=custom_state(output.update, settings.mask),
     )
 
 
-def _as_text(value: Any) -> str:
-    """Write what a tool returned as text: a string as it is, and anything else as JSON if it can be."""
-    if isinstance(value, str):
-        return value
-    try:
-        return json.dumps(to_jsonable_python(value, fallback=str), ensure_ascii=False)
-    except (ValueError, TypeError, RecursionError):
-        # The tool has done its work, so this must not look like a failure.
-        return repr(value)
-
-
-def _explain(error: BaseException, seconds: float) -> str:
+def explain(error: BaseException, seconds: float) -> str:
     """Write what the model is told about a tool's error."""
     if isinstance(error, TimeoutError) and not error.args:
-        return f"the tool gave no answer within {seconds:.3g} seconds."
+        return f"it gave no answer within {seconds:.3g} seconds."
     if isinstance(error, ToolError):
         return str(error)
     return f"{type(error).__name__}: {error}"
 
 
-def _is_answer_lost(error: BaseException) -> bool:
+def is_answer_lost(error: BaseException) -> bool:
     """Say whether an error means that a request may have been sent, and its answer never came."""
     errors = _with_causes(error)
     if isinstance(error, ToolError):  # The desk's own errors say which they are.

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -36,10 +36,23 @@ class OutcomeUnknown(ToolError):
 class Output:
     """What a tool returns when it has more to give than a value."""
 
-    value: Any
+    text: str
     sources: tuple[Citation, ...] = ()  # The articles that it drew on.
     unanswered: bool = False  # A search found nothing to answer with.
     image: str = ""  # This is a data URL, for models that take images.
+    # These two come from a LangGraph `Command`.
+    goto: str = ""
+    update: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class CallContext:
+    """What a tool may know about the call that it is running for."""
+
+    thread_id: str
+    call_id: str = ""
+    customer_id: str | None = None
+    state: Callable[[], Json] = dict  # It returns the thread as a LangGraph state, with LangChain `messages`.
 
 
 @dataclass(frozen=True)
@@ -49,14 +62,15 @@ class Tool:
     name: str
     description: str
     parameters: Json  # This is a JSON Schema. It includes the parameters that the desk fills in.
-    # This is given the arguments and the thread's id. It is None for a tool that the agent's loop carries out itself.
-    run: Callable[[Json, str], Awaitable[Any]] | None = None
+    # This is None for a tool that the agent's loop carries out itself.
+    run: Callable[[Json, CallContext], Awaitable[Any]] | None = None
     # This returns the arguments in one spelling, so that a repeated write is recognised, or raises `ToolError`.
     check: Callable[[Json], Json] = dict
     writes: bool = False
     approval: bool = False
     identifies: bool = False
     transfers_to: str | None = None  # On a transfer, the agent that it hands the thread to, or `human`.
+    problem: str = ""  # Why calls of it cannot work as its author meant. `deskgraph check` refuses such a tool.
 
     @property
     def takes_customer(self) -> bool:

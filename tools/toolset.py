@@ -1,10 +1,14 @@
 """A source of tools, such as a desk's `tools.py`, its MCP servers or its browser."""
 
+import logging
 from collections.abc import Iterable
 
+from deskgraph.core.errors import BadInput
 from deskgraph.desk.settings import Settings
 from deskgraph.tools.rules import with_rules
 from deskgraph.tools.tool import Tool
+
+log = logging.getLogger("deskgraph")
 
 
 class Toolset:
@@ -25,7 +29,12 @@ class Toolset:
             self.tools[tool.name] = with_rules(tool, self._settings)
 
     async def open(self, *, strict: bool) -> None:
-        """Get ready to run tools. With `strict`, as in `deskgraph check`, a source that is down raises `BadInput`."""
+        """Get ready to run tools. With `strict`, as in `deskgraph check`, whatever is amiss raises `BadInput`."""
+        for tool in self.tools.values():
+            if tool.problem and strict:
+                raise BadInput(tool.problem)
+            if tool.problem:
+                log.warning("A tool cannot work as it is written.", extra={"error": tool.problem})
 
     async def close(self) -> None:
         """End the source's processes and connections."""

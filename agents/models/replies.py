@@ -21,7 +21,11 @@ MAX_CALLS = 32
 _WHOLE = {"stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete", "completed"}
 _WHOLE |= {"tool_call", "tool_calls", "tool_use", "function_call"}
 _OUT_OF_TOKENS = {"length", "max_tokens", "model_length", "context_exceeded"}
-_BAD_CALL = {"malformed_function_call", "unexpected_tool_call", "malformed_tool_use"}  # These are Gemini's and Bedrock's.
+_BAD_CALL = {
+    "malformed_function_call",
+    "unexpected_tool_call",
+    "malformed_tool_use",
+}  # These are Gemini's and Bedrock's.
 
 
 class SentCall(NamedTuple):
@@ -37,7 +41,7 @@ def read_reply(message: AIMessage, endpoint: Endpoint) -> ModelReply:
     usage = token_counts(message)
     if str(message.response_metadata.get("finish_reason")).lower() in _BAD_CALL:
         return ModelReply(model=endpoint.model, fault="bad_call", usage=usage)
-    is_cut = _is_cut(message)
+    is_cut = is_cut_off(message)
     sent = sent_calls(message)[:MAX_CALLS]
     if is_cut and sent:  # Its arguments may look whole, because some providers close the JSON themselves.
         sent[-1] = sent[-1]._replace(arguments=None)
@@ -101,7 +105,7 @@ def fault_in(text: str, is_cut: bool) -> str:
     return "" if text else "empty"
 
 
-def _is_cut(message: AIMessage) -> bool:
+def is_cut_off(message: AIMessage) -> bool:
     """Say whether the reply ran out of tokens. Raises `Fault` if it ended early for any other reason."""
     reason = finish_reason(message)
     if not reason or reason in _WHOLE:

@@ -16,6 +16,7 @@ from starlette.responses import JSONResponse, Response
 
 from deskgraph.api import bodies, streams
 from deskgraph.api.access import Anyone, Caller, OurService, admit_message, require_key
+from deskgraph.api.protocols.parts import Content, text_in
 from deskgraph.core.errors import BadInput, DeskgraphError, Forbidden, Unfinished
 from deskgraph.core.vocabulary import Json
 from deskgraph.service.answers import Answer, Message
@@ -28,18 +29,11 @@ MODEL = "deskgraph"
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error", 503: "server_error"}
 
 
-class Part(BaseModel):
-    """One part of a message's content."""
-
-    type: str
-    text: str = ""
-
-
 class ChatMessage(BaseModel):
     """A message in OpenAI's format."""
 
     role: str
-    content: str | list[Part] | None = None
+    content: Content = None
 
 
 class StreamOptions(BaseModel):
@@ -64,13 +58,7 @@ class Completion(BaseModel):
         conversation = [message for message in self.messages if message.role not in ("system", "developer")]
         if not conversation or conversation[-1].role != "user":
             raise BadInput('The last of "messages" must have the role "user".')
-        content = conversation[-1].content
-        if not isinstance(content, list):
-            return content or ""
-        for part in content:
-            if part.type != "text":
-                raise BadInput(f"The desk reads only text, and the last message has a part of type {part.type[:40]!a}.")
-        return "\n".join(part.text for part in content)
+        return text_in(conversation[-1].content)
 
 
 class Naming(BaseModel):
@@ -79,6 +67,8 @@ class Naming(BaseModel):
     x_thread_id: str | None = None
     x_customer_id: str | None = Field(None, description="Who has signed in. Needs the API key.")
     idempotency_key: str | None = Field(None, description="The message's id. With it, sending again is safe.")
+    x_openwebui_chat_id: str | None = Field(None, description="Open WebUI's own name for `X-Thread-Id`.")
+    x_openwebui_task: str = Field("", description="Set when Open WebUI asks for a title, say. That is refused.")
     x_stainless_retry_count: str = Field("0", description="Sent by OpenAI's own clients.")
 
 
@@ -135,6 +125,8 @@ async def complete(
 ) -> Response:
     """Take one turn, in OpenAI's format. A stream holds only finished replies, as it cannot take text back."""
     require_key(caller)
+    if naming.x_openwebui_task:
+        raise BadInput("This is a background task, not a customer's message. Give Open WebUI another task model.")
     thread_id = _thread_id(body, naming, caller)
     await admit_message(request, caller, thread_id, naming.x_customer_id)
     text = body.new_text()
@@ -153,7 +145,7 @@ async def complete(
 
 def _thread_id(body: Completion, naming: Naming, caller: Caller) -> str:
     """Return the thread that a request names, or else the id for a new one."""
-    named = naming.x_thread_id or body.user
+    named = naming.x_thread_id or naming.x_openwebui_chat_id or body.user
     if caller.kind == "token":
         if named and named != caller.name:
             raise Forbidden("This token is for another thread.")

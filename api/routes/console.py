@@ -12,7 +12,7 @@ from starlette.responses import Response
 from deskgraph.api.access import Anyone, OurService, Staff, require_key
 from deskgraph.desk.location import SAMPLE
 from deskgraph.service import statistics
-from deskgraph.service.reports import Graph
+from deskgraph.service.reports import Graph, ModelStatus
 
 router = APIRouter(prefix="/v1", tags=["Console and widget"])
 PeriodEnd = Annotated[float | None, Query(ge=0, le=2**35, allow_inf_nan=False, description="Seconds since 1970.")]
@@ -104,6 +104,12 @@ async def me(caller: Staff, service: OurService) -> Me:
 async def graph(_: Staff, service: OurService) -> Graph:
     """Get the compiled graph's nodes and edges, and the specialists that a lead asks from inside its node."""
     return await service.reports.graph()
+
+
+@router.get("/model")
+async def model_status(_: Staff, service: OurService) -> ModelStatus:
+    """Find out whether the chat model is answering, and what its provider says if it is not."""
+    return await service.reports.model_status()
 
 
 @router.get("/figures")

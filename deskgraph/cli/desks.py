@@ -5,6 +5,7 @@ from pathlib import Path
 
 from deskgraph.cli.terminal import err, out, plural, print_table
 from deskgraph.core.errors import BadInput
+from deskgraph.desk.definition import Agent
 from deskgraph.desk.load import load_desk
 from deskgraph.tools.tool import Tool
 
@@ -35,13 +36,19 @@ async def check(args: argparse.Namespace) -> None:
     from deskgraph.service.inspection import inspect_desk
 
     found = await inspect_desk(desk, try_models=args.model)
-    rows = [(agent, ", ".join(map(_described, tools))) for agent, tools in found.tools_by_agent.items()]
+    rows = [(name, _abilities(desk.agents[name], tools)) for name, tools in found.tools_by_agent.items()]
     print_table(["agent", "tools"], rows)
     for trial in found.trials:
         out.print(f"\n{trial}")
     counts = f"{plural(found.articles, 'article')}, {plural(len(desk.examples), 'example')}"
     engine = found.chat_model or "the built-in engine"
     out.print(f"\n{desk.settings.name} is in order: {counts}, answered by {engine}.")
+
+
+def _abilities(agent: Agent, tools: list[Tool]) -> str:
+    if agent.code:
+        return "its own, in Python (writes)" if agent.code.writes else "its own, in Python"
+    return ", ".join(map(_described, tools))
 
 
 def _described(tool: Tool) -> str:

@@ -46,6 +46,12 @@ class TooMany(DeskgraphError):
     status = 429
 
 
+class NotServed(DeskgraphError):
+    """The request is for a part of someone else's protocol that the desk does not have. Nothing was stored."""
+
+    status = 501
+
+
 class Unavailable(DeskgraphError):
     """The database cannot be used just now, or the service is stopping. Nothing was stored."""
 

@@ -10,6 +10,7 @@ from deskgraph.core.vocabulary import Json
 # These have columns of their own in the journal. All other fields are stored together, as JSON.
 COLUMN_FIELDS = ("seq", "turn", "kind", "at", "path")
 BUILTIN = "builtin"  # The `model` of a reply that the built-in engine wrote.
+AGENT_FILE = "agents/{}.py"  # The `tool` of a step in which an agent that is written in Python runs.
 
 
 class ToolCall(TypedDict):
@@ -60,6 +61,23 @@ class ModelReply(BaseModel):
     )
 
 
+class InnerResult(TypedDict):
+    """The result of a call that a Python agent made by itself."""
+
+    result: str
+    error: bool
+    cut_at: int | None
+
+
+class AgentWork(BaseModel):
+    """What a Python agent added to the history in one run."""
+
+    model_config = ConfigDict(frozen=True)
+
+    replies: list[ModelReply] = Field(default_factory=list)
+    results: dict[str, InnerResult] = Field(default_factory=dict, description="They are by the ids of the calls.")
+
+
 class ToolResult(BaseModel):
     """What came of one tool call."""
 
@@ -75,6 +93,9 @@ class ToolResult(BaseModel):
     grounds: str | None = Field(default=None, description="The figures in a colleague's report that have a source.")
     note: WrittenNote | None = Field(default=None, description="The case note that the call wrote.")
     cut_at: int | None = Field(default=None, description="Where a long result was cut. A remark on that follows.")
+    goto: str = Field(default="", description="The team that a returned `Command` hands the thread to.")
+    custom: Json = Field(default_factory=dict, description="The keys of its own that it has set in the state.")
+    work: AgentWork | None = Field(default=None, description="What a Python agent added, if the call ran one.")
     ms: int | float | None = None
 
     @classmethod

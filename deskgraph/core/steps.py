@@ -4,7 +4,7 @@ from typing import Annotated, Literal, TypeGuard, get_args
 
 from pydantic import Field, ValidationError
 
-from deskgraph.core.step_parts import BaseStep, Citation, ModelReply, ToolResult
+from deskgraph.core.step_parts import AGENT_FILE, BaseStep, Citation, ModelReply, ToolResult
 from deskgraph.core.vocabulary import Json, MessageRole, Status
 
 MessageSeq = Annotated[int, Field(ge=1, lt=2**30, description="The `seq` of the message that it is about.")]
@@ -147,6 +147,11 @@ class ToolStep(CallStep, ToolResult):
     @property
     def ran_a_write(self) -> bool:
         return self.writes and not (self.repeat or self.declined)
+
+    @property
+    def ran_an_agent(self) -> bool:
+        """Say whether this is the run of a Python agent, which no model has called."""
+        return self.tool == AGENT_FILE.format(self.agent)
 
 
 class ApprovalStep(CallStep):

@@ -22,6 +22,14 @@ BROWSER_TOOLS = ("open_url", "read_page", "click", "type_text", "submit_form", "
 
 
 @dataclass(frozen=True)
+class AgentCode:
+    """What the file of a Python agent defines."""
+
+    agent: object  # A compiled graph, or a node function.
+    writes: bool
+
+
+@dataclass(frozen=True)
 class Agent:
     """An agent, as its file in `agents/` describes it."""
 
@@ -33,6 +41,7 @@ class Agent:
     model: str | None = None
     provider: str | None = None  # Whose that model is, if it is not the main model's provider.
     policy: str | None = None  # What its reviewer holds its drafts to, if it names one.
+    code: AgentCode | None = None  # If it is set, this runs in place of the agent loop.
 
 
 @dataclass(frozen=True)

@@ -1,23 +1,24 @@
-"""Runs a desk's `tools.py` and collects what it defines."""
+"""Runs a desk's Python files, and collects the tools that `tools.py` defines."""
 
 import inspect
 import sys
 import traceback
 from contextlib import redirect_stdout
 from pathlib import Path
+from types import ModuleType
 
 from deskgraph.core.errors import BadInput
 from deskgraph.core.files import read_text
 from deskgraph.desk.modules import DeskModules
 
 
-def read_functions(path: Path, modules: DeskModules) -> dict[str, object]:
-    """Run the file, and return its public functions and LangChain tools by name."""
+def run_file(path: Path, modules: DeskModules, subfolder: str = "") -> ModuleType:
+    """Run one of the desk's files. Raises `BadInput`, with the line, if it fails."""
     source = read_text(path)
     file = path.resolve()
     try:
         with redirect_stdout(sys.stderr):  # Standard output is for results.
-            module = modules.run(file, source)
+            return modules.run(file, source, subfolder)
     except SyntaxError as error:
         raise BadInput(f"{error.filename or path}, line {error.lineno}: {error.msg}.") from None
     except (Exception, SystemExit) as error:
@@ -25,8 +26,11 @@ def read_functions(path: Path, modules: DeskModules) -> dict[str, object]:
         where = f"{path}, line {lines[-1]}" if lines else path
         raise BadInput(f"{where} fails when it is loaded: {type(error).__name__}: {error}") from None
 
+
+def read_functions(path: Path, modules: DeskModules) -> dict[str, object]:
+    """Run the file, and return its public functions and LangChain tools by name."""
     found: dict[str, object] = {}
-    for name, value in vars(module).items():
+    for name, value in vars(run_file(path, modules)).items():
         if name.startswith("_") or inspect.isclass(value):
             continue
         if hasattr(type(value), "tool_call_schema"):  # This tells a LangChain tool without importing LangChain.

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ from deskgraph.desk.definition import (
 )
 from deskgraph.desk.functions import read_functions
 from deskgraph.desk.modules import DeskModules
+from deskgraph.desk.python_agents import defines_agent, read_python_agent
 from deskgraph.desk.schema import Table, check, parse_yaml, place
 from deskgraph.desk.settings import Settings, Text
 
@@ -51,14 +52,14 @@ class _FrontMatter(Table):
 
 
 def load_desk(folder: str | Path) -> Desk:
-    """Read the desk in `folder`, running its `tools.py`. Raises `BadInput` naming the first mistake in it."""
+    """Read the desk in `folder`, running its Python files. Raises `BadInput` naming the first mistake in it."""
     folder = Path(folder).expanduser()
     toml = find(folder, "desk.toml") if folder.is_dir() else None
     if not toml:
         raise BadInput(f"{folder} is not a folder with a desk.toml. Start a desk with: deskgraph init {folder}")
     settings, channels = read_settings(toml)
     settings = settings.model_copy(update={"default_agent": settings.default_agent.strip().lower()})
-    files = _markdown_files(folder, "agents")
+    files = _files_in(folder, "agents", _is_agent)
     if not files:
         raise BadInput(f"{folder / 'agents'} holds no agent. Add one, such as agents/{settings.default_agent}.md.")
     default = settings.default_agent
@@ -66,13 +67,13 @@ def load_desk(folder: str | Path) -> Desk:
         where = place(toml, read_text(toml), "default_agent")
         raise BadInput(f"{where}: there is no agents/{default}.md for the default agent.{suggest(default, files)}")
 
-    reviewers = _markdown_files(folder, "reviewers")
-    agents = {name: _read_agent(name, files, reviewers, settings) for name in files}
+    reviewers = _files_in(folder, "reviewers", _is_markdown)
     tools_file = find(folder, "tools.py")
     examples_file = find(folder, "examples.csv")
     lead_file = find(folder, "lead.md")
     modules = DeskModules(folder)
     functions = read_functions(tools_file, modules) if tools_file else {}
+    agents = {name: _read_agent(name, files, reviewers, settings, modules) for name in files}
     help_folder = find(folder, "help")
     _check_tools(agents, files, functions, settings, toml, help_folder)
 
@@ -91,35 +92,55 @@ def load_desk(folder: str | Path) -> Desk:
 
 
 def _version(files: Sequence[Path], modules: DeskModules) -> str:
-    """Compute a short hash of the desk's files, and of the helper files that tools.py imports."""
+    """Compute a short hash of the desk's files, and of the helper files that its Python imports."""
     texts = [read_text(path).encode() for path in files]
     helpers = [modules.sources[path].replace(b"\r\n", b"\n") for path in sorted(modules.sources)]
     return hashlib.sha256(b"\0".join([*texts, *helpers])).hexdigest()[:12]
 
 
-def _markdown_files(desk: Path, name: str) -> dict[str, Path]:
-    """Find the Markdown files in one of the desk's folders, by their names in lower case."""
+def _is_markdown(path: Path) -> bool:
+    return path.suffix.lower() == ".md" and path.stem.lower() != "readme"
+
+
+def _is_agent(path: Path) -> bool:
+    is_python = path.suffix.lower() == ".py" and path.is_file() and not path.name.startswith("_")
+    return _is_markdown(path) or (is_python and defines_agent(path))
+
+
+def _files_in(desk: Path, name: str, is_wanted: Callable[[Path], bool]) -> dict[str, Path]:
+    """Find the wanted files in one of the desk's folders, by their names in lower case."""
     folder = find(desk, name)
     if not (folder and folder.is_dir()):
         return {}
     files: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
         stem = path.stem.lower()
-        if path.suffix.lower() != ".md" or path.name.startswith((".", "~")) or stem == "readme":
+        if path.name.startswith((".", "~")) or not is_wanted(path):
             continue
         if stem in files:
-            raise BadInput(f"{path} and {files[stem].name} differ only in letter case. Keep one.")
+            raise BadInput(f"{path} and {files[stem].name} differ only in letter case or ending. Keep one.")
         files[stem] = path
     return files
 
 
-def _read_agent(name: str, files: Mapping[str, Path], reviewers: Mapping[str, Path], settings: Settings) -> Agent:
+def _read_agent(
+    name: str, files: Mapping[str, Path], reviewers: Mapping[str, Path], settings: Settings, modules: DeskModules
+) -> Agent:
     """Read the file of the agent with this name."""
     path = files[name]
     if name in _RESERVED or (name == LEAD and settings.topology == "supervisor"):
         raise BadInput(f'{path}: "{name}" is the name of a node that the desk has already. Rename the file.')
     if not _NAME.fullmatch(name):
         raise BadInput(f"{path}: an agent's name is up to 52 of a-z, 0-9, _ and -. Rename the file.")
+    others = [other for other in files if other != name]
+    if _is_markdown(path):
+        return _read_markdown_agent(name, path, others, reviewers, settings)
+    return read_python_agent(name, path, others, modules)
+
+
+def _read_markdown_agent(
+    name: str, path: Path, others: list[str], reviewers: Mapping[str, Path], settings: Settings
+) -> Agent:
     text = read_text(path)
     parts = _FRONT_MATTER.match(text)
     if not parts:
@@ -129,7 +150,6 @@ def _read_agent(name: str, files: Mapping[str, Path], reviewers: Mapping[str, Pa
     given = parse_yaml(path, opening.removesuffix("---") + yaml_text)
     front = check(given or {}, _FrontMatter, path, text)
 
-    others = [other for other in files if other != name]
     handoffs = others if front.handoffs is None else [other.lower() for other in front.handoffs]
     for other in set(handoffs) - {HUMAN, *others}:
         where = place(path, text, "handoffs", other)

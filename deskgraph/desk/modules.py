@@ -9,7 +9,7 @@ import builtins
 import importlib
 import sys
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, module_from_spec
@@ -33,12 +33,19 @@ class DeskModules:
         self.sources: dict[Path, bytes] = {}
         self._is_own_cache: dict[str, bool] = {}
 
-    def run(self, path: Path, source: str) -> ModuleType:
-        """Run one of the desk's files, and return it as a module."""
-        self._register()
+    def run(self, path: Path, source: str, subfolder: str = "") -> ModuleType:
+        """Run one of the desk's files, which may be in a subfolder, and return it as a module."""
+        if self.package not in sys.modules:
+            self._register()
         self._collect_helpers(source)
-        module = ModuleType(f"{self.package}.{path.stem}")
-        vars(module).update(__file__=str(path), __builtins__=self.builtins)
+        if subfolder:  # The file may import its neighbours, as in `from .prompts import PROMPT`.
+            self._collect_files((self.folder / subfolder).rglob("*.py"))
+        package = f"{self.package}.{subfolder}" if subfolder else self.package
+        name = f"{package}.{path.stem}"
+        if name in sys.modules:  # Another of the desk's files has imported it.
+            return sys.modules[name]
+        module = ModuleType(name)
+        vars(module).update(__file__=str(path), __package__=package, __builtins__=self.builtins)
         sys.modules[module.__name__] = module  # Pydantic finds the types in a signature through this.
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
         return module
@@ -57,11 +64,13 @@ class DeskModules:
     def _collect_helpers(self, source: str | bytes) -> None:
         """Read the desk's files that this source imports, and those that they import in turn."""
         for name in filter(self._is_own, _imported_names(source)):
-            files = [self.folder / f"{name}.py", *(self.folder / name).rglob("*.py")]
-            for file in files:
-                if file.is_file() and file not in self.sources:
-                    self.sources[file] = file.read_bytes()
-                    self._collect_helpers(self.sources[file])
+            self._collect_files([self.folder / f"{name}.py", *(self.folder / name).rglob("*.py")])
+
+    def _collect_files(self, files: Iterable[Path]) -> None:
+        for file in files:
+            if file.is_file() and file not in self.sources:
+                self.sources[file] = file.read_bytes()
+                self._collect_helpers(self.sources[file])
 
     def _import(
         self,

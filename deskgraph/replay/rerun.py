@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from deskgraph.agents.models.request import Request
 from deskgraph.core.errors import Unavailable
 from deskgraph.core.step_parts import ToolResult
 from deskgraph.core.steps import (
@@ -63,10 +64,10 @@ class Verifier(Recorder):
     def on_new_step(self, step: Step) -> None:
         raise Diverged(None, outline(step))
 
-    async def ask(self, path: str, agent: str, ask_model: AskModel) -> ModelStep | OutageStep:
+    async def ask(self, path: str, request: Request, ask_model: AskModel) -> ModelStep | OutageStep:
         if not self.upcoming(path):
-            raise Diverged(None, f"{agent} asks the model")
-        return await super().ask(path, agent, ask_model)
+            raise Diverged(None, f"{request.agent} asks the model")
+        return await super().ask(path, request, ask_model)
 
     async def read(self, call_id: str, tool: Tool, args: Json, run: RunTool) -> ToolResult:
         # A call that is not on record gets an empty result, and recording that then shows the difference.
@@ -113,7 +114,7 @@ async def verify_turn(rehearsal: Rehearsal, turn: StoredTurn) -> list[Difference
     recorder = Verifier(turn.taken)
     try:
         await rehearsal.run(recorder)
-        recorded = recorder.unused()
+        recorded = next(iter(recorder.ahead()), None)
         now = "the turn ends"
         is_same = recorded is None
     except Diverged as divergence:

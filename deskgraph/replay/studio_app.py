@@ -15,22 +15,23 @@ from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from deskgraph.core import env
 from deskgraph.desk.location import desk_folder
+from deskgraph.replay.studio_graph import compile_for_studio
 from deskgraph.runtime.desk_runtime import DeskRuntime
 
 SCRATCH_VARIABLE = "DESKGRAPH_STUDIO_DB"
-_runtime: DeskRuntime | None = None
+_graph: Any = None
 _loading = asyncio.Lock()
 
 
 async def graph() -> Any:
     """Return the desk's compiled graph. The dev server calls this for every request, and the desk is loaded once."""
-    global _runtime
+    global _graph
     async with _loading:
-        if _runtime is None:
-            loaded = await asyncio.to_thread(_load)
-            await loaded.open()
-            _runtime = loaded
-    return _runtime.graph
+        if _graph is None:
+            runtime = await asyncio.to_thread(_load)
+            await runtime.open()
+            _graph = await asyncio.to_thread(compile_for_studio, runtime.resources)
+    return _graph
 
 
 def _load() -> DeskRuntime:

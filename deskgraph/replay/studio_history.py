@@ -14,6 +14,7 @@ from deskgraph.desk.definition import APPROVAL, INTAKE
 from deskgraph.graphs.fold import Fold
 from deskgraph.graphs.turn import TurnContext, graph_input
 from deskgraph.replay.rerun import Verifier, verify_turn
+from deskgraph.replay.studio_graph import compile_for_studio
 from deskgraph.runtime.rehearsal import Rehearsal
 from deskgraph.service.service import Service
 
@@ -30,7 +31,7 @@ async def rebuild(service: Service, saver: BaseCheckpointSaver[Any], thread_id: 
 
     A turn that today's graph cannot follow to its end, such as one that was taken over, becomes one checkpoint.
     """
-    graph = service.runtime.graph.copy({"checkpointer": saver})
+    graph = compile_for_studio(service.runtime.resources).copy({"checkpointer": saver})
     settings = service.desk.settings
     config: RunnableConfig = {"configurable": {"thread_id": studio_id(thread_id)}, "metadata": {"graph_id": GRAPH_ID}}
     rehearsal = Rehearsal(service.runtime, thread_id)

@@ -81,10 +81,18 @@ def begin_turn(tx: Tx, thread: Thread, desk: Desk) -> Accepted:
     return Accepted(thread.id, turn, job.thread.seq if job else thread.seq, job)
 
 
+def create_thread(tx: Tx, thread_id: str, customer_id: str | None, desk: Desk) -> bool:
+    """Start a thread that has no message yet. Returns False, and changes nothing, if it exists already."""
+    thread = threads.get_or_create(tx, thread_id)
+    if thread.seq:
+        return False
+    journal.append(tx, thread, _opening_steps(thread, customer_id, desk))
+    return True
+
+
 def open_thread(tx: Tx, thread_id: str, customer_id: str | None, desk: Desk) -> str:
     """Start a thread that has no message yet, and return its first token."""
-    thread = threads.get_or_create(tx, thread_id)
-    journal.append(tx, thread, _opening_steps(thread, customer_id, desk))
+    create_thread(tx, thread_id, customer_id, desk)
     return keys.add_token(tx, thread_id, desk.settings.token_lifetime)
 
 

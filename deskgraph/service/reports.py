@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from deskgraph.checkpoints import corrections, gaps, indexer, tallies
+from deskgraph.checkpoints import corrections, gaps, indexer, outages, tallies
 from deskgraph.checkpoints.database import Database
 from deskgraph.desk.definition import Example
 from deskgraph.runtime.desk_runtime import DeskRuntime
@@ -25,6 +25,22 @@ class Graph(BaseModel):
 
     nodes: list[Node]
     edges: list[tuple[str, str]]
+
+
+class Outage(BaseModel):
+    """The last time that no model answered."""
+
+    thread_id: str
+    at: float
+    cause: str = Field(description="What failed, and the provider's own message.")
+
+
+class ModelStatus(BaseModel):
+    """Who answers the desk's customers just now."""
+
+    model: str | None = Field(description="The main chat model. With none, the built-in engine answers.")
+    on_failure: Literal["builtin", "human"]
+    outage: Outage | None = Field(description="It is set while the latest attempt to ask a model has failed.")
 
 
 class Reports:
@@ -53,6 +69,13 @@ class Reports:
 
         await indexer.catch_up(self._db)
         return await self._db.read(read_metrics, self._channel_names)
+
+    async def model_status(self) -> ModelStatus:
+        """Say whether the chat model is answering."""
+        model = self._runtime.chat_model
+        found = await self._db.read(outages.current) if model else None
+        outage = Outage(thread_id=found[0], at=found[1].at, cause=found[1].cause) if found else None
+        return ModelStatus(model=model, on_failure=self._runtime.desk.settings.on_model_failure, outage=outage)
 
     async def corrections(self) -> list[Example]:
         """List operators' corrections of the router."""

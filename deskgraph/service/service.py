@@ -176,6 +176,10 @@ class Service:
         thread_id = f"t-{secrets.token_hex(8)}"
         return thread_id, await self._db.write(customers.open_thread, thread_id, customer_id, self.desk)
 
+    async def create_thread(self, thread_id: str) -> bool:
+        """Start a thread under the caller's own id. Returns False if there is one with that id already."""
+        return await self._db.write(customers.create_thread, checked_id(thread_id), None, self.desk)
+
     async def new_token(self, thread_id: str, *, only_if_anonymous: bool = False) -> str:
         """Make another token for a thread's customer."""
         return await self._db.write(customers.new_token, checked_id(thread_id), only_if_anonymous, self.desk)

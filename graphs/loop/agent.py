@@ -3,16 +3,15 @@
 from collections import Counter
 from functools import partial
 
-from deskgraph.agents import prompts
 from deskgraph.agents.drafts import Gate
 from deskgraph.agents.grounding.figures import Grounds
-from deskgraph.core.step_parts import BUILTIN
-from deskgraph.core.steps import MessageStep, ModelStep, OutageStep, RejectionStep, is_message_from
+from deskgraph.core.steps import OutageStep, RejectionStep, is_message_from
 from deskgraph.graphs.loop.assignment import Assignment
 from deskgraph.graphs.loop.calls import run_calls
 from deskgraph.graphs.loop.colleagues import Colleagues
 from deskgraph.graphs.loop.model_call import ask_model
-from deskgraph.graphs.loop.review import review
+from deskgraph.graphs.loop.python_agent import run_python_agent
+from deskgraph.graphs.loop.replies import check_reply, record_message
 from deskgraph.graphs.loop.view import grounds_of
 from deskgraph.graphs.loop.writes import uncertain_write
 from deskgraph.graphs.outcomes import AwaitApproval, Escalate, Outcome, Replied
@@ -25,6 +24,8 @@ MAX_UNGROUNDED_DRAFTS = 2
 
 async def run_agent(assignment: Assignment) -> Outcome:
     """Run an agent until it replies, transfers the thread, needs a person or an approval, or runs out of calls."""
+    if assignment.agent.code:
+        return await run_python_agent(assignment, assignment.agent.code)
     track = assignment.track
     refused: Counter[str] = Counter()
 
@@ -38,7 +39,7 @@ async def run_agent(assignment: Assignment) -> Outcome:
                 return Escalate("model_unavailable", reply.cause)
             continue  # The outage has given the rest of the turn to the built-in engine.
 
-        objection = await _check(assignment, reply, grounds)
+        objection = await check_reply(assignment, reply, grounds)
         if isinstance(objection, Escalate):
             return objection
         if objection:
@@ -51,8 +52,9 @@ async def run_agent(assignment: Assignment) -> Outcome:
 
         if reply.text:
             refused.clear()
-            if assignment.role.faces_customer:
-                await _send(assignment, reply)
+            record_message(assignment, reply)
+            if reply.calls:  # The customer sees the text at once, and need not wait for the calls.
+                await track.context.recorder.save()
         if reply.escalation:
             return Escalate(reply.escalation)
         if not reply.calls:
@@ -70,20 +72,6 @@ async def run_agent(assignment: Assignment) -> Outcome:
     return Escalate("step_limit")
 
 
-async def _check(assignment: Assignment, reply: ModelStep, grounds: Grounds) -> RejectionStep | Escalate | None:
-    """Check a reply before it is sent or its calls are run. Returns None if it may stand."""
-    if reply.fault:
-        return RejectionStep(why=reply.fault, feedback=prompts.unusable(reply.fault, reply.said))
-    # The built-in engine only quotes, and a colleague's report is checked when it is repeated to the customer.
-    if reply.model == BUILTIN or not assignment.role.faces_customer or not reply.text:
-        return None
-    if assignment.track.resources.settings.check_figures:
-        unfounded = grounds.unfounded(reply.text)
-        if unfounded:
-            return RejectionStep(why="ungrounded", figures=unfounded, feedback=prompts.unfounded(unfounded))
-    return await review(assignment, reply.text) if assignment.agent.policy else None
-
-
 def _out_of_tries(rejection: RejectionStep, times: int) -> Escalate | None:
     """Call a person if drafts have been refused for this cause too many times in a row."""
     if rejection.why == "ungrounded" and times >= MAX_UNGROUNDED_DRAFTS:
@@ -91,16 +79,6 @@ def _out_of_tries(rejection: RejectionStep, times: int) -> Escalate | None:
     if times >= MAX_DRAFTS:
         return Escalate("no_answer", f"{times} drafts were refused. {rejection.said or rejection.why}")
     return None
-
-
-async def _send(assignment: Assignment, reply: ModelStep) -> None:
-    """Record the reply's text as a message to the customer."""
-    found = reply.sources or assignment.sources  # The built-in engine names the one article that it quotes.
-    sources = list({source["path"]: source for source in found}.values())
-    assignment.track.record(MessageStep(role="agent", author=assignment.agent.name, text=reply.text, sources=sources))
-    assignment.sources.clear()
-    if reply.calls:  # The customer sees the text at once, and need not wait for the calls.
-        await assignment.track.context.recorder.save()
 
 
 def _stream_gate(assignment: Assignment, grounds: Grounds) -> Gate | None:

@@ -1,21 +1,26 @@
 """Carries out the calls of one model reply. Every call gets a result, whatever is wrong with it."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from itertools import groupby
 
 from deskgraph.core.step_parts import ToolCall, ToolResult
+from deskgraph.core.steps import ToolStep
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.graphs.loop.assignment import Assignment
 from deskgraph.graphs.loop.checked_call import CheckedCall, check_call, result_step
+from deskgraph.graphs.loop.view import call_context
 from deskgraph.graphs.loop.writes import handle_write
 from deskgraph.graphs.outcomes import Escalate, Transfer
 from deskgraph.graphs.state import CallFields
 from deskgraph.tools.running import run_read
+from deskgraph.tools.teamwork import transfer_name
 from deskgraph.tools.tool import Tool, ToolError
 
 # Carries out a call to a tool that has no `run` of its own, such as asking a specialist.
 RunTeamwork = Callable[[CheckedCall], Awaitable[ToolResult]]
+log = logging.getLogger("deskgraph")
 
 
 async def run_calls(
@@ -46,7 +51,23 @@ async def run_calls(
                 await handle_write(track, checked)
         else:
             await _run_reads(assignment, list(group), run_teamwork)
-    return transfer
+    return transfer or _transfer_by_command(assignment, tools, calls)
+
+
+def _transfer_by_command(
+    assignment: Assignment, tools: Mapping[str, Tool], calls: Sequence[ToolCall]
+) -> Transfer | Escalate | None:
+    """Return the first transfer that a tool asked for with `Command(goto=...)`, if the agent could make it itself."""
+    call_ids = {call["id"] for call in calls}
+    for step in assignment.track.context.recorder.steps:
+        if not (isinstance(step, ToolStep) and step.goto and step.id in call_ids):
+            continue
+        reason = f"The tool {step.tool} asked for it."
+        if transfer_name(step.goto) in tools:
+            return Escalate("requested", reason) if step.goto == HUMAN else Transfer(step.goto, reason)
+        if step.goto != assignment.agent.name:
+            log.warning("A tool's Command goes where its agent cannot transfer to.", extra={"tool": step.tool})
+    return None
 
 
 def _as_transfer(call: CheckedCall, team: str) -> Transfer | Escalate:
@@ -62,8 +83,10 @@ async def _run_reads(assignment: Assignment, calls: Sequence[CheckedCall], run_t
             return await run_teamwork(call)
 
         async def run() -> ToolResult:
-            seconds = assignment.budget.seconds_left
-            return await run_read(call.tool, call.args, track.context.thread_id, track.resources.settings, seconds)
+            context = call_context(track, call.id)
+            return await run_read(
+                call.tool, call.args, context, track.resources.settings, assignment.budget.seconds_left
+            )
 
         return await track.context.recorder.read(call.id, call.tool, call.args, run)
 

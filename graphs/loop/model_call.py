@@ -19,25 +19,28 @@ async def ask_model(
     models = track.resources.models
     role = assignment.role.value if assignment.role.has_own_allowance else ""
 
+    # Some time is kept back for the built-in engine, should no model answer.
+    reserve = min(10, track.resources.settings.turn_timeout / 10)
+    # Under someone else's listeners, LangChain would stream by itself, and complete a call that was cut off.
+    ignore_text = (lambda _: None) if track.context.is_listened_to else None
+    request = Request(
+        thread_id=track.context.thread_id,
+        agent=agent.name,
+        system=view.system_prompt(assignment),
+        history=view.history_with_notes(track),
+        deadline=assignment.budget.deadline - reserve,
+        tools=tools,
+        customer_id=track.state["customer_id"],
+        model=agent.model,
+        provider=agent.provider,
+        on_text=on_text or ignore_text,
+    )
+
     async def ask() -> ModelStep | OutageStep:
-        # Some time is kept back for the built-in engine, should no model answer.
-        reserve = min(10, track.resources.settings.turn_timeout / 10)
-        request = Request(
-            thread_id=track.context.thread_id,
-            agent=agent.name,
-            system=view.system_prompt(assignment),
-            history=view.history_with_notes(track),
-            deadline=assignment.budget.deadline - reserve,
-            tools=tools,
-            customer_id=track.state["customer_id"],
-            model=agent.model,
-            provider=agent.provider,
-            on_text=on_text,
-        )
         try:
             reply = await (models.ask_builtin(request) if track.state["degraded"] else models.ask(request))
         except Outage as outage:
             return OutageStep(agent=agent.name, role=role, failures=outage.failures, said=outage.said)
         return ModelStep(agent=agent.name, role=role, **dict(reply))
 
-    return track.record(await track.context.recorder.ask(track.path, agent.name, ask))
+    return track.record(await track.context.recorder.ask(track.path, request, ask))

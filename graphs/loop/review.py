@@ -13,6 +13,7 @@ from deskgraph.graphs.loop.model_call import ask_model
 from deskgraph.graphs.loop.view import history_with_notes
 from deskgraph.graphs.outcomes import Escalate
 
+REVIEWER = "reviewer"
 _ACCEPTED = re.compile(r"\W*ACCEPT(?:ED)?\b(?!.*\bREVISE\b)", re.IGNORECASE | re.DOTALL)
 
 
@@ -21,7 +22,7 @@ async def review(author: Assignment, draft: str) -> RejectionStep | Escalate | N
     before_draft = history_with_notes(author.track)[:-1]
     task = f"The conversation:\n\n{transcript(before_draft)}\n\nThe draft:\n\n{draft}"
     reviewer = Assignment(
-        replace(author.agent, name="reviewer"),
+        replace(author.agent, name=REVIEWER),
         Role.REVIEWER,
         author.track.branch("review", [task_entry(task)]),
         author.budget.share(max_calls=1),

@@ -1,10 +1,15 @@
 """What an agent is shown, and which of that its reply may take figures from."""
 
+from copy import deepcopy
+
 from deskgraph.agents import prompts
 from deskgraph.agents.grounding import figures
 from deskgraph.agents.history import Entry
+from deskgraph.agents.langchain_messages import as_messages
+from deskgraph.core.vocabulary import Json
 from deskgraph.graphs.loop.assignment import Assignment, Role
 from deskgraph.graphs.track import Track
+from deskgraph.tools.tool import CallContext
 
 
 def system_prompt(assignment: Assignment) -> str:
@@ -32,6 +37,17 @@ def history_with_notes(track: Track) -> list[Entry]:
         "grounds": " ; ".join(by_operators),
     }
     return [listed, *track.state["messages"]]
+
+
+def call_context(track: Track, call_id: str) -> CallContext:
+    """Gather what a tool or a Python agent may know. Its state is a copy, so changing it changes nothing here."""
+    state = track.state
+
+    def as_langgraph_state() -> Json:
+        supplied = {"customer_id": state["customer_id"], "active_agent": track.root.state["active"]}
+        return deepcopy(state["custom"]) | supplied | {"messages": as_messages(deepcopy(history_with_notes(track)))}
+
+    return CallContext(track.context.thread_id, call_id, state["customer_id"], as_langgraph_state)
 
 
 def grounds_of(assignment: Assignment) -> figures.Grounds:

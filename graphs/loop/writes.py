@@ -1,11 +1,14 @@
 """Runs the calls that change the world, so that each takes effect once."""
 
 import hashlib
+from functools import partial
 
 from deskgraph.core.step_parts import ToolResult
-from deskgraph.core.steps import ApprovalStep, ToolStartStep
+from deskgraph.core.steps import ApprovalStep, ToolStartStep, ToolStep
 from deskgraph.graphs.loop.checked_call import CheckedCall, result_step
+from deskgraph.graphs.loop.view import call_context
 from deskgraph.graphs.outcomes import Escalate
+from deskgraph.graphs.recorder import RunTool
 from deskgraph.graphs.state import State, fingerprint
 from deskgraph.graphs.track import Track
 from deskgraph.tools.running import run_write
@@ -22,24 +25,28 @@ async def handle_write(track: Track, call: CheckedCall) -> None:
         await write_once(track, call)
 
 
-async def write_once(track: Track, call: CheckedCall) -> None:
-    """Run a write, with its start on disk before it and its result straight after. A repeat gets the first result."""
-    context = track.context
-    recorder = context.recorder
+async def write_once(track: Track, call: CheckedCall, run: RunTool | None = None) -> ToolStep:
+    """Run a write, with its start on disk before it and its result straight after. A repeat gets the first result.
 
-    async def run() -> ToolResult:
-        idempotency_key = hashlib.sha256(f"{context.seed} {call.fingerprint}".encode()).hexdigest()[:32]
-        return await run_write(call.tool, call.args, context.thread_id, track.resources.settings, idempotency_key)
-
+    `run` does the work, if the call's tool does not.
+    """
+    recorder = track.context.recorder
     async with recorder.writing:
         first_result = _first_result(track, call)
         if first_result:
-            track.record(result_step(call.fields, first_result, writes=True, repeat=True))
+            step = track.record(result_step(call.fields, first_result, writes=True, repeat=True))
         else:
             track.record(ToolStartStep(**call.fields))
-            result = await recorder.write(call.id, call.tool, call.args, run)
-            track.record(result_step(call.fields, result, writes=True))
+            result = await recorder.write(call.id, call.tool, call.args, run or partial(_run_tool, track, call))
+            step = track.record(result_step(call.fields, result, writes=True))
         await recorder.save()
+    return step
+
+
+async def _run_tool(track: Track, call: CheckedCall) -> ToolResult:
+    idempotency_key = hashlib.sha256(f"{track.context.seed} {call.fingerprint}".encode()).hexdigest()[:32]
+    context = call_context(track, call.id)
+    return await run_write(call.tool, call.args, context, track.resources.settings, idempotency_key)
 
 
 def uncertain_write(state: State) -> Escalate | None:

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from deskgraph.tools.tool import ToolError
+from deskgraph.tools.tool import CallContext, ToolError
 
 FORM = """<form method="post" action="/refund" {}>
 <input type="hidden" name="order" value="ORD-1001"><input type="hidden" name="csrf" value="abc123">
@@ -27,7 +27,7 @@ class Browser:
 
     async def __call__(self, name, thread="t", **args):
         tool = self.service.runtime.toolbox.tools[name]
-        return await tool.run(tool.arguments(args, None), thread)
+        return await tool.run(tool.arguments(args, None), CallContext(thread))
 
     async def show(self, html, thread="t"):
         self.site.pages["/"] = html

@@ -11,13 +11,14 @@ from deskgraph.core.errors import BadInput
 from deskgraph.desk.settings import Settings
 from deskgraph.tools.functions import as_tool
 from deskgraph.tools.running import run_read, run_write
+from deskgraph.tools.tool import CallContext
 
 SETTINGS = Settings(name="Desk", default_agent="a")
 
 
 async def result_of(function, **asked):
     made = as_tool("f", function)
-    return await run_read(made, made.arguments(asked, "K1"), "t", SETTINGS, 5)
+    return await run_read(made, made.arguments(asked, "K1"), CallContext("t"), SETTINGS, 5)
 
 
 async def test_a_function_gets_real_types_and_may_return_them():
@@ -71,7 +72,7 @@ async def test_a_write_whose_connection_drops_has_an_unknown_outcome(error, unkn
         """Pay."""
         raise error
 
-    assert (await run_write(as_tool("pay", pay), {}, "t", SETTINGS, "key")).unknown is unknown
+    assert (await run_write(as_tool("pay", pay), {}, CallContext("t"), SETTINGS, "key")).unknown is unknown
 
 
 async def test_a_time_out_that_a_library_has_wrapped_is_still_unknown():
@@ -79,7 +80,7 @@ async def test_a_time_out_that_a_library_has_wrapped_is_still_unknown():
         """Pay."""
         raise RuntimeError("payment failed") from TimeoutError("read")
 
-    assert (await run_write(as_tool("pay", pay), {}, "t", SETTINGS, "key")).unknown
+    assert (await run_write(as_tool("pay", pay), {}, CallContext("t"), SETTINGS, "key")).unknown
 
 
 def test_an_amount_has_one_spelling():

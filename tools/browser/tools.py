@@ -14,7 +14,7 @@ from deskgraph.tools.browser.tab import MAX_PARTS
 from deskgraph.tools.browser.tabs import NoPage, Tabs
 from deskgraph.tools.browser.traffic import Traffic
 from deskgraph.tools.functions import as_tool
-from deskgraph.tools.tool import Output, Tool, ToolError
+from deskgraph.tools.tool import CallContext, Output, Tool, ToolError
 from deskgraph.tools.toolset import Toolset
 
 _GONE = (
@@ -131,8 +131,8 @@ def _browser_tools(tabs: Tabs) -> list[Tool]:
 def _tool_from_method(tabs: Tabs, method: Callable[..., Awaitable[Any]]) -> Tool:
     """Make a tool that runs a method of `_PageTools` on the page of whichever thread calls it."""
 
-    async def run(args: Json, thread_id: str) -> Any:
-        return await method(_PageTools(tabs, thread_id), **args)
+    async def run(args: Json, context: CallContext) -> Any:
+        return await method(_PageTools(tabs, context.thread_id), **args)
 
     # The method is bound here only so that `self` is not described as a parameter.
     bound_method = getattr(_PageTools(tabs, thread_id=""), method.__name__)

@@ -16,7 +16,7 @@ from referencing import Registry
 from deskgraph.core.errors import BadInput, suggest
 from deskgraph.core.text import shorten
 from deskgraph.core.vocabulary import Json
-from deskgraph.tools.tool import CUSTOMER, IDEMPOTENCY_KEY, Output, Tool, ToolError
+from deskgraph.tools.tool import CUSTOMER, IDEMPOTENCY_KEY, CallContext, Output, Tool, ToolError
 
 # A function that sends a tool's name and arguments to its server, and returns the server's result.
 ServerCaller = Callable[[str, Json], Awaitable[mcp_types.CallToolResult]]
@@ -44,7 +44,7 @@ def as_tool(listed: mcp_types.Tool, call_server: ServerCaller, hide_secrets: Cal
     schema = _with_desk_names(listed.input_schema)
     validator = validator_class(schema, registry=Registry())  # With an empty registry, no $ref is fetched.
 
-    async def run(args: Json, thread_id: str) -> Output:
+    async def run(args: Json, context: CallContext) -> Output:
         server_args = {server_names.get(name, name): value for name, value in args.items()}
         result = await call_server(listed.name, server_args)
         text = hide_secrets(_text_of(result))
@@ -69,7 +69,7 @@ def unavailable(name: str, reason: str) -> Tool:
     def refuse(args: Json) -> Json:
         raise ToolError(reason)
 
-    async def run(args: Json, thread_id: str) -> Json:
+    async def run(args: Json, context: CallContext) -> Json:
         return refuse(args)
 
     return Tool(name, "Not available just now.", parameters={}, run=run, check=refuse, writes=True)

@@ -2,6 +2,7 @@
 import { avatar, fill, h } from "../common/dom.js";
 import { icon } from "../common/icons.js";
 import { inboxList, searchList } from "./lists.js";
+import { modelBanner } from "./model_banner.js";
 import { empty, toasts } from "./parts.js";
 import { me, news } from "./session.js";
 import { showAccount, signIn } from "./signin.js";
@@ -39,7 +40,7 @@ const rail = h(
 const pane = h(".pane");
 const main = h("main", lists.inbox.element, lists.threads.element, pane);
 const outage = h("p.outage", { role: "alert" });
-fill(document.body, outage, h(".frame", rail, main), toasts);
+fill(document.body, outage, modelBanner(), h(".frame", rail, main), toasts);
 
 news.addEventListener("lost", () => {
   if (!outage.firstChild) fill(outage, "The desk cannot be reached. Trying again…");

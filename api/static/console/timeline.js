@@ -37,8 +37,14 @@ export function timeline(thread) {
     if (step.kind === "comment") return drawComment(step);
     if (step.kind === "tool") return drawToolCall(step);
     if (isMessageFrom(step, "customer")) return drawQuestion(step, correction);
-    if (isMessageFrom(step, "agent", "operator")) return drawReply(step, rating);
+    if (isMessageFrom(step, "agent", "operator")) return drawReply(step, isBuiltin(step), rating);
     return drawEvent(step);
+  }
+
+  /** Say whether the built-in engine wrote this reply. @param {StepsByKind["message"]} reply */
+  function isBuiltin(reply) {
+    const writer = thread.steps.findLast((step) => step.kind === "model" && !step.path && step.seq < reply.seq);
+    return writer?.kind === "model" && writer.model === "builtin";
   }
 
   /** @type {(step: StepsByKind["message"], correction?: string) => HTMLElement} */
@@ -105,10 +111,10 @@ function drawToolCall(step) {
   return h(`details.event${step.error ? ".bad" : ""}`, summary, inputAndOutput(step, []));
 }
 
-/** @type {(step: StepsByKind["message"], rating?: string) => HTMLElement} */
-function drawReply({ role, author, at, text, sources }, rating) {
+/** @type {(step: StepsByKind["message"], isBuiltin: boolean, rating?: string) => HTMLElement} */
+function drawReply({ role, author, at, text, sources }, isBuiltin, rating) {
   const name = role === "agent" ? teamLabel(author) : author;
-  const remarks = [role === "agent" && "AI agent", rating && ratingChip(rating)];
+  const remarks = [role === "agent" && (isBuiltin ? "Built-in engine" : "AI agent"), rating && ratingChip(rating)];
   return drawMessage(`.ours.by-${role}`, role, { name, at, remarks }, [markdown(text), sourceList(sources, READER)]);
 }
 
@@ -120,8 +126,14 @@ function ratingChip(rating) {
 /** Draw one line for a notice, or for a step that is not a message. @param {Step} step */
 function drawEvent(step) {
   const words = step.kind === "message" ? `Told the customer: ${step.text}` : headline(step);
-  const why = step.kind === "handoff" && step.reason && `: ${step.reason}`;
-  return h(`p.event.is-${step.kind}`, icon(pictureOf(step)), h("span", words, why));
+  const why = reasonFor(step);
+  return h(`p.event.is-${step.kind}`, icon(pictureOf(step)), h("span", words, why && `: ${why}`));
+}
+
+/** @param {Step} step */
+function reasonFor(step) {
+  if (step.kind === "outage") return step.said || step.failures.at(-1);
+  return step.kind === "handoff" ? step.reason : "";
 }
 
 /**

@@ -1,0 +1,23 @@
+"""Works out who is calling. LangGraph's clients send their key as `X-Api-Key`."""
+
+from typing import Annotated
+
+from fastapi import Depends, Header, Request
+
+from deskgraph.api.access import Bearer, Caller, ThreadId, as_customer, identify, require_key
+
+
+async def _known(request: Request, bearer: Bearer, x_api_key: Annotated[str, Header()] = "") -> Caller:
+    caller = await identify(request, bearer.credentials if bearer else x_api_key)
+    require_key(caller)
+    return caller
+
+
+Known = Annotated[Caller, Depends(_known)]  # This is any key or token.
+
+
+async def _reader(thread_id: ThreadId, caller: Known) -> Caller:
+    return await as_customer(thread_id, caller)
+
+
+Reader = Annotated[Caller, Depends(_reader)]  # This is the thread's own token, or staff.

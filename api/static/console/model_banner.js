@@ -1,0 +1,35 @@
+// The line above the console that says when the chat model is not the one who answers.
+import { fill, h } from "../common/dom.js";
+import { get, poll } from "./session.js";
+import { when } from "./words.js";
+
+const POLL_SECONDS = 10;
+const MEANWHILE = {
+  builtin: "The built-in engine is standing in.",
+  human: "Conversations are going to a person.",
+};
+
+export function modelBanner() {
+  const element = h("p.model-banner", { role: "status" });
+  let shown = "";
+  poll(POLL_SECONDS, new AbortController().signal, async () => {
+    const status = await get("model");
+    const latest = JSON.stringify(status);
+    if (latest === shown) return; // A screen reader would read the line out again.
+    shown = latest;
+    element.classList.toggle("bad", Boolean(status.outage));
+    fill(element, wordsFor(status));
+  });
+  return element;
+}
+
+/** @type {(status: Schema["ModelStatus"]) => Child} */
+function wordsFor({ model, on_failure, outage }) {
+  if (!model) return "No chat model is set, so the built-in engine answers.";
+  if (!outage) return null;
+  return [
+    h("b", `The chat model is failing. ${MEANWHILE[on_failure]}`),
+    ` ${outage.cause} `,
+    h("a", { href: `#/threads/${outage.thread_id}` }, `Last seen ${when(outage.at)}`),
+  ];
+}

@@ -1,0 +1,29 @@
+"""Finds out from the journal whether the chat model is failing now, whichever process has asked it."""
+
+from deskgraph.checkpoints import journal
+from deskgraph.checkpoints.database import Tx
+from deskgraph.core.step_parts import BUILTIN
+from deskgraph.core.steps import ModelStep, OutageStep, ToolStep
+
+# The console asks often, so only the end of the newest threads is read.
+THREADS = 20
+STEPS = 60
+
+
+def current(tx: Tx) -> tuple[str, OutageStep] | None:
+    """Return the last outage and its thread's id, unless a chat model has answered since."""
+    select = "SELECT id FROM threads WHERE imported = 0 AND parent IS NULL ORDER BY number DESC LIMIT ?"
+    attempts: list[tuple[str, ModelStep | OutageStep]] = []
+    for (thread_id,) in tx.rows(select, THREADS):
+        steps = journal.latest(tx, thread_id, STEPS)
+        # A Python agent asks a model of its own, which says nothing about the desk's.
+        in_python = {step.agent for step in steps if isinstance(step, ToolStep) and step.ran_an_agent}
+        for step in steps:
+            if isinstance(step, ModelStep) and (step.model == BUILTIN or step.agent in in_python):
+                continue
+            if isinstance(step, ModelStep | OutageStep):
+                attempts.append((thread_id, step))
+    if not attempts:
+        return None
+    thread_id, last = max(attempts, key=lambda attempt: (attempt[1].at, attempt[1].seq))
+    return (thread_id, last) if isinstance(last, OutageStep) else None

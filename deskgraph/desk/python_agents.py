@@ -1,0 +1,45 @@
+"""Finds and loads the agents that are written in Python: the files `agents/NAME.py` that define `agent`."""
+
+import re
+import symtable
+from pathlib import Path
+
+from deskgraph.core.errors import BadInput
+from deskgraph.core.files import read_text
+from deskgraph.desk.definition import Agent, AgentCode
+from deskgraph.desk.functions import run_file
+from deskgraph.desk.modules import DeskModules
+
+
+def defines_agent(path: Path) -> bool:
+    """Say whether a Python file defines `agent`. It is not run to find out, since it may be a helper or a script."""
+    source = read_text(path)
+    try:
+        names = symtable.symtable(source, str(path), "exec").get_symbols()
+    except (SyntaxError, ValueError):  # If it looks like an agent, running it will name the mistake.
+        return bool(re.search(r"^(?:async )?(?:def )?agent\b", source, re.MULTILINE))
+    return any(name.get_name() == "agent" and (name.is_assigned() or name.is_imported()) for name in names)
+
+
+def read_python_agent(name: str, path: Path, others: list[str], modules: DeskModules) -> Agent:
+    """Run an agent's file. Raises `BadInput` if what it defines cannot be used."""
+    defined = vars(run_file(path, modules, path.parent.name))
+    agent = defined.get("agent")
+    description = defined.get("description")
+    prompt = defined.get("prompt", "")
+    writes = defined.get("writes", True)
+    if hasattr(agent, "compile"):
+        raise BadInput(f"{path}: agent is a graph that is not compiled yet. Add .compile() to it.")
+    if not (callable(agent) or hasattr(agent, "ainvoke")):
+        raise BadInput(f"{path}: agent must be a compiled graph or a node function, not a {type(agent).__name__}.")
+    if not (isinstance(description, str) and description.strip()):
+        raise BadInput(f'{path} needs a line such as: description = "Where parcels are." Other agents go by it.')
+    if not isinstance(writes, bool):
+        raise BadInput(f"{path}: writes must be True or False.")
+    return Agent(
+        name=name,
+        description=description.strip(),
+        prompt=prompt if isinstance(prompt, str) else "",
+        handoffs=tuple(others),
+        code=AgentCode(agent, writes),
+    )

@@ -1,0 +1,167 @@
+"""Lets a Python agent work. Its run is recorded as one call, and what it wrote then goes through the usual checks."""
+
+import asyncio
+import logging
+import time
+from functools import partial
+
+from deskgraph.agents.history import is_customers
+from deskgraph.agents.python.reading import read_work
+from deskgraph.agents.python.running import Run
+from deskgraph.core.errors import suggest
+from deskgraph.core.step_parts import AGENT_FILE, AgentWork, ModelReply, ToolCall, ToolResult
+from deskgraph.core.steps import ModelStep, RejectionStep, ToolStep
+from deskgraph.core.tasks import is_being_cancelled, milliseconds_since
+from deskgraph.core.text import shorten
+from deskgraph.core.vocabulary import HUMAN, Json
+from deskgraph.desk.definition import AgentCode
+from deskgraph.graphs.loop.assignment import Assignment, Role
+from deskgraph.graphs.loop.checked_call import CheckedCall, result_step
+from deskgraph.graphs.loop.replies import check_reply, record_message
+from deskgraph.graphs.loop.view import call_context, grounds_of
+from deskgraph.graphs.loop.writes import uncertain_write, write_once
+from deskgraph.graphs.outcomes import Escalate, Outcome, Replied, Transfer
+from deskgraph.graphs.state import CallFields
+from deskgraph.tools.outputs import custom_state
+from deskgraph.tools.running import explain, is_answer_lost, masked_and_cut
+from deskgraph.tools.tool import Tool, ToolError
+
+_NOT_RUN = "(This is a sandbox, so {file} was not run. If it changes nothing, put `writes = False` in it.)"
+_NO_RESULT = ToolResult(result="No result is on record, so its outcome is not known.", error=True)
+log = logging.getLogger("deskgraph")
+
+
+async def run_python_agent(assignment: Assignment, code: AgentCode) -> Outcome:
+    """Run the agent once. It gets no second try, since running it again could repeat whatever it did."""
+    if assignment.calls_left <= 0:
+        return Escalate("step_limit")
+    run = await _run_or_recall(assignment, code)
+    if run.repeat:
+        return Replied("This task was done earlier in the turn, and was not done again.")
+    not_run = ModelReply(model=run.tool, text=_NOT_RUN.format(file=run.tool))
+    work = AgentWork(replies=[not_run]) if run.simulated else run.work or AgentWork()
+    transfer = work.replies[-1].calls[-1] if run.goto else None
+
+    texts, refusal = await _take_steps(assignment, work, transfer)
+    if run.error:
+        reason = "no_answer" if assignment.calls_left > 0 else "step_limit"
+        return uncertain_write(assignment.track.state) or Escalate(reason, f"{run.tool} failed. {run.result}")
+    if refusal:
+        return refusal
+    if transfer:
+        return _as_transfer(assignment, run.goto, transfer, texts)
+    return Replied("\n\n".join(texts)) if texts else Escalate("no_answer", f"{run.tool} added no message with text")
+
+
+async def _run_or_recall(assignment: Assignment, code: AgentCode) -> ToolStep:
+    """Run the agent as a write or as a read, unless its run is on record. Returns the step that has its work."""
+    track = assignment.track
+    tool = Tool(AGENT_FILE.format(assignment.agent.name), assignment.agent.description, {}, writes=code.writes)
+    call_id = f"run-{track.path or track.state['handoffs']}"  # It must be the same each time that the turn is run.
+    call = CheckedCall(call_id, assignment.agent.name, tool, _occasion(assignment))
+    run = partial(_run, assignment, code, call)
+    if code.writes:
+        return await write_once(track, call, run)
+    return track.record(result_step(call.fields, await track.context.recorder.read(call.id, tool, call.args, run)))
+
+
+def _occasion(assignment: Assignment) -> Json:
+    """Return what tells this run from the agent's others. It stands where a call's arguments would."""
+    history = assignment.track.state["messages"]
+    if assignment.role is Role.SPECIALIST:
+        return {"task": history[0]["content"]}
+    asked = next((entry["content"] for entry in reversed(history) if is_customers(entry)), "")
+    return {"message": shorten(asked, 100), "handoffs": assignment.track.state["handoffs"]}
+
+
+async def _run(assignment: Assignment, code: AgentCode, call: CheckedCall) -> ToolResult:
+    """Run the agent's code, and turn whatever comes of it into a result."""
+    track = assignment.track
+    settings = track.resources.settings
+    seconds = assignment.budget.seconds_left
+    started = time.monotonic()
+    run = Run(call_context(track, call.id), assignment.calls_left)
+    try:
+        async with asyncio.timeout(seconds):
+            await run.of(code.agent)
+        goto = _checked_destination(assignment, run.goto)
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        if isinstance(error, asyncio.CancelledError) and is_being_cancelled():
+            raise
+        log.warning("An agent failed.", extra={"agent": call.agent}, exc_info=True)
+        return _failure(assignment, call, run, error, seconds).model_copy(update={"ms": milliseconds_since(started)})
+    custom = custom_state(run.values, settings.mask)
+    return ToolResult(
+        result=f"It handed over to {goto}." if goto else "It finished.",
+        work=read_work(run.added, goto, call.tool.name, settings),
+        goto=goto,
+        custom={key: value for key, value in custom.items() if value != track.state["custom"].get(key)},
+        ms=milliseconds_since(started),
+    )
+
+
+def _failure(assignment: Assignment, call: CheckedCall, run: Run, error: BaseException, seconds: float) -> ToolResult:
+    """Make the result of a run that failed. Its calls are kept for the operator, and its words are never sent."""
+    settings = assignment.track.resources.settings
+    work = read_work(run.added, "", call.tool.name, settings)
+    replies = [reply.model_copy(update={"text": "", "fault": ""}) for reply in work.replies if reply.calls]
+    was_in_a_call = any(inner["id"] not in work.results for reply in replies for inner in reply.calls)
+    text, _ = masked_and_cut(explain(error, seconds), settings)
+    return ToolResult(
+        result=text,
+        error=True,
+        unknown=call.tool.writes and (was_in_a_call or is_answer_lost(error)),
+        work=AgentWork(replies=replies, results=work.results),
+    )
+
+
+def _checked_destination(assignment: Assignment, goto: str) -> str:
+    """Return the team that the agent hands over to, or "" if it keeps the thread. Raises `ToolError` for any other."""
+    if goto in ("", assignment.agent.name):
+        return ""
+    teams = [*assignment.agent.handoffs, HUMAN]
+    if goto not in teams:
+        raise ToolError(f'It went to "{goto}", which is not an agent of this desk.{suggest(goto, teams)}')
+    return goto
+
+
+async def _take_steps(
+    assignment: Assignment, work: AgentWork, transfer: ToolCall | None
+) -> tuple[list[str], Escalate | None]:
+    """Record the agent's replies and results in order. Returns the texts that stood, and the refusal if one did not."""
+    track = assignment.track
+    agent = assignment.agent.name
+    texts: list[str] = []
+    refusal: Escalate | None = None
+    for reply in work.replies:
+        # Nothing more is said after a refusal, but the operator must still see which tools have run.
+        written = reply.model_copy(update={"text": ""}) if refusal else reply
+        step = track.record(ModelStep(agent=agent, **dict(written)))
+        objection = await check_reply(assignment, step, grounds_of(assignment)) if step.text else None
+        if isinstance(objection, RejectionStep):
+            track.record(objection)
+            refusal = _as_escalation(objection)
+        elif step.text:
+            texts.append(step.text)
+            record_message(assignment, step)
+        for call in reply.calls:
+            if call is not transfer:
+                inner = work.results.get(call["id"])
+                fields = CallFields(id=call["id"], agent=agent, tool=call["name"], args=call["args"])
+                track.record(result_step(fields, ToolResult(**inner) if inner else _NO_RESULT))
+    return texts, refusal
+
+
+def _as_escalation(rejection: RejectionStep) -> Escalate:
+    if rejection.why == "ungrounded":
+        return Escalate("ungrounded", ", ".join(rejection.figures))
+    return Escalate("no_answer", f"Its reply was refused ({rejection.why})")
+
+
+def _as_transfer(assignment: Assignment, team: str, call: ToolCall, texts: list[str]) -> Outcome:
+    reason = str(call["args"].get("reason") or "")
+    if team == HUMAN:
+        return Escalate("requested", reason, call["id"])
+    if assignment.role is Role.SPECIALIST:  # Only the lead can pass work on.
+        return Replied("\n\n".join([*texts, f"This is a task for {team}."]))
+    return Transfer(team, reason, call["id"])
