@@ -30,6 +30,7 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture(autouse=True)
 def environment(monkeypatch, tmp_path):
     ours = ("LLM_", "OPENAI_", "DESKGRAPH_", "OTEL_", "LANGSMITH_", "LANGCHAIN_")
+    ours += ("ANTHROPIC_", "AWS_", "AZURE_", "GEMINI_", "GOOGLE_", "OLLAMA_")
     before = dict(os.environ)
     for name in [name for name in os.environ if name.startswith(ours)]:
         del os.environ[name]

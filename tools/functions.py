@@ -65,9 +65,7 @@ def _problem(name: str, signature: inspect.Signature, injection: Injection) -> s
         if parameter.kind is parameter.VAR_POSITIONAL:
             return f"tools.py: {name} takes *{parameter.name}, which a model cannot fill in. Take a list instead."
         if parameter.name in injection.unfilled and parameter.default is parameter.empty:
-            return (
-                f'tools.py: {name} needs "{parameter.name}" to be injected, and the desk has none. Give it a default.'
-            )
+            return f'tools.py: {name} needs "{parameter.name}", which the desk cannot inject. Give it a default.'
     return ""
 
 

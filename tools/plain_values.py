@@ -2,50 +2,50 @@
 
 import dataclasses
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Mapping
+from datetime import datetime
 from enum import Enum
 from itertools import islice
 from typing import Any
 
 from pydantic import BaseModel
-from pydantic_core import PydanticSerializationError, to_jsonable_python
+from pydantic_core import to_jsonable_python
 
 MAX_ROWS = 10_000  # No more of a cursor or a generator is read. A result is cut long before that.
-_MAX_DEPTH = 32
-_MAX_OBJECT_DEPTH = 6  # Objects often point back at each other, so they are opened less deeply than lists and dicts.
+_MAX_OBJECTS = 500  # An object may lead to a whole program's.
 
 
 def as_text(value: Any) -> str:
     """Return a string as it is, and anything else as JSON if it can be."""
-    if isinstance(value, Iterator):  # A generator does its work only now, so an error here is the tool's own.
+    if isinstance(value, Generator):  # It does its work only now, so an error here is the tool's own.
         value = list(islice(value, MAX_ROWS))
     try:
-        plain = _plain(value, 0)
+        plain = _plain(value, [])
         return plain if isinstance(value, str | bytes) else json.dumps(plain, ensure_ascii=False)
     except Exception:
         # The tool has done its work, so this must not look like a failure.
         return repr(value)
 
 
-def _plain(value: Any, depth: int) -> Any:
-    """Convert a value to the types that JSON has."""
+def _plain(value: Any, opened: list[Any]) -> Any:
+    """Convert a value to the types that JSON has. `opened` gains each plain object, so that none is opened twice."""
     if isinstance(value, Enum):
-        return _plain(value.value, depth)
+        return _plain(value.value, opened)
+    if isinstance(value, float | datetime) and value != value:  # A data frame's empty cell is not equal to itself.
+        return None
     if value is None or isinstance(value, str | int | float):
-        return None if value != value else value  # A data frame's empty cell is NaN, which alone is not itself.
+        return value
     if isinstance(value, bytes | bytearray | memoryview):
         return _text_in(bytes(value))
-    if depth > _MAX_DEPTH:
-        return "…"
     fields = _fields_of(value)
     if fields is not None:
-        return {_key(name): _plain(item, depth + 1) for name, item in fields.items()}
+        return {_key(name): _plain(item, opened) for name, item in fields.items()}
     rows = _rows_of(value)
     if rows is not None:
-        return [_plain(row, depth + 1) for row in islice(rows, MAX_ROWS)]
+        return [_plain(row, opened) for row in islice(rows, MAX_ROWS)]
     if hasattr(value, "tolist"):  # This is one of NumPy's numbers or dates.
-        return _plain(value.tolist(), depth + 1)
-    return _single_value(value, depth)
+        return _plain(value.tolist(), opened)
+    return _single_value(value, opened)
 
 
 def _fields_of(value: Any) -> Mapping[Any, Any] | None:
@@ -56,7 +56,7 @@ def _fields_of(value: Any) -> Mapping[Any, Any] | None:
     if isinstance(value, BaseModel):
         return None
     if hasattr(kind, "_asdict"):  # A named tuple, or a row of SQLAlchemy's.
-        return dict(value._asdict())
+        return _named(value._fields, value)
     if hasattr(kind, "__mapper__"):  # SQLAlchemy's ORM. Relationships are left alone, as each would be a query.
         return {column.key: getattr(value, column.key) for column in kind.__mapper__.column_attrs}
     if hasattr(getattr(kind, "_meta", None), "concrete_fields"):  # Django's ORM.
@@ -64,21 +64,17 @@ def _fields_of(value: Any) -> Mapping[Any, Any] | None:
     if dataclasses.is_dataclass(kind):
         return {column.name: getattr(value, column.name) for column in dataclasses.fields(kind)}
     if hasattr(kind, "keys") and hasattr(kind, "__getitem__") and not hasattr(value, "columns"):
-        return _columns_of_row(value)
+        # A row of sqlite3's, a pandas series, or anything else that acts as a dict.
+        return _named(value.keys(), value.values() if callable(getattr(value, "values", None)) else value)
     return None
 
 
-def _columns_of_row(row: Any) -> dict[Any, Any]:
-    """Read a row of sqlite3's or asyncpg's, or a pandas series. A join may give two columns one name."""
+def _named(names: Iterable[Any], cells: Iterable[Any]) -> dict[Any, Any]:
+    """Pair a row's cells with the names of its columns. A join may give two columns one name."""
     columns: dict[Any, Any] = {}
-    for place, (name, cell) in enumerate(zip(row.keys(), _cells_of(row), strict=True)):
+    for place, (name, cell) in enumerate(zip(names, cells, strict=True)):
         columns[f"{name}_{place}" if name in columns else name] = cell
     return columns
-
-
-def _cells_of(row: Any) -> Iterable[Any]:
-    cells: Iterable[Any] = row.values() if callable(getattr(row, "values", None)) else row
-    return cells
 
 
 def _rows_of(value: Any) -> Iterable[Any] | None:
@@ -90,25 +86,30 @@ def _rows_of(value: Any) -> Iterable[Any] | None:
         frame = value.head(MAX_ROWS)
         only_numbers_rows = frame.index.names == [None] and frame.index.dtype.kind == "i"
         return list(frame.reset_index(drop=only_numbers_rows).to_dict(orient="records"))
+    if hasattr(kind, "fetchmany") and getattr(value, "description", None):  # A cursor, whose rows may be bare tuples.
+        names = [column[0] for column in value.description]
+        return [_named(names, row) if type(row) is tuple else row for row in value.fetchmany(MAX_ROWS)]
     if isinstance(value, Iterable) and not isinstance(value, BaseModel) and getattr(value, "ndim", None) != 0:
         has_own_text = _overrides(value, "__str__") and not hasattr(kind, "tolist")
         return None if has_own_text else value  # An IP network, say, is better read than listed.
     return None
 
 
-def _single_value(value: Any, depth: int) -> Any:
+def _single_value(value: Any, opened: list[Any]) -> Any:
     """Convert a date, a decimal or a Pydantic model as Pydantic does. Another object gives its text, or its fields."""
 
     def unknown(item: Any) -> Any:
         has_text = _overrides(item, "__str__") or _overrides(item, "__repr__")
-        if has_text or depth > _MAX_OBJECT_DEPTH or not hasattr(item, "__dict__"):
+        was_opened = len(opened) >= _MAX_OBJECTS or any(item is other for other in opened)
+        if has_text or was_opened or not hasattr(item, "__dict__"):
             return str(item)
-        return {name: _plain(each, depth + 1) for name, each in vars(item).items() if not name.startswith("_")}
+        opened.append(item)
+        return {name: _plain(each, opened) for name, each in vars(item).items() if not name.startswith("_")}
 
     try:
         return to_jsonable_python(value, fallback=unknown)
-    except (PydanticSerializationError, ValueError, TypeError):  # A model holds binary data, say, or a date is NaT.
-        return _plain(dict(value), depth + 1) if isinstance(value, BaseModel) else str(value)
+    except ValueError:  # A model holds binary data, for example.
+        return _plain(dict(value), opened) if isinstance(value, BaseModel) else str(value)
 
 
 def _overrides(value: Any, method: str) -> bool:
@@ -116,7 +117,7 @@ def _overrides(value: Any, method: str) -> bool:
 
 
 def _key(name: Any) -> str:
-    plain = _plain(name, _MAX_DEPTH - 1)
+    plain = _plain(name, [])
     return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
 
 

@@ -117,7 +117,7 @@ class Models:
         if not self._clients:
             try:
                 await asyncio.to_thread(self.clients)
-            except BadInput as error:  # A service that was not warmed finds this out only now.
+            except BadInput as error:  # A short command finds this out only now.
                 log.error("The model cannot be set up.", extra={"error": str(error)})
                 raise Outage(["not set up"], str(error)) from None
         return self._clients[request.provider, request.model]

@@ -28,7 +28,8 @@ def masked(said: str, secrets: Iterable[str], private_texts: Iterable[str], patt
 def _without_quotations(text: str, private: str) -> str:
     quoted: set[int] = set()
     for start in range(len(text) - _QUOTE_CHARS + 1):
-        if text[start : start + _QUOTE_CHARS] in private:
+        run = text[start : start + _QUOTE_CHARS]
+        if run == run.strip() and run in private:
             quoted.update(range(start, start + _QUOTE_CHARS))
     kept = []
     for place, character in enumerate(text):

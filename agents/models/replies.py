@@ -21,11 +21,8 @@ MAX_CALLS = 32
 _WHOLE = {"stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete", "completed"}
 _WHOLE |= {"tool_call", "tool_calls", "tool_use", "function_call"}
 _OUT_OF_TOKENS = {"length", "max_tokens", "model_length", "context_exceeded"}
-_BAD_CALL = {
-    "malformed_function_call",
-    "unexpected_tool_call",
-    "malformed_tool_use",
-}  # These are Gemini's and Bedrock's.
+# Gemini and Bedrock check a model's calls themselves.
+_BAD_CALL = {"malformed_function_call", "unexpected_tool_call", "malformed_tool_use"}
 
 
 class SentCall(NamedTuple):

@@ -21,7 +21,7 @@ from deskgraph.tools.users_code import apart_from_the_graph, call_function, conf
 
 
 @dataclass
-class Run:
+class AgentRun:
     """One run of an agent. What it has added is kept up to date, so that it is known even if the agent then fails."""
 
     context: CallContext

@@ -24,6 +24,7 @@ _MAX_MISSED_MESSAGES = 10
 async def chat(args: argparse.Namespace) -> None:
     """Send the one message that was given, or else hold a conversation until the input ends."""
     async with Service(args.desk, background=False) as service:
+        await service.check_models()
         conversation = _Conversation(service, args)
         await check_desk(service, args, conversation.thread_id)
         if args.text is None:

@@ -27,7 +27,7 @@ class Graph(BaseModel):
     edges: list[tuple[str, str]]
 
 
-class Outage(BaseModel):
+class LastOutage(BaseModel):
     """The last time that no model answered."""
 
     thread_id: str
@@ -40,7 +40,7 @@ class ModelStatus(BaseModel):
 
     model: str | None = Field(description="The main chat model. With none, the built-in engine answers.")
     on_failure: Literal["builtin", "human"]
-    outage: Outage | None = Field(description="It is set while the latest attempt to ask a model has failed.")
+    outage: LastOutage | None = Field(description="It is set while the latest attempt to ask a model has failed.")
 
 
 class Reports:
@@ -74,7 +74,7 @@ class Reports:
         """Say whether the chat model is answering."""
         model = self._runtime.chat_model
         found = await self._db.read(outages.current) if model else None
-        outage = Outage(thread_id=found[0], at=found[1].at, cause=found[1].cause) if found else None
+        outage = LastOutage(thread_id=found[0], at=found[1].at, cause=found[1].cause) if found else None
         return ModelStatus(model=model, on_failure=self._runtime.desk.settings.on_model_failure, outage=outage)
 
     async def corrections(self) -> list[Example]:

@@ -88,6 +88,7 @@ class Service:
     async def __aenter__(self) -> Self:
         if self._background:
             self.check_channels()
+            await self.check_models()
         telemetry.set_up()
         self._db = await asyncio.to_thread(connect, self._url)
         self._stop_by = None
@@ -121,6 +122,10 @@ class Service:
         """Raise `BadInput` if one of the desk's channels lacks a secret."""
         for channel in self._channels.values():
             channel.check_secrets()
+
+    async def check_models(self) -> None:
+        """Raise `BadInput` if one of the desk's chat models cannot be set up. None of them is asked."""
+        await asyncio.to_thread(self.runtime.models.clients)
 
     async def warm(self) -> None:
         """Load the models and index the articles now, so that no customer waits for it."""

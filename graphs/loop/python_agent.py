@@ -7,7 +7,7 @@ from functools import partial
 
 from deskgraph.agents.history import is_customers
 from deskgraph.agents.python.reading import read_work
-from deskgraph.agents.python.running import Run
+from deskgraph.agents.python.running import AgentRun
 from deskgraph.core.errors import suggest
 from deskgraph.core.step_parts import AGENT_FILE, AgentWork, ModelReply, ToolCall, ToolResult
 from deskgraph.core.steps import ModelStep, RejectionStep, ToolStep
@@ -62,6 +62,7 @@ async def _run_or_recall(assignment: Assignment, code: AgentCode) -> ToolStep:
     run = partial(_run, assignment, code, call)
     if code.writes:
         return await write_once(track, call, run)
+    await track.context.recorder.save()  # The customer sees what came before, and need not wait for the run.
     return track.record(result_step(call.fields, await track.context.recorder.read(call.id, tool, call.args, run)))
 
 
@@ -80,7 +81,7 @@ async def _run(assignment: Assignment, code: AgentCode, call: CheckedCall) -> To
     settings = track.resources.settings
     seconds = assignment.budget.seconds_left
     started = time.monotonic()
-    run = Run(call_context(track, call.id), assignment.calls_left)
+    run = AgentRun(call_context(track, call.id), assignment.calls_left)
     try:
         async with asyncio.timeout(seconds):
             await run.of(code.agent)
@@ -100,7 +101,9 @@ async def _run(assignment: Assignment, code: AgentCode, call: CheckedCall) -> To
     )
 
 
-def _failure(assignment: Assignment, call: CheckedCall, run: Run, error: BaseException, seconds: float) -> ToolResult:
+def _failure(
+    assignment: Assignment, call: CheckedCall, run: AgentRun, error: BaseException, seconds: float
+) -> ToolResult:
     """Make the result of a run that failed. Its calls are kept for the operator, and its words are never sent."""
     settings = assignment.track.resources.settings
     work = read_work(run.added, "", call.tool.name, settings)

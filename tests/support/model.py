@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 
 TOKENS = {"prompt_tokens": 50, "completion_tokens": 5}
+DONE = "[DONE]"  # among a stream's chunks, it closes the stream
 
 
 @dataclass
@@ -90,6 +91,7 @@ class ScriptedModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}/v1"
         self.lines, self.seen, self.refused = [], [], []
+        self.is_strict = True
         self.then = lambda request: says("Is there more?")  # once the script has run out
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -97,7 +99,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.lines += lines
 
     def next_line(self, request):
-        if problem := malformed(request["messages"]):
+        if self.is_strict and (problem := malformed(request["messages"])):
             self.refused.append(problem)
             return fails(400, problem)
         self.seen.append(request)
@@ -122,7 +124,7 @@ class _Handler(BaseHTTPRequestHandler):
         line.wait.wait(30) if isinstance(line.wait, threading.Event) else time.sleep(line.wait)
         streams = request.get("stream") and line.status == 200 and not isinstance(line.body, dict)
         if streams:
-            content = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in line.body or _chunks(line))
+            content = "".join(f"data: {_as_data(chunk)}\n\n" for chunk in line.body or _chunks(line))
         else:
             whole = {"choices": [{"message": _message(line), "finish_reason": line.finish}], "usage": TOKENS}
             content = json.dumps(whole if line.body is None else line.body)
@@ -135,6 +137,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
+
+
+def _as_data(chunk):
+    return DONE if chunk == DONE else json.dumps(chunk)
 
 
 def _message(line):

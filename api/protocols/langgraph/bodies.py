@@ -38,7 +38,7 @@ class ThreadSearch(Page):
     status: Any = None
 
 
-class NewThread(BaseModel):
+class ThreadCreation(BaseModel):
     thread_id: Id | None = None
     if_exists: Literal["raise", "do_nothing"] | None = None
     supersteps: Any = None

@@ -20,7 +20,7 @@ router = APIRouter(prefix="/threads")
 
 
 @router.post("")
-async def create_thread(body: bodies.NewThread, caller: Known, service: OurService) -> Json:
+async def create_thread(body: bodies.ThreadCreation, caller: Known, service: OurService) -> Json:
     """Start a thread. This needs the API key."""
     await as_admin(caller)
     bodies.refuse_fields(body, "supersteps", "ttl")

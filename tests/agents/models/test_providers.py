@@ -1,191 +1,202 @@
+"""Each provider through its own LangChain package, against a server that speaks its protocol."""
+
 import os
-import threading
-from email.utils import formatdate
+import sys
 
-import httpx2
 import pytest
+from langchain_core.language_models import FakeListChatModel
+from langchain_core.messages import AIMessage
 
-from deskgraph import Service
-from deskgraph.agents.models.breaker import Breaker
-from deskgraph.agents.models.compatible.model import EndpointError
-from deskgraph.agents.models.faults import Fault
-from deskgraph.service.answers import Delta, Reset
+from deskgraph import DeskgraphError, Service
+from deskgraph.replay.rerun import verify
 from deskgraph.service.customers import Incoming
 
-from support.model import Line, ScriptedModel, calls, chunk, fails, says
+from support.model import calls, fails
+from support.providers import SEAL, THOUGHT, ProviderServer, Reply
+
+pytestmark = pytest.mark.slow
+KEY = "the-providers-own-key-123"
+MODELS = {
+    "openai": "gpt-6",
+    "azure_openai": "our-deployment",
+    "anthropic": "claude-sonnet-4-5",
+    "google_genai": "gemini-3-flash-preview",
+    "bedrock_converse": "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
+    "ollama": "qwen3:8b",
+}
+every_provider = pytest.mark.parametrize("provider", MODELS)
+whole_and_streamed = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 
 
 @pytest.fixture
-def database():
-    """These tests are not about storage, so one kind will do."""
+def server():
+    server = ProviderServer()
+    os.environ.update(AWS_DEFAULT_REGION="us-east-1", AWS_EC2_METADATA_DISABLED="true")
+    yield server
+    server.stop()
 
 
-async def streamed(service, text="Hello", thread="t"):
-    return [event async for event in service.follow(await service.accept(Incoming(thread, text, stream=True))) if event]
+def use(server, provider, prefix="LLM_"):
+    variables = {"PROVIDER": provider, "MODEL": MODELS[provider], "BASE_URL": server.url, "API_KEY": KEY}
+    if provider == "bedrock_converse":  # boto3 sends an API key only over TLS.
+        os.environ.update(AWS_ACCESS_KEY_ID=variables.pop("API_KEY"), AWS_SECRET_ACCESS_KEY="their-secret-key")
+    os.environ.update({prefix + name: value for name, value in variables.items()})
 
 
-@pytest.mark.parametrize(
-    "trouble",
-    [
-        fails(503),
-        fails(429, "rate_limit_exceeded"),
-        Line(body={"error": {"code": 502, "message": "upstream"}}),
-        Line(body={"choices": []}),
-        Line(body="<html>"),
-        says("Half of it", finish="content_filter"),
-        says("Half of it", finish="length"),
-        says(""),
-        says("[Desk] The thread is now yours."),
-        says('<tool_call>{"name": "list_prices"}</tool_call>'),
-        says('{"name": "list_prices", "arguments": {}}'),
-    ],
-)
-async def test_what_is_not_a_reply_is_never_shown_and_is_tried_again(service, model, trouble):
-    model.script(trouble, says("Here."))
-    assert (await service.chat("t", "Hello")).text == "Here."
+async def chat(service, text="Hello", stream=False):
+    return await service.answer(await service.accept(Incoming("t", text, stream=stream)))
 
 
-async def test_a_model_that_keeps_writing_calls_as_text_is_given_three_tries(service, model):
-    model.then = lambda _: says("<tool_call>list_prices</tool_call>")
-    assert (await service.chat("t", "Hello")).status == "waiting" and len(model.seen) == 3
-
-
-@pytest.mark.parametrize("trouble", [fails(401), fails(402), fails(400), fails(429, "insufficient_quota")])
-async def test_a_fault_that_will_last_is_not_tried_again(service, model, trouble):
-    model.then = lambda _: trouble
-    assert (await service.chat("t", "Hello")).status == "waiting" and len(model.seen) == 1
-
-
-async def test_a_wait_that_would_outlast_the_turn_is_not_begun(service, model):
-    model.script(fails(429, headers={"Retry-After": "3600"}))
-    assert (await service.chat("t", "Hello")).status == "waiting" and len(model.seen) == 1
-
-
-@pytest.mark.parametrize(("header", "seconds"), [("7", 7), ("0.5", 0.5), (formatdate(0), 0), ("soon", 0), (None, 0)])
-def test_retry_after_is_read_in_either_form(header, seconds):
-    response = httpx2.Response(429, headers={"Retry-After": header} if header else {})
-    assert Fault.of(EndpointError(429, "", response)).retry_after == seconds
-
-
-async def test_a_model_that_never_answers_is_given_up_within_the_turn(start, desk, model):
-    desk.set("turn_timeout = 0.5")
-    model.then = lambda _: says("Late.", wait=threading.Event())
+@every_provider
+@whole_and_streamed
+async def test_a_conversation_keeps_its_reasoning_counts_its_tokens_and_replays(start, server, provider, stream):
+    use(server, provider)
+    server.script(Reply(tool="list_prices"), Reply(tool="transfer_to_tech"), Reply("The small one is $49.90."))
     service = await start()
-    await service.warm()
-    await service.chat("t", "Hello")
-    assert "time-out" in (await service.thread("t")).escalation.brief
+    answer = await chat(service, "Prices?", stream)
+    assert (answer.owner, answer.text) == ("tech", "The small one is $49.90.")
+    assert (await chat(service, "Thanks", stream)).text == "Is there more?"
+
+    used = (await service.thread("t")).usage["billing"]
+    cached = 0 if provider == "ollama" else 40
+    assert (used.input_tokens, used.output_tokens, used.cached_tokens) == (100, 10, cached)
+    assert provider == "ollama" or server.heard[2].text.count(SEAL) == 2
+    assert "theirs" not in server.heard[2].text and KEY in server.heard[0].headers
+    assert not (await verify(service, "t")).differences
+    assert THOUGHT not in "".join(message.text for message in await service.messages("t"))
+
+
+@every_provider
+@whole_and_streamed
+async def test_what_ran_out_of_tokens_is_neither_run_nor_sent(start, desk, server, provider, stream):
+    use(server, provider)
+    cut_call = Reply(tool="add_credit", arguments='{"amount": 12', is_cut=True)
+    server.script(cut_call, Reply("You can, but only if", is_cut=True), Reply("You can."))
+    assert (await chat(await start(), stream=stream)).text == "You can."
+    assert not desk.ran("add_credit") and "not a whole JSON object" in server.heard[1].text
+
+
+@every_provider
+async def test_a_stream_that_breaks_off_is_asked_for_again(start, server, provider):
+    use(server, provider)
+    server.script(Reply("Your refund is not", breaks_off=True), Reply("It is on its way."))
+    assert (await chat(await start(), stream=True)).text == "It is on its way."
+
+
+@every_provider
+async def test_the_desk_does_all_the_retrying_and_keeps_the_providers_words_without_the_key(start, server, provider):
+    use(server, provider)
+    server.script(Reply("Slow down.", status=429), Reply("Busy.", status=503), Reply(f"Bad key {KEY}.", status=401))
+    service = await start()
+    assert (await chat(service)).status == "waiting" and len(server.heard) == 3
+    outage = next(step for step in await service.steps("t") if step.kind == "outage")
+    assert outage.failures == ["HTTP 429", "HTTP 503", "HTTP 401"] and "Bad key […]." in outage.said
+
+
+@every_provider
+async def test_the_output_cap_and_the_extra_body_reach_the_provider(start, desk, server, provider):
+    use(server, provider)
+    desk.set("max_output_tokens = 321")
+    os.environ["LLM_EXTRA_BODY"] = '{"top_p": 0.625}'
+    await chat(await start())
+    assert "321" in server.heard[0].text and "0.625" in server.heard[0].text
+
+
+@pytest.mark.parametrize("provider", ["openai", "azure_openai"])
+async def test_nothing_is_stored_at_openai_and_a_pasted_address_is_cut_back(start, server, provider):
+    use(server, provider)
+    pasted = (
+        "/openai/deployments/d/chat/completions?api-version=2024-10-21" if "azure" in provider else "/openai/responses"
+    )
+    os.environ["LLM_BASE_URL"] += pasted
+    await chat(await start())
+    assert server.heard[0].path.partition("?")[0] == "/openai/responses"
+    assert server.heard[0].body["store"] is False and server.heard[0].body["model"] == MODELS[provider]
+
+
+@pytest.mark.parametrize(("provider", "mark"), [("anthropic", "cache_control"), ("bedrock_converse", "cachePoint")])
+async def test_claude_gets_cache_marks_until_it_refuses_them(start, server, provider, mark):
+    use(server, provider)
+    server.script(Reply("Hello."), Reply("This model does not allow prompt caching.", status=400))
+    service = await start()
+    for _ in range(3):
+        assert (await chat(service)).status == "open"
+    assert [mark in heard.text for heard in server.heard] == [True, True, False, False]
+
+
+async def test_reasoning_that_the_provider_no_longer_accepts_is_left_out(start, server):
+    use(server, "openai")
+    server.script(Reply("Hello."), Reply("The encrypted content could not be verified.", status=400))
+    service = await start()
+    await chat(service)
+    assert (await chat(service)).text == "Is there more?"
+    assert [SEAL in heard.text for heard in server.heard] == [False, True, False]
+
+
+async def test_a_fallback_at_another_provider_takes_over_in_mid_turn(start, model, server):
+    use(server, "google_genai", "LLM_FALLBACK_")
+    model.script(calls("list_prices", fields={"reasoning_content": "HIDDEN"}), fails(401))
+    assert (await chat(await start())).text == "Is there more?"
+    heard = server.heard[0]
+    assert "thoughtSignature" in heard.text and "HIDDEN" not in heard.text and "model-key" not in heard.headers
+
+
+async def test_an_agent_may_have_a_model_at_another_provider(start, desk, model, server):
+    os.environ.update(ANTHROPIC_BASE_URL=server.url, ANTHROPIC_API_KEY=KEY)
+    desk.edit("agents/tech.md", "tools:", "provider: anthropic\nmodel: claude-haiku-4-5\ntools:")
+    model.script(calls("transfer_to_tech"))
+    server.script(Reply(tool="transfer_to_billing"))
+    await chat(await start())
+    assert server.heard[0].body["model"] == "claude-haiku-4-5" and "model-key" not in server.heard[0].headers
+    assert len(model.seen) == 2 and SEAL not in model.seen[1].text
+
+
+@every_provider
+def test_check_tries_the_model_and_passes_on_a_refusal(desk, server, cli, provider):
+    use(server, provider)
+    server.script(Reply(tool="get_pickup_code", arguments='{"parcel": 7}'), Reply("Here it is."))
+    assert cli("check").code == 0 and not server.heard
+    assert "called a tool and took its result" in cli("check", "--model").out
+    server.script(Reply("Tools are not offered here.", status=400))
+    refused = cli("check", "--model")
+    assert refused.code == 2 and "Tools are not offered here." in refused.err
+
+
+def test_check_refuses_a_model_that_calls_no_tool_and_says_when_there_is_none(desk, server, cli):
+    assert "no chat model" in cli("check", "--model").err
+    use(server, "openai")
+    assert "made no usable tool call" in cli("check", "--model").err
 
 
 @pytest.mark.parametrize(
-    "error",
+    ("variables", "said"),
     [
-        {"code": "context_length_exceeded"},
-        {"type": "exceed_context_size_error"},
-        {"message": "This model's maximum context length is 4096 tokens."},
+        ({"LLM_PROVIDER": "antropic"}, 'Did you mean "anthropic"?'),
+        ({"LLM_PROVIDER": "cohere"}, "pip install langchain-cohere"),
+        ({"LLM_PROVIDER": "ollama", "LLM_EXTRA_BODY": '{"numctx": 9}'}, 'Did you mean "num_ctx"?'),
     ],
 )
-async def test_a_prompt_that_is_too_long_is_shortened_until_it_fits(service, model, error):
-    for number in range(4):
-        await service.chat("t", f"Point {number} " + "word " * 600)
-    model.then = lambda request: Line(status=400, body={"error": error}) if len(request.text) > 4000 else says("Fits.")
-    assert (await service.chat("t", "LAST " + "word " * 2000)).text == "Fits." and "LAST" in model.seen[-1].last
+def test_a_provider_that_cannot_be_set_up_is_an_error_at_the_start(desk, cli, monkeypatch, variables, said):
+    monkeypatch.setitem(sys.modules, "langchain_cohere", None)
+    os.environ.update(variables, LLM_MODEL="m")
+    refused = cli("chat", "Hello")
+    assert refused.code == 2 and said in refused.err
 
 
-async def test_the_fallback_answers_and_gets_neither_the_first_ones_key_nor_its_reasoning(start, model):
-    fallback = ScriptedModel()
-    os.environ.update(LLM_FALLBACK_MODEL="spare", LLM_FALLBACK_BASE_URL=fallback.url)
-    model.script(calls("list_prices", fields={"reasoning_content": "HIDDEN"}), fails(401))
-    answer = await (await start()).chat("t", "Prices?")
-    fallback.stop()
-    assert answer.text == "Is there more?" and "HIDDEN" in model.seen[1].text
-    assert "HIDDEN" not in fallback.seen[0].text and "model-key" not in fallback.seen[0].key
+class OwnModel(FakeListChatModel):
+    """It is sync only, and gives no finish reason."""
+
+    def bind_tools(self, tools):
+        return self
 
 
-async def test_a_provider_that_reasons_gets_the_field_on_lines_that_it_did_not_write(service, model):
-    model.script(calls("transfer_to_human", fields={"reasoning_content": "Hm."}))
-    await service.chat("t", "A person")
-    await service.claim("t", "ana")
-    await service.release("t", "ana")
-    await service.chat("t", "Back")
-    assert [m["reasoning_content"] for m in model.seen[-1]["messages"] if m["role"] == "assistant"] == ["Hm.", ""]
+@whole_and_streamed
+async def test_a_model_of_ones_own_answers_in_place_of_the_environments(start, model, stream):
+    service = await start(model=OwnModel(responses=["From my own model."]))
+    assert (await chat(service, stream=stream)).text == "From my own model." and not model.seen
 
 
-async def test_in_an_outage_the_built_in_engine_takes_the_turn_and_the_model_the_next(desk, model):
-    desk.set('on_model_failure = "builtin"')
-    model.script(fails(402))
-    async with Service() as service:
-        assert "vinegar" in (await service.chat("t", "My kettle shows the error E_SCALE_42")).text
-        assert (await service.chat("t", "Thanks")).text == "Is there more?"
-        model.script(calls("transfer_to_human"))
-        await service.chat("t", "A person")
-        assert "None said" not in (await service.thread("t")).escalation.brief
-
-
-async def test_an_endpoint_that_fails_many_threads_is_rested(service, model):
-    model.then = lambda _: fails(401)
-    for number in range(6):
-        assert (await service.chat(f"t{number}", f"Question {number}")).status == "waiting"
-    assert len(model.seen) == 3
-
-
-def test_one_bad_prompt_shuts_out_only_itself_and_a_rest_ends():
-    breaker = Breaker()
-    for thread in "abc":
-        breaker.failed(thread, "poison")
-    assert not breaker.allows("poison") and breaker.allows("fine")
-
-    breaker.rest = 0
-    breaker.failed("d", "other")
-    assert breaker.allows("other")
-    breaker.worked()
-    assert not breaker.tripped
-
-
-async def test_content_blocks_and_refusals_are_read_and_thinking_is_not_shown(service, model):
-    blocks = [{"type": "thinking", "thinking": "HIDDEN"}, {"type": "text", "text": "One."}]
-    model.script(Line(fields={"content": blocks}), Line(fields={"refusal": "No."}), says("HIDDEN</think> Three."))
-    assert [(await service.chat("t", "Go")).text for _ in range(3)] == ["One.", "No.", "Three."]
-
-
-async def test_streamed_calls_that_share_an_index_stay_apart_and_pieces_of_one_are_joined(service, model, desk):
-    def piece(**function):
-        return chunk(tool_calls=[{"index": 0, "id": "", "function": function}])
-
-    pieces = [piece(name="add_credit", arguments='{"amo'), piece(arguments='unt": 1}'), piece(name="list_prices")]
-    totals = [{"choices": [], "usage": {"prompt_tokens": 7, "completion_tokens": n}} for n in (1, 2)]
-    model.script(Line(body=[*pieces, chunk("tool_calls"), *totals]))
-    await streamed(service)
-    assert len(desk.ran("add_credit")) == len(desk.ran("list_prices")) == 1
-    assert next(step for step in await service.steps("t") if step.kind == "model").usage == {"input": 7, "output": 2}
-
-
-async def test_a_stream_that_breaks_off_is_taken_back(service, model):
-    shown = threading.Event()
-    model.script(Line(body=[chunk(content="First try. "), *[chunk(content="")] * 3000]), says("Second.", wait=shown))
-    screen = ""
-    async for event in service.follow(await service.accept(Incoming("t", "Hello", stream=True))):
-        if isinstance(event, Delta):
-            screen += event.text
-        elif isinstance(event, Reset):
-            screen = ""
-        if len(model.seen) == 2 or isinstance(event, Reset):
-            shown.set()
-    assert screen == "Second."
-
-
-async def test_an_annotation_does_not_make_a_broken_stream_whole(service, model):
-    model.script(Line(body=[chunk(content="Your refund is not"), {"choices": [{"content_filter_results": {}}]}]))
-    assert (await streamed(service))[-1].text == "Is there more?"
-
-
-async def test_an_invented_amount_is_not_streamed_though_the_sentences_before_it_may_be(service, model):
-    model.script(says("Let me see. You owe $88.00 now. Thanks."), says("I need to check."))
-    events = await streamed(service)
-    assert "88" not in "".join(getattr(event, "text", "") for event in events) and events[-1].text == "I need to check."
-
-
-async def test_an_output_cap_is_sent_only_when_the_desk_sets_one(start, desk, model):
-    await (await start()).chat("t", "Hello")
-    desk.set("max_output_tokens = 300")
-    await (await start()).chat("t", "Hello")
-    assert set(model.seen[0]) == {"model", "messages", "tools", "stream"} and model.seen[1]["max_tokens"] == 300
+@pytest.mark.parametrize("given", ["openai:gpt-6", AIMessage(""), FakeListChatModel(responses=[])])
+def test_what_cannot_serve_as_a_model_is_refused(desk, given):
+    with pytest.raises(DeskgraphError, match=r"LangChain chat model|bind_tools"):
+        Service(model=given)

@@ -159,3 +159,13 @@ def test_keys_tokens_and_rate_limits_are_those_of_the_chat_route(desk, model, cl
         )
         with pytest.raises(openai.PermissionDeniedError):
             ask(client(http, cli("operators", "add", "ana").out.strip()), "Hi", user=opened["thread_id"])
+
+
+def test_open_webui_names_its_chat_and_its_background_tasks_are_no_messages(http, model):
+    headers = {"X-OpenWebUI-Chat-Id": "chat-1", "X-OpenWebUI-Task": ""}
+    history = [{"role": "user", "content": "Hi"}]
+    history += [{"role": "assistant", "content": content(ask(client(http), history, extra_headers=headers))}]
+    with pytest.raises(openai.UnprocessableEntityError, match="background task"):
+        ask(client(http), "Write a title", extra_headers=headers | {"X-OpenWebUI-Task": "title_generation"})
+    ask(client(http), [*history, {"role": "user", "content": "More"}], extra_headers=headers)
+    assert asked(http, "chat-1") == ["Hi", "More"]

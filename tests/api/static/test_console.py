@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect
 
-from support.model import Line, calls, says
+from support.model import Line, calls, fails, says
 
 
 def chat(http, thread_id, text, **more):
@@ -219,3 +219,14 @@ def test_axe_finds_nothing_on_any_screen(pages, model, width):
         page.goto(f"{pages.url}/console#/{place}")
         expect(page.get_by_text(words).filter(visible=True).first).to_be_visible()
         pages.check_access(page)
+
+
+def test_the_console_says_when_the_built_in_engine_stands_in(pages, desk, model):
+    desk.set('on_model_failure = "builtin"')
+    model.script(fails(400, "Tools are <b>not</b> offered here."))
+    chat(pages.serve(), "a", "My kettle shows the error E_SCALE_42")
+    page = pages.console("threads/a")
+    banner = page.get_by_role("status").filter(has_text="The built-in engine is standing in.")
+    expect(banner).to_contain_text("Tools are <b>not</b> offered here.")
+    expect(page.get_by_role("log").get_by_text("Built-in engine", exact=True)).to_be_visible()
+    pages.check_access(page)
