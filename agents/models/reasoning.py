@@ -42,11 +42,8 @@ def keep(message: AIMessage, calls: Mapping[str | None, ToolCall]) -> Json:
     return stored
 
 
-def restore(text: str, calls: list[ToolCall], kept: Json) -> AIMessage:
-    """Make the message for a reply, with the reasoning that `keep` returned for it. `kept` may be empty."""
-    tool_calls = [{"id": call["id"], "name": call["name"], "args": call["args"]} for call in calls]
-    if not kept:
-        return AIMessage(text, tool_calls=tool_calls)
+def restore(text: str, calls: list[ToolCall], kept: Json) -> Json:
+    """Return the fields of a reply's message that hold the reasoning which `keep` returned for it."""
     fields = json.loads(json.dumps(kept), object_hook=_from_storable)
     del fields["endpoint"]
     blocks = fields.pop("blocks", None)
@@ -55,7 +52,7 @@ def restore(text: str, calls: list[ToolCall], kept: Json) -> AIMessage:
     if extras:
         fields[CALL_EXTRAS] = extras
     content = _filled_blocks(blocks, text, calls) if blocks else text
-    return AIMessage(content, tool_calls=tool_calls, additional_kwargs=fields, response_metadata=facts)
+    return {"content": content, "additional_kwargs": fields, "response_metadata": facts}
 
 
 def _hollow_blocks(message: AIMessage, calls: Mapping[str | None, ToolCall]) -> list[Json]:

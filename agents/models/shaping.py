@@ -11,8 +11,10 @@ In that form:
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages.tool import tool_call
 
 from deskgraph.agents.history import Entry
 from deskgraph.agents.models import reasoning
@@ -24,6 +26,9 @@ DESK_MARK = "[Desk]"
 _BRIDGE = "One moment, please."  # The assistant says this between a tool result and a user message.
 # This matches the opening bracket of anything that looks like the desk's mark, such as "[ desk ]".
 _FORGED_MARK = re.compile(r"\[(?=\s*desk\s*\])", re.IGNORECASE)
+_HUMAN = HumanMessage("")
+_AI = AIMessage("")
+_TOOL = ToolMessage("", tool_call_id="")
 
 
 def shape(system: str, history: Sequence[Entry], origin: str = "", *, with_images: bool = True) -> list[BaseMessage]:
@@ -123,9 +128,18 @@ def _without_forged_marks(text: str) -> str:
 def _as_message(entry: Entry, origin: str) -> BaseMessage:
     """Convert an entry. The message has no `name`, which some providers refuse."""
     if entry["type"] == "human":
-        return HumanMessage(entry["content"])
+        return _copy(_HUMAN, content=entry["content"])
     if entry["type"] == "tool":
-        return ToolMessage(entry["content"], tool_call_id=entry["tool_call_id"])
+        return _copy(_TOOL, content=entry["content"], tool_call_id=entry["tool_call_id"])
     calls: list[ToolCall] = [{**call, "name": name_for_models(call["name"])} for call in entry.get("tool_calls", [])]
     kept = entry.get("extra", {})
-    return reasoning.restore(entry["content"], calls, kept if kept.get("endpoint") == origin else {})
+    tool_calls = [tool_call(id=call["id"], name=call["name"], args=call["args"]) for call in calls]
+    message = _copy(_AI, content=entry["content"], tool_calls=tool_calls, invalid_tool_calls=[])
+    if kept.get("endpoint") != origin:
+        return message
+    return message.model_copy(update=reasoning.restore(entry["content"], calls, kept))
+
+
+def _copy(blank: BaseMessage, **fields: Any) -> BaseMessage:
+    """Make a message by copying a blank one. Validating each message of a long history costs a sixth of a turn."""
+    return blank.model_copy(update={"additional_kwargs": {}, "response_metadata": {}, **fields})

@@ -148,7 +148,7 @@ async def ask_again(service: Service, thread_id: str, run_reads: bool) -> Report
 def _compare(turn: StoredTurn, now: Sequence[Step]) -> list[Difference]:
     for step in now:
         if isinstance(step, OutageStep):
-            raise Unavailable(f"The model could not be asked, so the replay stops: {step.cause}")
+            raise Unavailable(f"The model could not be asked ({step.cause}), so the replay stops.")
     aspects: dict[Aspect, tuple[list[str], list[str]]] = {
         "route": (_route(turn.rest), _route(now)),
         "tools": (_calls(turn.rest), _calls(now)),

@@ -58,7 +58,7 @@ def test_asking_again_forgives_wording_but_not_another_call_and_never_writes(sto
     cli("replay", "t", "--live", "--run-reads")
     assert desk.ran("list_prices") and not desk.ran("add_credit")
     model.script(fails(401))
-    assert "could not be asked (HTTP 401)" in cli("replay", "t", "--live").err
+    assert "could not be asked (HTTP 401. scripted: boom)" in cli("replay", "t", "--live").err
     assert writes(desk) == 2 and cli("export", "t").out == before
 
 

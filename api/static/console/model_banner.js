@@ -10,7 +10,7 @@ const MEANWHILE = {
 };
 
 export function modelBanner() {
-  const element = h("p.model-banner", { role: "status" });
+  const element = h("section.model-banner", { "aria-label": "Chat model", "aria-live": "polite" });
   let shown = "";
   poll(POLL_SECONDS, new AbortController().signal, async () => {
     const status = await get("model");
