@@ -33,11 +33,13 @@ def as_entry(message: BaseMessage) -> Entry:
     """Convert a message from someone else's graph. A system message becomes a note from the desk."""
     text = clean(text_of(message.content))
     if isinstance(message, ToolMessage):
-        result: Entry = {"type": "tool", "tool_call_id": _own_id(message.tool_call_id), "content": text}
+        result: Entry = {"type": "tool", "tool_call_id": own_call_id(message.tool_call_id), "content": text}
         result["name"] = message.name or "a tool"
         return {**result, "status": "error"} if message.status == "error" else result
     if isinstance(message, AIMessage):
-        calls = [ToolCall(id=_own_id(call["id"]), name=call["name"], args=call["args"]) for call in message.tool_calls]
+        calls = [
+            ToolCall(id=own_call_id(call["id"]), name=call["name"], args=call["args"]) for call in message.tool_calls
+        ]
         return {"type": "ai", "name": message.name or "assistant", "content": text, "tool_calls": calls}
     if message.type == "system":
         return {**desk_note(text), "grounds": text}  # It is a prompt, so its figures have a source.
@@ -78,6 +80,6 @@ def _bare(entry: Entry) -> Entry:
     return bare
 
 
-def _own_id(given: str | None) -> str:
-    """Map another graph's id for a call to one of nine characters, as the strictest providers demand."""
+def own_call_id(given: str | None) -> str:
+    """Map any name for a call to an id of nine characters, as the strictest providers demand."""
     return hashlib.sha256(ascii(given).encode()).hexdigest()[:9]

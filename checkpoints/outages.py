@@ -1,18 +1,21 @@
 """Finds out from the journal whether the chat model is failing now, whichever process has asked it."""
 
-from deskgraph.checkpoints import journal
+from deskgraph.checkpoints import journal, tallies
 from deskgraph.checkpoints.database import Tx
 from deskgraph.core.step_parts import BUILTIN
 from deskgraph.core.steps import ModelStep, OutageStep, ToolStep
 
-# The console asks often, so only the end of the newest threads is read.
+# The console asks often, so only the ends of the threads that were last active are read.
 THREADS = 20
 STEPS = 60
 
 
 def current(tx: Tx) -> tuple[str, OutageStep] | None:
     """Return the last outage and its thread's id, unless a chat model has answered since."""
-    select = "SELECT id FROM threads WHERE imported = 0 AND parent IS NULL ORDER BY number DESC LIMIT ?"
+    # Finding those threads reads the whole table, so it is done only if a model has failed in this hour or the last.
+    if not tx.value("SELECT 1 FROM tallies WHERE hour >= ? AND name = 'model_errors'", tallies.hour_of(tx.now) - 1):
+        return None
+    select = "SELECT id FROM threads WHERE parent IS NULL ORDER BY updated_at DESC LIMIT ?"
     attempts: list[tuple[str, ModelStep | OutageStep]] = []
     for (thread_id,) in tx.rows(select, THREADS):
         steps = journal.latest(tx, thread_id, STEPS)

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from deskgraph.agents.history import Entry, is_customers
+from deskgraph.core.step_parts import is_agent_file
 from deskgraph.core.steps import EscalationStep
 from deskgraph.core.text import shorten, written_call
 from deskgraph.core.vocabulary import Json
@@ -107,7 +108,7 @@ def _writes(state: State) -> list[str]:
         started.append(call)
         if write["outcome"].get("unknown"):
             lines.append(f"Check: {call} was started and may have taken effect. Look before you repeat it.")
-        elif not write["outcome"].get("error"):
+        elif not (write["outcome"].get("error") or is_agent_file(write["tool"])):  # An agent's calls are in "Tried".
             lines.append(f"Done: {call}")
     pending = [_short_call(call["tool"], call["args"]) for call in state["pending"]]
     return lines + [f"Not run: {call}, which needed approval" for call in pending if call not in started]

@@ -1,7 +1,11 @@
 """Says what each step adds to the history that agents read."""
 
+from itertools import takewhile
+
 from deskgraph.agents import prompts
-from deskgraph.agents.history import Entry, desk_note
+from deskgraph.agents.history import Entry, desk_note, is_customers
+from deskgraph.agents.langchain_messages import own_call_id
+from deskgraph.core.step_parts import AGENT_FILE, ToolCall, is_agent_file
 from deskgraph.core.steps import (
     CloseStep,
     EscalationStep,
@@ -42,9 +46,9 @@ def entries_for(step: Step, state: State) -> list[Entry]:
         case EscalationStep():
             text = prompts.PERSON_TOOK_OVER
             told = desk_note(text) if step.id is None else _transfer_result(step.id, HUMAN, text)
-            return [*_abandoned_calls(state), told]
+            return [*_unheard_runs(state), *_abandoned_calls(state), told]
         case CloseStep():
-            return [*_abandoned_calls(state), desk_note(prompts.CLOSED)]
+            return [*_unheard_runs(state), *_abandoned_calls(state), desk_note(prompts.CLOSED)]
         case ReleaseStep():
             return [desk_note(prompts.handed_back(step.operator, step.to))]
     return []
@@ -80,6 +84,22 @@ def _result(step: ToolStep, state: State) -> Entry:
 def _transfer_result(call_id: str, team: str, text: str) -> Entry:
     # The text repeats the model's own reason, so it is no source for figures.
     return {"type": "tool", "tool_call_id": call_id, "name": transfer_name(team), "content": text, "grounds": ""}
+
+
+def _unheard_runs(state: State) -> list[Entry]:
+    """Tell of each Python agent that was running when a person took over, so that nobody repeats what it did."""
+    this_turn = takewhile(lambda entry: not is_customers(entry), reversed(state["messages"]))
+    heard = {AGENT_FILE.format(entry.get("name")) for entry in this_turn if entry["type"] == "ai"}
+    entries: list[Entry] = []
+    for key, write in state["writes"].items():
+        tool = write["tool"]
+        if is_agent_file(tool) and tool not in heard:
+            call_id = own_call_id(f"{key} {len(state['messages'])}")
+            result = write["outcome"]["result"]
+            call = ToolCall(id=call_id, name=tool, args={})
+            entries.append({"type": "ai", "name": "desk", "content": "", "tool_calls": [call]})
+            entries.append({"type": "tool", "tool_call_id": call_id, "name": tool, "content": result, "grounds": ""})
+    return entries
 
 
 def _abandoned_calls(state: State) -> list[Entry]:

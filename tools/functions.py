@@ -3,6 +3,7 @@
 import inspect
 import typing
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -122,7 +123,9 @@ def _langchain_hints(tool: Any, function: Any) -> Json:
     """Return the type hints of a LangChain tool's parameters, but for its config, which LangChain fills in itself."""
     from langchain_core.tools.base import get_all_basemodel_annotations  # The tool has imported this already.
 
-    hints = typing.get_type_hints(function, include_extras=True) if inspect.isroutine(function) else {}
+    hints: Json = {}
+    with suppress(NameError, TypeError):  # A tool that has a schema of its own needs no hints that can be resolved.
+        hints = typing.get_type_hints(function, include_extras=True)
     if not isinstance(tool.args_schema, dict):
         hints |= get_all_basemodel_annotations(tool.get_input_schema())
     return {name: hint for name, hint in hints.items() if hint is not RunnableConfig}

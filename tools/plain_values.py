@@ -43,8 +43,8 @@ def _plain(value: Any, opened: list[Any]) -> Any:
     rows = _rows_of(value)
     if rows is not None:
         return [_plain(row, opened) for row in islice(rows, MAX_ROWS)]
-    if hasattr(value, "tolist"):  # This is one of NumPy's numbers or dates.
-        return _plain(value.tolist(), opened)
+    if hasattr(value, "tolist") and hasattr(value, "dtype"):
+        return _plain(_numpy_value(value), opened)
     return _single_value(value, opened)
 
 
@@ -53,12 +53,14 @@ def _fields_of(value: Any) -> Mapping[Any, Any] | None:
     kind = type(value)
     if isinstance(value, Mapping):
         return value
-    if isinstance(value, BaseModel):
+    if _is_pydantic(value):  # It may exclude fields, or compute some.
         return None
+    if getattr(getattr(value, "dtype", None), "names", None) and value.ndim == 0:  # A row of NumPy's.
+        return _named(value.dtype.names, value)
     if hasattr(kind, "_asdict"):  # A named tuple, or a row of SQLAlchemy's.
         return _named(value._fields, value)
     if hasattr(kind, "__mapper__"):  # SQLAlchemy's ORM. Relationships are left alone, as each would be a query.
-        return {column.key: getattr(value, column.key) for column in kind.__mapper__.column_attrs}
+        return {column.key: _loaded(value, column.key) for column in kind.__mapper__.column_attrs}
     if hasattr(getattr(kind, "_meta", None), "concrete_fields"):  # Django's ORM.
         return {column.attname: getattr(value, column.attname) for column in kind._meta.concrete_fields}
     if dataclasses.is_dataclass(kind):
@@ -67,6 +69,18 @@ def _fields_of(value: Any) -> Mapping[Any, Any] | None:
         # A row of sqlite3's, a pandas series, or anything else that acts as a dict.
         return _named(value.keys(), value.values() if callable(getattr(value, "values", None)) else value)
     return None
+
+
+def _is_pydantic(value: Any) -> bool:
+    return hasattr(type(value), "__pydantic_serializer__")
+
+
+def _loaded(record: Any, column: str) -> Any:
+    """Read a column of an ORM's object. One that is deferred or expired cannot be read once its session is closed."""
+    try:
+        return getattr(record, column)
+    except Exception:
+        return "[not loaded]"
 
 
 def _named(names: Iterable[Any], cells: Iterable[Any]) -> dict[Any, Any]:
@@ -85,14 +99,23 @@ def _rows_of(value: Any) -> Iterable[Any] | None:
     if hasattr(kind, "reset_index"):  # In pandas, an index is a column too, unless it only numbers the rows.
         frame = value.head(MAX_ROWS)
         only_numbers_rows = frame.index.names == [None] and frame.index.dtype.kind == "i"
-        return list(frame.reset_index(drop=only_numbers_rows).to_dict(orient="records"))
+        frame = frame.reset_index(drop=only_numbers_rows, allow_duplicates=True)
+        return [_named(frame.columns, row) for row in frame.itertuples(index=False, name=None)]
     if hasattr(kind, "fetchmany") and getattr(value, "description", None):  # A cursor, whose rows may be bare tuples.
         names = [column[0] for column in value.description]
         return [_named(names, row) if type(row) is tuple else row for row in value.fetchmany(MAX_ROWS)]
-    if isinstance(value, Iterable) and not isinstance(value, BaseModel) and getattr(value, "ndim", None) != 0:
-        has_own_text = _overrides(value, "__str__") and not hasattr(kind, "tolist")
+    if isinstance(value, Iterable) and not _is_pydantic(value) and getattr(value, "ndim", None) != 0:
+        has_own_text = _overrides(value, "__str__") and not hasattr(value, "dtype")  # An array's text leaves most out.
         return None if has_own_text else value  # An IP network, say, is better read than listed.
     return None
+
+
+def _numpy_value(value: Any) -> Any:
+    """Convert one of NumPy's values. Its text has 49.9 where `tolist` has 49.900001525878906, and a date as a date."""
+    kind = getattr(value.dtype, "kind", "")
+    if kind == "f":
+        return float(str(value))
+    return str(value) if kind in ("M", "m") else value.tolist()
 
 
 def _single_value(value: Any, opened: list[Any]) -> Any:
@@ -109,7 +132,7 @@ def _single_value(value: Any, opened: list[Any]) -> Any:
     try:
         return to_jsonable_python(value, fallback=unknown)
     except ValueError:  # A model holds binary data, for example.
-        return _plain(dict(value), opened) if isinstance(value, BaseModel) else str(value)
+        return _plain(value.model_dump(), opened) if isinstance(value, BaseModel) else str(value)
 
 
 def _overrides(value: Any, method: str) -> bool:

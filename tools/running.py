@@ -14,7 +14,7 @@ from deskgraph.core.vocabulary import Json
 from deskgraph.desk.settings import Settings
 from deskgraph.tools.outputs import as_output, custom_state
 from deskgraph.tools.tool import IDEMPOTENCY_KEY, CallContext, OutcomeUnknown, Output, Tool, ToolError
-from deskgraph.tools.users_code import apart_from_the_graph
+from deskgraph.tools.users_code import apart_from_the_graph, config_for
 
 MAX_RESULT_CHARS = 12_000
 WRITE_ATTEMPTS = 3
@@ -56,7 +56,7 @@ async def _attempt(
     with telemetry.tool_span(tool.name) as span:
         try:
             async with asyncio.timeout(seconds):
-                with apart_from_the_graph(context):
+                with apart_from_the_graph(config_for(context)):
                     result = _as_result(as_output(await tool.run(args, context)), settings)
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             if isinstance(error, asyncio.CancelledError) and is_being_cancelled():

@@ -18,12 +18,12 @@ def config_for(context: CallContext) -> RunnableConfig:
 
 
 @contextmanager
-def apart_from_the_graph(context: CallContext) -> Iterator[None]:
-    """Hide the desk's graph from the code inside.
+def apart_from_the_graph(config: RunnableConfig) -> Iterator[None]:
+    """Hide the desk's graph from the code inside, which sees this config in its place.
 
     A graph that is run inside a node otherwise inherits the node's checkpointer, and so reads and writes its state.
     """
-    token = var_child_runnable_config.set(config_for(context))
+    token = var_child_runnable_config.set(config)
     try:
         yield
     finally:

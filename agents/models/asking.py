@@ -17,7 +17,7 @@ from deskgraph.agents.models.client import Client
 from deskgraph.agents.models.endpoints import Endpoint, agents_endpoint
 from deskgraph.agents.models.faults import Fault, Outage
 from deskgraph.agents.models.request import Request
-from deskgraph.agents.models.retries import StillQueued, ask_with_retries
+from deskgraph.agents.models.retries import Attempts, StillQueued
 from deskgraph.core.errors import BadInput
 from deskgraph.core.step_parts import BUILTIN, ModelReply, ToolCall
 from deskgraph.core.tasks import milliseconds_since
@@ -130,12 +130,15 @@ class Models:
             raise Fault(failures[-1], said=breaker.last_said)
         # The time is shared among the models that are left, so that one which hangs leaves some for the next.
         now = time.monotonic()
-        deadline = now + (request.deadline - now) / (others + 1)
-        queue_until = min(deadline, now + QUEUE_BEFORE_FALLBACK) if others else deadline
+        seconds = (request.deadline - now) / (others + 1)
+        # A request that left the queue with no time for its reply would be paid for, and count as a time-out.
+        settings = self._desk.settings
+        queue_seconds = seconds - min(settings.model_timeout, seconds / 3)
+        if others:
+            queue_seconds = min(queue_seconds, QUEUE_BEFORE_FALLBACK)
+        attempts = Attempts(client, replace(request, deadline=now + seconds), settings, failures)
         try:
-            reply = await ask_with_retries(
-                client, replace(request, deadline=deadline), self._desk.settings, failures, queue_until
-            )
+            reply = await attempts.until_reply(now + queue_seconds)
         except Fault as fault:
             if fault.endpoints_fault:
                 breaker.failed(request.thread_id, request.last_question)

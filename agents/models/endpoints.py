@@ -40,6 +40,12 @@ class Endpoint:
         names = [getattr(model, name, None) for name in ("model_name", "model", "model_id", "deployment_name")]
         return cls(kind, next((name for name in names if name and isinstance(name, str)), kind), given=model)
 
+    def __str__(self) -> str:
+        """Name the model and its place for people, without a password or a query that the address may hold."""
+        address = urlsplit(self.base_url)
+        place = f" at {address.netloc.rpartition('@')[2]}{address.path}" if self.base_url else ""
+        return f"{self.model} ({self.provider}{place})"
+
     @property
     def origin(self) -> str:
         """Return a name for the endpoint and model in the journal. The address itself may hold a password."""
@@ -49,18 +55,27 @@ class Endpoint:
 
 def read_endpoints(given: BaseChatModel | None = None) -> tuple[Endpoint, ...]:
     """Return the chat model and then its fallback. With no `LLM_MODEL`, and no model given, there are none."""
-    main = _read("LLM_") if given is None else None
+    main = _read("LLM_") if given is None else Endpoint.of(given)
     fallback = _read("LLM_FALLBACK_")
-    if given is not None:
-        first = Endpoint.of(given)
-        return (first, _settled(_with_openais_variables(fallback), "LLM_FALLBACK_")) if fallback else (first,)
     if not main:
         if fallback:
             raise BadInput("LLM_FALLBACK_MODEL is set, but LLM_MODEL is not. Set both, or neither.")
         return ()
     main = _with_openais_variables(main)
     first = _settled(main, "LLM_")
-    return (first, _settled(_with_defaults_from(main, fallback), "LLM_FALLBACK_")) if fallback else (first,)
+    if not fallback:
+        return (first,)
+    # A key goes only to the place that it was given for.
+    if _is_at_same_place(first, fallback):
+        fallback = replace(
+            fallback,
+            provider=fallback.provider or main.provider,
+            base_url=fallback.base_url or main.base_url,
+            api_key=fallback.api_key or main.api_key,
+        )
+    elif not fallback.base_url:
+        fallback = _with_openais_variables(fallback)
+    return first, _settled(fallback, "LLM_FALLBACK_")
 
 
 def agents_endpoint(endpoints: Sequence[Endpoint], provider: str | None, model: str | None) -> Endpoint:
@@ -96,20 +111,14 @@ def _with_openais_variables(endpoint: Endpoint) -> Endpoint:
     return replace(endpoint, base_url=base_url, api_key=endpoint.api_key or variable("OPENAI_API_KEY"))
 
 
-def _with_defaults_from(main: Endpoint, fallback: Endpoint) -> Endpoint:
-    """Fill in a fallback that is at the same place as the main model. The main key goes nowhere else."""
-    is_at_same_provider = fallback.provider in ("", main.provider or "openai")
-    main_url = (main.base_url or OPENAI_URL).rstrip("/")
-    is_at_same_address = fallback.base_url.rstrip("/") in ("", main_url)
-    names_openai_itself = fallback.provider == "openai" and not main.provider and main_url != OPENAI_URL
-    if is_at_same_provider and is_at_same_address and not names_openai_itself:
-        return replace(
-            fallback,
-            provider=fallback.provider or main.provider,
-            base_url=fallback.base_url or main.base_url,
-            api_key=fallback.api_key or main.api_key,
-        )
-    return fallback if fallback.base_url else _with_openais_variables(fallback)
+def _is_at_same_place(main: Endpoint, fallback: Endpoint) -> bool:
+    """Say whether the fallback, as far as its own variables describe it, is where the main model is."""
+    if main.given is not None:
+        return False
+    main_url = main.base_url or (OPENAI_URL if main.provider == "openai" else "")
+    if fallback.base_url:
+        return _without_route(fallback.base_url) == main_url
+    return fallback.provider in ("", main.provider) or (fallback.provider == "openai" and main_url == OPENAI_URL)
 
 
 def _settled(endpoint: Endpoint, prefix: str) -> Endpoint:

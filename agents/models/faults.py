@@ -67,6 +67,8 @@ def _fault_by_kind(errors: list[BaseException], status: int, text: str) -> Fault
         return Fault("a bad tool call", "tell", endpoints_fault=False)
     if isinstance(error, ContextOverflowError) or status == 413 or (status != 429 and _TOO_LONG.search(text)):
         return Fault("prompt too long", "shorten", endpoints_fault=False)
+    if status == 429 and "Request too large" in text:  # OpenAI and Groq: it is above a whole minute's tokens.
+        return Fault("prompt too long", "shorten", endpoints_fault=False)
     if "insufficient_quota" in text:
         return Fault("out of quota", "none")
     if status == 429:

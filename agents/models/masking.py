@@ -1,5 +1,6 @@
 """Makes a provider's error message fit for the logs and the journal. It may quote a key, or part of the request."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 
@@ -22,7 +23,8 @@ def masked(said: str, secrets: Iterable[str], private_texts: Iterable[str], patt
     # It is cut with room to spare at first, so that a card number is not halved before it is masked.
     text = _ANY_KEY.sub(_HIDDEN, mask(shorten(said, MAX_CHARS + 100), patterns))
     private = " ".join(" ".join([*secrets, *private_texts]).split())
-    return shorten(_without_quotations(text, private), MAX_CHARS)
+    # A gateway may pass on another provider's JSON as it stands, with its escapes.
+    return shorten(_without_quotations(text, f"{private} {json.dumps(private)}"), MAX_CHARS)
 
 
 def _without_quotations(text: str, private: str) -> str:

@@ -5,8 +5,9 @@ gap between them and each success narrows it, until the queue is no longer neede
 """
 
 import asyncio
-import heapq
+import bisect
 import itertools
+import threading
 import time
 
 FIRST_GAP = 0.1  # All of these are in seconds.
@@ -21,42 +22,45 @@ class Pacer:
 
     def __init__(self) -> None:
         self._gap = 0.0
-        self._next_at = 0.0  # This is by `time.monotonic`, as the next two are.
+        self._next_at = 0.0  # This is by `time.monotonic`, as the next three are.
         self._slowed_at = 0.0
+        self._refused_at = 0.0
         self._refusing_since: float | None = None
-        self._waiting: list[tuple[float, int, asyncio.Future[None]]] = []
-        self._tickets = itertools.count()
-        self._dispatcher: asyncio.Task[None] | None = None
+        self._tickets: list[tuple[float, int]] = []  # These are sorted. Each is a deadline and a serial number.
+        self._numbers = itertools.count()
+        self._lock = threading.Lock()  # A graph from `build_graph` may run on several event loops.
 
     @property
     def is_hopeless(self) -> bool:
         """Say whether the endpoint has let nothing through for longer than a rate limit lasts."""
-        return self._refusing_since is not None and self._slowed_at - self._refusing_since > LONGEST_LIMIT
+        return self._refusing_since is not None and self._refused_at - self._refusing_since > LONGEST_LIMIT
 
     async def wait(self, deadline: float) -> bool:
         """Wait until a request may be sent. Returns False if its turn does not come before the deadline."""
-        now = time.monotonic()
-        if self.is_hopeless or (not self._waiting and now >= self._next_at):
-            self._next_at = max(self._next_at, now + self._gap)
-            return True
-        if self._next_at >= deadline:
-            return False
-        may_go = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._waiting, (deadline, next(self._tickets), may_go))
-        if not self._dispatcher or self._dispatcher.done():
-            self._dispatcher = asyncio.create_task(self._dispatch())
+        ticket = (deadline, next(self._numbers))
+        with self._lock:
+            bisect.insort(self._tickets, ticket)
         try:
-            await asyncio.wait_for(may_go, deadline - now)
-        except TimeoutError:
-            return False
-        return True
+            while seconds := self._take_turn(ticket):
+                if max(self._next_at, time.monotonic()) >= deadline:
+                    return False
+                await asyncio.sleep(min(seconds, deadline - time.monotonic()))
+            return True
+        finally:
+            with self._lock:
+                self._tickets.remove(ticket)
 
-    def refused(self, sent_at: float, retry_after: float) -> None:
-        """Slow down, because a request that was sent at this time got a 429."""
+    def refused(self) -> None:
+        """Note that a request got a 429."""
         now = time.monotonic()
         # After a long quiet, an old refusal says nothing about how long this limit has lasted.
-        if self._refusing_since is None or now - self._slowed_at > LONGEST_LIMIT:
+        if self._refusing_since is None or now - self._refused_at > LONGEST_LIMIT:
             self._refusing_since = now
+        self._refused_at = now
+
+    def slow_down(self, sent_at: float, retry_after: float) -> None:
+        """Hold all requests back, because one that was sent at this time was refused."""
+        now = time.monotonic()
         if sent_at >= self._slowed_at:  # A burst of requests that are refused together counts once.
             self._gap = min(WIDEST_GAP, max(FIRST_GAP, self._gap * 2))
             self._slowed_at = now
@@ -69,13 +73,13 @@ class Pacer:
         narrower = self._gap * (0.7 if self._gap > 1 else 0.9)
         self._gap = narrower if narrower > NO_GAP else 0.0
 
-    async def _dispatch(self) -> None:
-        while self._waiting:
-            seconds = self._next_at - time.monotonic()
-            if seconds > 0 and not self.is_hopeless:
-                await asyncio.sleep(seconds)
-                continue  # A refusal may have put the time off meanwhile.
-            _, _, may_go = heapq.heappop(self._waiting)
-            if not may_go.done():
-                may_go.set_result(None)
-                self._next_at = time.monotonic() + self._gap
+    def _take_turn(self, ticket: tuple[float, int]) -> float:
+        """Return 0 if this ticket may go now, and otherwise the seconds after which it should ask again."""
+        with self._lock:
+            now = time.monotonic()
+            ahead = bisect.bisect_left(self._tickets, ticket)
+            if self.is_hopeless or (not ahead and now >= self._next_at):
+                self._next_at = max(self._next_at, now + self._gap)
+                return 0
+            # The gap may narrow meanwhile, so it asks again well before its place should be reached.
+            return max(0, self._next_at - now) + min(1, ahead * max(self._gap / 4, 0.001))

@@ -135,13 +135,15 @@ _ANY_OTHER = Provider(_any_other)
 
 def _explain(endpoint: Endpoint, error: Exception) -> str:
     if str(error).startswith("Unsupported provider"):
-        return f'LangChain has no provider "{endpoint.provider}".{suggest(endpoint.provider, PROVIDERS)}'
+        by_extra = {provider.extra: name for name, provider in PROVIDERS.items()}
+        nearest = suggest(by_extra.get(endpoint.provider, endpoint.provider), PROVIDERS)
+        return f'LangChain has no provider "{endpoint.provider}".{nearest}'
     if isinstance(error, ValidationError):  # Its own text repeats the options, and the key is among them.
         problems = [" ".join([*map(str, problem["loc"]), problem["msg"]]) for problem in error.errors()]
         cause = "; ".join(problems)
     else:
         cause = str(error)
-    return f"{endpoint.model} at {endpoint.provider} cannot be set up: {shorten(cause, 500)}"
+    return f"{endpoint} cannot be set up: {shorten(cause, 500)}"
 
 
 def _refuse_ignored_options(endpoint: Endpoint, model: BaseChatModel, options: Json) -> None:

@@ -9,11 +9,14 @@ from deskgraph.agents import window
 from deskgraph.agents.history import Entry, size
 from deskgraph.agents.models.client import Client
 from deskgraph.agents.models.faults import Fault
+from deskgraph.agents.models.pacing import WIDEST_GAP
 from deskgraph.agents.models.request import Request
 from deskgraph.core.step_parts import ModelReply
 from deskgraph.desk.settings import Settings
 
 ATTEMPTS = 3
+# A request that is refused more often may itself be the cause. It then waits alone, and slows nobody else down.
+REFUSALS_THAT_SLOW_ALL = 2
 log = logging.getLogger("deskgraph")
 
 
@@ -24,64 +27,97 @@ class StillQueued(Fault):
         super().__init__("rate limit", "none", endpoints_fault=False, said=said)
 
 
-async def ask_with_retries(
-    client: Client, request: Request, settings: Settings, failures: list[str], queue_until: float
-) -> ModelReply:
-    """Get a reply by the request's deadline, adding the cause of each failure to `failures`. Raises the last `Fault`.
+class Attempts:
+    """The attempts at one request to one model. The cause of each one that fails is added to `failures`."""
 
-    A rate limit uses up no attempt. The request waits for its turn, until `queue_until` at the latest.
-    """
-    history = window.fit(request.history, settings.history_chars * 3 // 2)
-    attempts = 0
-    said = ""
-    while await client.pacer.wait(queue_until):
-        sent_at = time.monotonic()
-        try:
-            reply = await _ask_once(client, request, history, settings)
-        except Fault as fault:
-            said = fault.said
-            _report(client, request, fault, failures)
-            if fault.remedy == "tell":
-                return ModelReply(model=client.endpoint.model, fault="bad_call", said=said)
-            if fault.remedy == "shorten" and (shorter := _halved(history)):
-                history = shorter
-                continue
-            # A wait that is longer than any turn must not hold up the turns that come after this one.
-            if fault.remedy == "queue" and fault.retry_after < settings.turn_timeout:
-                client.pacer.refused(sent_at, fault.retry_after)
-                if not client.pacer.is_hopeless:
-                    continue
-            attempts += 1
-            wait = fault.retry_after + random.uniform(0.5, 1) * 0.25 * 2**attempts
-            is_too_late = time.monotonic() + wait >= request.deadline
-            if fault.remedy != "retry" or attempts >= ATTEMPTS or client.breaker.tripped or is_too_late:
-                raise
-            await asyncio.sleep(wait)
-        else:
-            client.pacer.worked()
-            return reply
-    still_queued = StillQueued(said)
-    failures.append(still_queued.cause)
-    raise still_queued
+    def __init__(self, client: Client, request: Request, settings: Settings, failures: list[str]) -> None:
+        self._client = client
+        self._request = request
+        self._settings = settings
+        self._failures = failures
+        self._history = window.fit(request.history, settings.history_chars * 3 // 2)
+        self._tries = 0
+        self._refusals = 0
+        self._last_said = ""
+
+    async def until_reply(self, queue_until: float) -> ModelReply:
+        """Get a reply by the request's deadline. Raises the last `Fault`.
+
+        A rate limit uses up no attempt. The request waits for its turn, until `queue_until` at the latest.
+        """
+        pacer = self._client.pacer
+        while await pacer.wait(queue_until):
+            sent_at = time.monotonic()
+            try:
+                reply = await self._ask_once()
+            except Fault as fault:
+                self._report(fault)
+                if fault.remedy == "tell":
+                    return ModelReply(model=self._client.endpoint.model, fault="bad_call", said=fault.said)
+                seconds = self._apply_remedy(fault, sent_at)
+                if fault.remedy == "queue" and time.monotonic() + seconds >= queue_until:
+                    break
+                await asyncio.sleep(seconds)
+            else:
+                pacer.worked()
+                return reply
+        still_queued = StillQueued(self._last_said)
+        self._failures.append(still_queued.cause)
+        raise still_queued
+
+    async def _ask_once(self) -> ModelReply:
+        seconds = min(self._settings.model_timeout, self._request.deadline - time.monotonic())
+        if seconds <= 0:
+            raise Fault("the turn ran out of time", "none", endpoints_fault=False)
+        return await self._client.ask(self._request, self._history, seconds)
+
+    def _report(self, fault: Fault) -> None:
+        """Note and log a failed attempt, and take back whatever it had shown the customer."""
+        self._failures.append(fault.cause)
+        self._last_said = fault.said
+        facts = {"model": self._client.endpoint.model, "error": fault.cause, "said": fault.said}
+        log.warning("The model failed.", extra=facts)
+        if self._request.on_text:
+            self._request.on_text("")
+
+    def _apply_remedy(self, fault: Fault, sent_at: float) -> float:
+        """Get ready for the next attempt, and return the seconds to wait before it. Raises the fault if none is due."""
+        match fault.remedy:
+            case "shorten":
+                self._history = _halved(self._history, fault)
+                return 0
+            case "queue":
+                return self._after_rate_limit(fault, sent_at)
+            case "retry":
+                self._tries += 1
+                seconds = fault.retry_after + _backoff(self._tries)
+                is_in_time = time.monotonic() + seconds < self._request.deadline
+                if self._tries < ATTEMPTS and is_in_time and not self._client.breaker.tripped:
+                    return seconds
+        raise fault
+
+    def _after_rate_limit(self, fault: Fault, sent_at: float) -> float:
+        pacer = self._client.pacer
+        pacer.refused()
+        # A wait that is longer than any turn must not hold up the turns that come after this one.
+        if pacer.is_hopeless or fault.retry_after >= self._settings.turn_timeout:
+            raise fault
+        self._refusals += 1
+        if self._refusals > REFUSALS_THAT_SLOW_ALL:
+            return fault.retry_after + _backoff(self._refusals - REFUSALS_THAT_SLOW_ALL)
+        pacer.slow_down(sent_at, fault.retry_after)
+        return 0
 
 
-async def _ask_once(client: Client, request: Request, history: list[Entry], settings: Settings) -> ModelReply:
-    seconds = min(settings.model_timeout, request.deadline - time.monotonic())
-    if seconds <= 0:
-        raise Fault("the turn ran out of time", "none", endpoints_fault=False)
-    return await client.ask(request, history, seconds)
+def _backoff(times: int) -> float:
+    """Return a wait that doubles each time, with jitter so that those who failed together do not return together."""
+    return random.uniform(0.5, 1) * min(WIDEST_GAP, 0.25 * 2.0**times)
 
 
-def _report(client: Client, request: Request, fault: Fault, failures: list[str]) -> None:
-    """Note and log a failed attempt, and take back whatever it had shown the customer."""
-    failures.append(fault.cause)
-    log.warning("The model failed.", extra={"model": client.endpoint.model, "error": fault.cause, "said": fault.said})
-    if request.on_text:
-        request.on_text("")
-
-
-def _halved(history: list[Entry]) -> list[Entry] | None:
-    """Cut a history to half of its size. Returns None if it can hardly be made any shorter."""
+def _halved(history: list[Entry], fault: Fault) -> list[Entry]:
+    """Cut a history to half of its size. Raises the fault if it can hardly be made any shorter."""
     before = sum(map(size, history))
     shorter = window.fit(history, before // 2)
-    return shorter if sum(map(size, shorter)) < before * 0.9 else None
+    if sum(map(size, shorter)) >= before * 0.9:
+        raise fault
+    return shorter

@@ -2,13 +2,14 @@
 
 import secrets
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from deskgraph.agents.history import Entry
 from deskgraph.agents.models.client import Client
 from deskgraph.agents.models.faults import Fault
 from deskgraph.agents.models.request import Request
-from deskgraph.agents.models.retries import ask_with_retries
+from deskgraph.agents.models.retries import Attempts
 from deskgraph.core.errors import BadInput
 from deskgraph.core.step_parts import ModelReply
 from deskgraph.core.text import shorten
@@ -21,10 +22,23 @@ _PARAMETERS = {"type": "object", "properties": {"parcel": {"type": "integer"}}, 
 _TOOL = Tool("get_pickup_code", "Look up the code with which a parcel can be picked up.", _PARAMETERS)
 
 
-async def try_model(client: Client, settings: Settings) -> str:
-    """Return a line on how the model did. Raises `BadInput`, with the provider's own words, if it cannot be used."""
-    endpoint = client.endpoint
-    name = f"{endpoint.model} ({endpoint.provider})"
+async def try_all(clients: Sequence[Client], settings: Settings) -> list[str]:
+    """Return a line on how each model did. If one cannot be used, raises `BadInput` with all the lines."""
+    lines = []
+    are_all_usable = True
+    for client in clients:
+        try:
+            lines.append(await _try_model(client, settings))
+        except BadInput as error:
+            lines.append(str(error))
+            are_all_usable = False
+    if not are_all_usable:
+        raise BadInput("\n".join(lines))
+    return lines
+
+
+async def _try_model(client: Client, settings: Settings) -> str:
+    name = str(client.endpoint)
     started = time.monotonic()
     deadline = started + settings.model_timeout
     request = Request("check", "check", _SYSTEM, [_QUESTION], deadline, {_TOOL.name: _TOOL}, on_text=lambda _: None)
@@ -50,6 +64,6 @@ async def try_model(client: Client, settings: Settings) -> str:
 
 async def _ask(client: Client, request: Request, settings: Settings, name: str) -> ModelReply:
     try:
-        return await ask_with_retries(client, request, settings, [], request.deadline)
+        return await Attempts(client, request, settings, []).until_reply(request.deadline)
     except Fault as fault:
         raise BadInput(f"{name} failed: {fault.cause}. {fault.said}".strip()) from None

@@ -90,7 +90,7 @@ class _Conversation:
 
     def _greet(self) -> None:
         settings = self._service.desk.settings
-        engine = self._service.chat_model or "the built-in engine"
+        engine = self._service.answered_by
         err.print(f"{settings.name}, answered by {engine}. Thread {self.thread_id}.", style="bold")
         for question in settings.widget.suggestions[:3]:
             err.print(f"  Try: {question}", style="dim")

@@ -41,8 +41,7 @@ async def check(args: argparse.Namespace) -> None:
     for trial in found.trials:
         out.print(f"\n{trial}")
     counts = f"{plural(found.articles, 'article')}, {plural(len(desk.examples), 'example')}"
-    engine = found.chat_model or "the built-in engine"
-    out.print(f"\n{desk.settings.name} is in order: {counts}, answered by {engine}.")
+    out.print(f"\n{desk.settings.name} is in order: {counts}, answered by {found.answered_by}.")
 
 
 def _abilities(agent: Agent, tools: list[Tool]) -> str:

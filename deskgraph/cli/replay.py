@@ -99,6 +99,7 @@ async def _run_again(service: Service, args: argparse.Namespace) -> int:
             else:
                 report = await rerun.ask_again(service, thread_id, args.run_reads)
             counts.update(threads=1, differing=int(report.differs), turns=report.turns, skipped=report.skipped)
+            counts.update(recalled=report.recalled)
             counts.update(difference.what for difference in report.differences)
             if args.json:
                 print_json(asdict(report))
@@ -132,4 +133,7 @@ def _summary(counts: Counter[str]) -> str:
         sentences.append(f"{counts['differing']:,} of the threads differ.")
     if counts["skipped"]:
         sentences.append(f"Not run, as cut short or from another product: {plural(counts['skipped'], 'turn')}.")
+    if counts["recalled"]:
+        turns = plural(counts["recalled"], "turn")
+        sentences.append(f"In {turns}, a Python agent's recorded output stood in for it. Test such agents with eval.")
     return " ".join(sentences)

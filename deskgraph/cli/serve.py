@@ -32,7 +32,7 @@ def serve(args: argparse.Namespace) -> None:
     os.environ["DESKGRAPH_DESK"] = str(service.desk.folder)  # The workers load the desk from there.
 
     address = f"http://[{args.host}]:{port}" if ":" in args.host else f"http://{args.host}:{port}"
-    engine = service.chat_model or "the built-in engine (set LLM_MODEL for a chat model)"
+    engine = service.answered_by if service.chat_model else f"{service.answered_by} (set LLM_MODEL for a chat model)"
     print(f"{service.desk.settings.name}, answered by {engine}", file=sys.stderr)
     print(f"  Chat     {address}/\n  Console  {address}/console\n  API      {address}/docs", file=sys.stderr)
     logs.set_up(serving=True)

@@ -13,6 +13,11 @@ BUILTIN = "builtin"  # The `model` of a reply that the built-in engine wrote.
 AGENT_FILE = "agents/{}.py"  # The `tool` of a step in which an agent that is written in Python runs.
 
 
+def is_agent_file(tool: str) -> bool:
+    """Say whether a write's `tool` is a Python agent. No real tool has a slash in its name."""
+    return tool.startswith("agents/") and tool.endswith(".py")
+
+
 class ToolCall(TypedDict):
     """A call that a model asked for."""
 

@@ -1,7 +1,7 @@
 """Finds and loads the agents that are written in Python: the files `agents/NAME.py` that define `agent`."""
 
+import ast
 import re
-import symtable
 from pathlib import Path
 
 from deskgraph.core.errors import BadInput
@@ -15,10 +15,28 @@ def defines_agent(path: Path) -> bool:
     """Say whether a Python file defines `agent`. It is not run to find out, since it may be a helper or a script."""
     source = read_text(path)
     try:
-        names = symtable.symtable(source, str(path), "exec").get_symbols()
+        statements = ast.parse(source).body
     except (SyntaxError, ValueError):  # If it looks like an agent, running it will name the mistake.
         return bool(re.search(r"^(?:async )?(?:def )?agent\b", source, re.MULTILINE))
-    return any(name.get_name() == "agent" and (name.is_assigned() or name.is_imported()) for name in names)
+    return any(map(_binds_agent, statements))
+
+
+def _binds_agent(statement: ast.stmt) -> bool:
+    """Say whether a statement gives the module an `agent`. A loop's variable does not, nor a script's main part."""
+    match statement:
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            return statement.name == "agent"
+        case ast.Import() | ast.ImportFrom():
+            return any((alias.asname or alias.name) == "agent" for alias in statement.names)
+        case ast.Assign() | ast.AnnAssign():
+            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+            names = [name for target in targets for name in getattr(target, "elts", [target])]
+            return any(isinstance(name, ast.Name) and name.id == "agent" for name in names)
+        case ast.If() if "__name__" not in ast.unparse(statement.test):
+            return any(map(_binds_agent, [*statement.body, *statement.orelse]))
+        case ast.Try() | ast.With():
+            return any(map(_binds_agent, statement.body))
+    return False
 
 
 def read_python_agent(name: str, path: Path, others: list[str], modules: DeskModules) -> Agent:

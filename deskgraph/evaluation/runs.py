@@ -16,6 +16,7 @@ from deskgraph.core.steps import (
     OpenStep,
     ReleaseStep,
     Step,
+    ToolStep,
     customer_message,
 )
 from deskgraph.core.text import mask
@@ -126,6 +127,9 @@ def _misses(turn: CaseTurn, steps: Sequence[Step], thread: Thread, desk: Desk) -
     cited = [source["path"] for step in replies for source in step.sources]
     reason = next((step.reason for step in steps if isinstance(step, EscalationStep)), None)
 
+    for step in steps:
+        if isinstance(step, ToolStep) and step.ran_an_agent and step.simulated:
+            yield f"{step.tool} was not run, because it does not say `writes = False`"
     if turn.owner and not _is_with(turn.owner, thread.owner, called, desk):
         yield f"the owner is {thread.owner}, not {turn.owner}"
     if turn.status and turn.status != thread.status:

@@ -50,6 +50,7 @@ class Report:
     thread_id: str
     turns: int = 0
     skipped: int = 0
+    recalled: int = 0  # The turns of a live replay in which a Python agent's recorded output stood in for it.
     differences: list[Difference] = field(default_factory=list)
 
     @property
@@ -138,7 +139,9 @@ async def ask_again(service: Service, thread_id: str, run_reads: bool) -> Report
         results |= _first_results(turn.rest)  # A call gets this turn's result, or else the latest before it.
         if turn.is_whole:
             report.turns += 1
-            report.differences += _compare(turn, await rehearsal.run(_LiveRecorder(results, run_reads)))
+            now = await rehearsal.run(_LiveRecorder(results, run_reads))
+            report.recalled += any(isinstance(step, ToolStep) and step.ran_an_agent for step in now)
+            report.differences += _compare(turn, now)
         elif turn.ran:
             report.skipped += 1
         rehearsal.add(turn.rest)

@@ -50,6 +50,15 @@ class DeskRuntime:
         """Return the name of the main chat model, or None if the built-in engine answers."""
         return self.models.endpoints[0].model if self.models.endpoints else None
 
+    @property
+    def answered_by(self) -> str:
+        """Say in words who writes the desk's replies."""
+        in_python = [bool(agent.code) for agent in self.desk.agents.values()]
+        engine = self.chat_model or "the built-in engine"
+        if all(in_python) and self.desk.settings.topology == "handoff":
+            return "its Python agents"
+        return f"{engine} and its Python agents" if any(in_python) else engine
+
     @cached_property
     def graph(self) -> CompiledStateGraph[State, Any, State, State]:
         """Compile the desk's graph, with no checkpointer. Each turn runs on a copy that has its own."""

@@ -1,6 +1,6 @@
 """What a client needs from the journal when it can hear only the answers to its own messages, as OpenAI's can."""
 
-from deskgraph.checkpoints import journal
+from deskgraph.checkpoints import journal, leases
 from deskgraph.checkpoints.database import Database, Tx
 from deskgraph.core.steps import MessageStep, ModelStep, is_message_from
 from deskgraph.service.customers import Accepted
@@ -22,6 +22,10 @@ class Exchanges:
     async def unheard(self, accepted: Accepted) -> list[str]:
         """Return what operators wrote, and agents after an approval, since the customer's previous message."""
         return await self._db.read(_unheard, accepted)
+
+    async def is_unfinished(self, thread_id: str, turn: int) -> bool:
+        """Say whether a turn is still queued or running."""
+        return turn in await self._db.read(leases.queued, thread_id)
 
     async def usage(self, accepted: Accepted) -> Usage:
         """Add up the tokens of all the turn's model calls."""

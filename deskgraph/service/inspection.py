@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from deskgraph.agents.models.endpoints import read_endpoints
-from deskgraph.agents.models.trial import try_model
+from deskgraph.agents.models.trial import try_all
 from deskgraph.core.errors import BadInput
 from deskgraph.desk.definition import Desk
 from deskgraph.runtime.desk_runtime import DeskRuntime
@@ -18,7 +18,7 @@ class Inspection:
 
     tools_by_agent: dict[str, list[Tool]]
     articles: int
-    chat_model: str | None
+    answered_by: str
     trials: list[str]  # A line on each model that was tried.
 
 
@@ -26,16 +26,15 @@ async def inspect_desk(desk: Desk, *, try_models: bool) -> Inspection:
     """Start all that the desk needs, and ask each of its models if that is wanted. Raises `BadInput` for a mistake."""
     runtime = DeskRuntime(desk, read_endpoints())
     if try_models and not runtime.chat_model:
-        raise BadInput("There is no chat model to try. Set LLM_MODEL, as docs/models.md describes.")
+        raise BadInput("There is no chat model to try. Set LLM_MODEL. A Python agent's own model is not tried.")
     for channel in channels_of(desk):
         channel.check_secrets()
     try:
         await runtime.open(strict=True)
         await asyncio.to_thread(runtime.warm)
-        clients = runtime.models.clients() if try_models else []
-        trials = [await try_model(client, desk.settings) for client in clients]
+        trials = await try_all(runtime.models.clients(), desk.settings) if try_models else []
     finally:
         await runtime.close()
     tools = runtime.toolbox.tools
     tools_by_agent = {agent.name: [tools[name] for name in agent.tools] for agent in desk.agents.values()}
-    return Inspection(tools_by_agent, len(runtime.help_centre), runtime.chat_model, trials)
+    return Inspection(tools_by_agent, len(runtime.help_centre), runtime.answered_by, trials)

@@ -38,7 +38,8 @@ class LastOutage(BaseModel):
 class ModelStatus(BaseModel):
     """Who answers the desk's customers just now."""
 
-    model: str | None = Field(description="The main chat model. With none, the built-in engine answers.")
+    model: str | None = Field(description="The main chat model, if there is one.")
+    answered_by: str = Field(description="In words: that model, the built-in engine, or Python agents.")
     on_failure: Literal["builtin", "human"]
     outage: LastOutage | None = Field(description="It is set while the latest attempt to ask a model has failed.")
 
@@ -73,9 +74,11 @@ class Reports:
     async def model_status(self) -> ModelStatus:
         """Say whether the chat model is answering."""
         model = self._runtime.chat_model
+        await indexer.catch_up(self._db)
         found = await self._db.read(outages.current) if model else None
         outage = LastOutage(thread_id=found[0], at=found[1].at, cause=found[1].cause) if found else None
-        return ModelStatus(model=model, on_failure=self._runtime.desk.settings.on_model_failure, outage=outage)
+        on_failure = self._runtime.desk.settings.on_model_failure
+        return ModelStatus(model=model, answered_by=self._runtime.answered_by, on_failure=on_failure, outage=outage)
 
     async def corrections(self) -> list[Example]:
         """List operators' corrections of the router."""

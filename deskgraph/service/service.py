@@ -83,6 +83,11 @@ class Service:
         """Return the name of the main chat model, or None if the built-in engine answers."""
         return self.runtime.chat_model
 
+    @property
+    def answered_by(self) -> str:
+        """Say in words who writes the desk's replies."""
+        return self.runtime.answered_by
+
     # Starting and stopping
 
     async def __aenter__(self) -> Self:

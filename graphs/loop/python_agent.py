@@ -1,34 +1,25 @@
 """Lets a Python agent work. Its run is recorded as one call, and what it wrote then goes through the usual checks."""
 
-import asyncio
-import logging
-import time
 from functools import partial
 
 from deskgraph.agents.history import is_customers
-from deskgraph.agents.python.reading import read_work
-from deskgraph.agents.python.running import AgentRun
-from deskgraph.core.errors import suggest
 from deskgraph.core.step_parts import AGENT_FILE, AgentWork, ModelReply, ToolCall, ToolResult
 from deskgraph.core.steps import ModelStep, RejectionStep, ToolStep
-from deskgraph.core.tasks import is_being_cancelled, milliseconds_since
 from deskgraph.core.text import shorten
 from deskgraph.core.vocabulary import HUMAN, Json
 from deskgraph.desk.definition import AgentCode
 from deskgraph.graphs.loop.assignment import Assignment, Role
 from deskgraph.graphs.loop.checked_call import CheckedCall, result_step
+from deskgraph.graphs.loop.python_run import run_code
 from deskgraph.graphs.loop.replies import check_reply, record_message
-from deskgraph.graphs.loop.view import call_context, grounds_of
-from deskgraph.graphs.loop.writes import uncertain_write, write_once
+from deskgraph.graphs.loop.view import grounds_of
+from deskgraph.graphs.loop.writes import write_once
 from deskgraph.graphs.outcomes import Escalate, Outcome, Replied, Transfer
 from deskgraph.graphs.state import CallFields
-from deskgraph.tools.outputs import custom_state
-from deskgraph.tools.running import explain, is_answer_lost, masked_and_cut
-from deskgraph.tools.tool import Tool, ToolError
+from deskgraph.tools.tool import Tool
 
 _NOT_RUN = "(This is a sandbox, so {file} was not run. If it changes nothing, put `writes = False` in it.)"
-_NO_RESULT = ToolResult(result="No result is on record, so its outcome is not known.", error=True)
-log = logging.getLogger("deskgraph")
+_NO_RESULT = ToolResult(result="No result is on record, so its outcome is not known.", error=True, unknown=True)
 
 
 async def run_python_agent(assignment: Assignment, code: AgentCode) -> Outcome:
@@ -36,8 +27,8 @@ async def run_python_agent(assignment: Assignment, code: AgentCode) -> Outcome:
     if assignment.calls_left <= 0:
         return Escalate("step_limit")
     run = await _run_or_recall(assignment, code)
-    if run.repeat:
-        return Replied("This task was done earlier in the turn, and was not done again.")
+    if run.repeat and not run.error:
+        return Replied(f"This task was done earlier in the turn, and was not done again. {run.result}")
     not_run = ModelReply(model=run.tool, text=_NOT_RUN.format(file=run.tool))
     work = AgentWork(replies=[not_run]) if run.simulated else run.work or AgentWork()
     transfer = work.replies[-1].calls[-1] if run.goto else None
@@ -45,7 +36,7 @@ async def run_python_agent(assignment: Assignment, code: AgentCode) -> Outcome:
     texts, refusal = await _take_steps(assignment, work, transfer)
     if run.error:
         reason = "no_answer" if assignment.calls_left > 0 else "step_limit"
-        return uncertain_write(assignment.track.state) or Escalate(reason, f"{run.tool} failed. {run.result}")
+        return Escalate("uncertain_write" if run.unknown else reason, f"{run.tool} failed. {run.result}")
     if refusal:
         return refusal
     if transfer:
@@ -59,7 +50,7 @@ async def _run_or_recall(assignment: Assignment, code: AgentCode) -> ToolStep:
     tool = Tool(AGENT_FILE.format(assignment.agent.name), assignment.agent.description, {}, writes=code.writes)
     call_id = f"run-{track.path or track.state['handoffs']}"  # It must be the same each time that the turn is run.
     call = CheckedCall(call_id, assignment.agent.name, tool, _occasion(assignment))
-    run = partial(_run, assignment, code, call)
+    run = partial(run_code, assignment, code, call)
     if code.writes:
         return await write_once(track, call, run)
     await track.context.recorder.save()  # The customer sees what came before, and need not wait for the run.
@@ -73,59 +64,6 @@ def _occasion(assignment: Assignment) -> Json:
         return {"task": history[0]["content"]}
     asked = next((entry["content"] for entry in reversed(history) if is_customers(entry)), "")
     return {"message": shorten(asked, 100), "handoffs": assignment.track.state["handoffs"]}
-
-
-async def _run(assignment: Assignment, code: AgentCode, call: CheckedCall) -> ToolResult:
-    """Run the agent's code, and turn whatever comes of it into a result."""
-    track = assignment.track
-    settings = track.resources.settings
-    seconds = assignment.budget.seconds_left
-    started = time.monotonic()
-    run = AgentRun(call_context(track, call.id), assignment.calls_left)
-    try:
-        async with asyncio.timeout(seconds):
-            await run.of(code.agent)
-        goto = _checked_destination(assignment, run.goto)
-    except (Exception, SystemExit, asyncio.CancelledError) as error:
-        if isinstance(error, asyncio.CancelledError) and is_being_cancelled():
-            raise
-        log.warning("An agent failed.", extra={"agent": call.agent}, exc_info=True)
-        return _failure(assignment, call, run, error, seconds).model_copy(update={"ms": milliseconds_since(started)})
-    custom = custom_state(run.values, settings.mask)
-    return ToolResult(
-        result=f"It handed over to {goto}." if goto else "It finished.",
-        work=read_work(run.added, goto, call.tool.name, settings),
-        goto=goto,
-        custom={key: value for key, value in custom.items() if value != track.state["custom"].get(key)},
-        ms=milliseconds_since(started),
-    )
-
-
-def _failure(
-    assignment: Assignment, call: CheckedCall, run: AgentRun, error: BaseException, seconds: float
-) -> ToolResult:
-    """Make the result of a run that failed. Its calls are kept for the operator, and its words are never sent."""
-    settings = assignment.track.resources.settings
-    work = read_work(run.added, "", call.tool.name, settings)
-    replies = [reply.model_copy(update={"text": "", "fault": ""}) for reply in work.replies if reply.calls]
-    was_in_a_call = any(inner["id"] not in work.results for reply in replies for inner in reply.calls)
-    text, _ = masked_and_cut(explain(error, seconds), settings)
-    return ToolResult(
-        result=text,
-        error=True,
-        unknown=call.tool.writes and (was_in_a_call or is_answer_lost(error)),
-        work=AgentWork(replies=replies, results=work.results),
-    )
-
-
-def _checked_destination(assignment: Assignment, goto: str) -> str:
-    """Return the team that the agent hands over to, or "" if it keeps the thread. Raises `ToolError` for any other."""
-    if goto in ("", assignment.agent.name):
-        return ""
-    teams = [*assignment.agent.handoffs, HUMAN]
-    if goto not in teams:
-        raise ToolError(f'It went to "{goto}", which is not an agent of this desk.{suggest(goto, teams)}')
-    return goto
 
 
 async def _take_steps(

@@ -8,6 +8,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pydantic
 import pytest
 import sqlalchemy
 from hypothesis import given, settings
@@ -43,6 +44,12 @@ class Plain:
 @dataclass
 class Holder:
     row: object
+
+
+@pydantic.dataclasses.dataclass
+class Account:
+    name: str
+    password: str = pydantic.Field(exclude=True)
 
 
 class File(BaseModel):
@@ -93,6 +100,10 @@ def test_rows_keep_the_names_of_their_columns(make):
         ({datetime.date(2026, 1, 2): Decimal("1.50"), 3: {np.int64(4)}}, {"2026-01-02": "1.50", "3": [4]}),
         ([np.array([[1, 2]]), ipaddress.ip_network("10.0.0.0/8")], [[[1, 2]], "10.0.0.0/8"]),
         (sqlite_cursor("select 1 as id, 2 as id").fetchone(), {"id": 1, "id_1": 2}),
+        (Account("Ann", "secret"), {"name": "Ann"}),
+        (pd.DataFrame([[1, 9]], columns=["id", "id"]), [{"id": 1, "id_1": 9}]),
+        ([np.float32(49.9), np.array(["2026-01-02"], dtype="M8[D]")], [49.9, ["2026-01-02"]]),
+        (np.array([(7, "shipped")], dtype=[("id", "i4"), ("status", "U9")]), [ROW]),
         (File(content=b"\xff\xd8"), {"content": "[binary data, 2 bytes, which cannot be shown as text]"}),
     ],
 )

@@ -6,6 +6,8 @@ An address says little about what is behind it. So the first request is a guess,
 import re
 from enum import Enum
 
+_ABOUT_A_VALUE = re.compile(r"range|too (?:large|high|big)|at (?:most|least)|less than|exceed|maximum", re.IGNORECASE)
+
 
 class Habit(Enum):
     """Something that one endpoint demands and another refuses. Its value matches a refusal that is about it."""
@@ -36,4 +38,6 @@ def likely_habits(base_url: str, model: str) -> frozenset[Habit]:
 
 def habits_named_in(refusal: str) -> frozenset[Habit]:
     """Return the habits that the text of a refusal is about."""
-    return frozenset(habit for habit in Habit if re.search(habit.value, refusal))
+    named = frozenset(habit for habit in Habit if re.search(habit.value, refusal))
+    # A cap that is too high is refused by name too. Under the other name it might be ignored without a word.
+    return named - {Habit.MAX_COMPLETION_TOKENS} if _ABOUT_A_VALUE.search(refusal) else named

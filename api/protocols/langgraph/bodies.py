@@ -116,8 +116,11 @@ class NewRun(BaseModel):
         refuse_fields(self, "command", "interrupt_before", "interrupt_after", "webhook", "after_seconds")
         if self.multitask_strategy not in (None, "enqueue"):
             raise NotServed('A thread\'s turns always queue, so "multitask_strategy" can only be "enqueue".')
-        for mode in set(self.modes) - set(STREAM_MODES):
-            raise NotServed(f"The stream mode {mode[:40]!a} is not served. Choose from: {', '.join(STREAM_MODES)}.")
+        unknown = [mode for mode in self.modes if mode not in STREAM_MODES]
+        if unknown:
+            raise NotServed(
+                f"The stream mode {unknown[0][:40]!a} is not served. Choose from: {', '.join(STREAM_MODES)}."
+            )
         if self.input is None:
             raise NotServed("A run needs a new message. The desk neither regenerates a reply nor resumes a run.")
         return self.input

@@ -1,4 +1,4 @@
-"""The routes that start a run. A run is a turn of the real desk."""
+"""The routes of runs. A run is a turn of the real desk."""
 
 import uuid
 from collections.abc import AsyncGenerator, Iterator
@@ -51,6 +51,27 @@ async def wait_on_new_thread(body: bodies.NewRun, request: Request, caller: Know
 async def stream_on_new_thread(body: bodies.NewRun, request: Request, caller: Known, service: OurService) -> Response:
     """Stream the first turn of a new thread. This needs the API key."""
     return await stream(await _new_thread(caller, body), body, request, caller, service)
+
+
+@router.get("/threads/{thread_id}/runs/{run_id}")
+async def read_run(thread_id: ThreadId, run_id: str, _: Reader, service: OurService) -> Json:
+    """Find out whether a run has ended. LangGraph's JavaScript client asks this after every stream."""
+    messages = await states.read_conversation(service, thread_id)
+    asked = [message for message in messages if message.role == "customer"]
+    message = next((message for message in asked if states.numbered_id(message.seq) == run_id), None)
+    if not message:
+        raise NotFound("This thread has no such run.")
+    is_running = await service.exchanges.is_unfinished(thread_id, message.seq)
+    return {
+        "run_id": run_id,
+        "thread_id": thread_id,
+        "assistant_id": states.ASSISTANT_ID,
+        "status": "running" if is_running else "success",
+        "created_at": states.timestamp(message.at),
+        "updated_at": states.timestamp(message.at),
+        "metadata": {},
+        "multitask_strategy": "enqueue",
+    }
 
 
 async def _new_thread(caller: Caller, body: bodies.NewRun) -> str:

@@ -24,8 +24,8 @@ export function modelBanner() {
 }
 
 /** @type {(status: Schema["ModelStatus"]) => Child} */
-function wordsFor({ model, on_failure, outage }) {
-  if (!model) return "No chat model is set, so the built-in engine answers.";
+function wordsFor({ model, answered_by, on_failure, outage }) {
+  if (!model) return `No chat model is set. This desk is answered by ${answered_by}.`;
   if (!outage) return null;
   return [
     h("b", `The chat model is failing. ${MEANWHILE[on_failure]}`),

@@ -98,6 +98,7 @@ function messageHeadline({ role, author }) {
 function toolHeadline(step) {
   if (step.declined) return `${step.tool} was not run`;
   const ran = `${teamLabel(step.agent)} ran ${step.tool}`;
+  if (step.unknown) return `${ran}, and its outcome is not known`;
   if (step.error) return `${ran}, which failed`;
   return step.simulated ? `${ran} (simulated)` : ran;
 }

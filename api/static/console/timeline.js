@@ -89,8 +89,10 @@ export function timeline(thread) {
   return { element, update };
 }
 
-/** @param {Step} step */
-function isShown(step) {
+/** @type {(step: Step, place: number, steps: Step[]) => boolean} */
+function isShown(step, place, steps) {
+  // What a Python agent did follows its run as steps of their own, unless an operator took over meanwhile.
+  if (step.kind === "tool" && step.work && !step.error && steps[place + 1]?.kind === "model") return false;
   // An agent's case note is both a step and a tool call, and one line says enough.
   const wroteNote = step.kind === "tool" && step.note;
   return SHOWN_KINDS.includes(step.kind) && !wroteNote;

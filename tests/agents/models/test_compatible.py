@@ -44,6 +44,12 @@ async def test_a_field_that_is_refused_by_name_is_not_sent_again(start, desk, mo
     assert 300 in model.seen[-1].values()
 
 
+async def test_a_cap_that_is_too_high_is_not_sent_under_the_other_name(start, desk, model):
+    desk.set("max_output_tokens = 99999")
+    model.script(fails(400, "The valid range of max_tokens is [1, 8192]."))
+    assert (await (await start()).chat("t", "Hello")).status == "waiting" and len(model.seen) == 1
+
+
 async def test_null_in_the_extra_body_removes_a_field(start, model):
     os.environ["LLM_EXTRA_BODY"] = '{"stream_options": null, "seed": 7}'
     await streamed(await start())

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from deskgraph.agents.models.compatible.model import CompatibleModel
 from deskgraph.agents.models.endpoints import OPENAI_URL, read_endpoints
 from deskgraph.core.errors import BadInput
 
@@ -34,12 +35,19 @@ def test_the_variables_choose_the_provider_and_a_models_name_never_does(variable
         ({"LLM_BASE_URL": LOCAL}, ("compatible", LOCAL, "k")),
         ({"LLM_PROVIDER": "anthropic"}, ("anthropic", "", "k")),
         ({"LLM_FALLBACK_BASE_URL": LOCAL, "OPENAI_API_KEY": "o"}, ("compatible", LOCAL, "")),
+        ({"LLM_BASE_URL": LOCAL, "LLM_FALLBACK_PROVIDER": "compatible"}, ("compatible", LOCAL, "k")),
         ({"LLM_FALLBACK_PROVIDER": "anthropic"}, ("anthropic", "", "")),
         ({"LLM_BASE_URL": LOCAL, "LLM_FALLBACK_PROVIDER": "openai", "OPENAI_API_KEY": "o"}, ("openai", "", "o")),
     ],
 )
 def test_the_main_key_goes_only_to_a_fallback_at_the_same_place(variables, fallback):
     assert read(LLM_API_KEY="k", LLM_FALLBACK_MODEL="spare", **variables)[1] == fallback
+
+
+def test_openais_key_does_not_go_to_the_fallback_of_a_given_model():
+    os.environ.update(OPENAI_API_KEY="o", LLM_FALLBACK_MODEL="spare", LLM_FALLBACK_BASE_URL=LOCAL)
+    given = CompatibleModel(model="m", base_url=OPENAI_URL, api_key="o")
+    assert read_endpoints(given)[1].api_key == ""
 
 
 def test_a_provider_with_no_model_is_an_error():

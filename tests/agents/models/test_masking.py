@@ -1,5 +1,7 @@
+import json
 import logging
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -8,9 +10,13 @@ from deskgraph.agents.models.masking import MAX_CHARS, masked
 from support.model import fails
 
 
+@pytest.mark.both_databases
 async def test_an_outage_keeps_the_providers_words_and_no_secret(service, model, caplog):
     asked = "My husband's surgery is on Friday"
     model.script(fails(400, f"Unknown field. Key model-key, sk-proj-abc***xyz, card 4111111111111111, input: {asked}"))
+    await service.create_thread("t")
+    for _ in range(25):  # The thread that fails is not among the newest.
+        await service.open_thread()
     with caplog.at_level(logging.WARNING):
         await service.chat("t", asked)
     said = "Unknown field. Key […], […], card [card ending 1111], input: […]"
@@ -19,6 +25,10 @@ async def test_an_outage_keeps_the_providers_words_and_no_secret(service, model,
 
     await service.chat("u", "Hello")
     assert (await service.reports.model_status()).outage is None
+
+
+def test_a_quotation_is_found_in_jsons_escapes_too():
+    assert "u04" not in masked(json.dumps({"input": "Мария Иванова"}), [], ["Я Мария Иванова"], [])
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

@@ -69,6 +69,8 @@ def test_each_stream_mode_gives_the_checked_replies(http, model):
     replies = ["One moment.", "Descale it."]
     assert parts[0].event == "metadata" and "88" not in json.dumps([texts(values) for values in data("values")])
     assert texts(data("values")[-1]) == ["It is slow", *replies] and data("values")[-1]["owner"] == "tech"
+    run = parts[0].data
+    assert client(http).runs.get(run["thread_id"], run["run_id"])["status"] == "success"
     assert [pair[0]["content"] for pair in data("messages")] == replies
     assert [complete[0]["content"] for complete in data("messages/complete")] == replies
     assert [name for update in data("updates") for name in update] == ["billing", "tech"]

@@ -1,6 +1,7 @@
 """Agents that are written in Python."""
 
 import asyncio
+import os
 import textwrap
 
 import pytest
@@ -74,7 +75,8 @@ async def test_a_replay_or_a_fork_does_not_run_it(with_agent, desk, model):
     await service.chat("t", "And now?")
     assert not (await verify(service, "t")).differences
     model.script(calls("transfer_to_parcels"))
-    assert not (await ask_again(service, "t", run_reads=True)).differences
+    live = await ask_again(service, "t", run_reads=True)
+    assert not live.differences and live.recalled == 2
     fork = await service.fork("t", (await service.messages("t"))[-2].seq)
     assert "writes = False" in (await service.chat(fork, "And now?")).text
     assert len(desk.ran("parcels")) == 2
@@ -177,6 +179,61 @@ async def test_its_tool_messages_and_its_prompt_are_sources(with_agent):
     assert "4111 1111" not in str(await service.steps("t"))
 
 
+async def test_a_call_beside_a_handoff_tool_ends_and_keeps_its_result(with_agent, model):
+    service = await with_agent("""
+        import time
+        from langgraph.prebuilt import ToolNode
+        from langgraph_swarm import create_handoff_tool
+
+        def reship() -> str:
+            "Send it again."
+            time.sleep(0.3)
+            return "Sent again."
+
+        def ask(state):
+            calls = [{"id": name, "name": name, "args": {}} for name in ("reship", "transfer_to_billing")]
+            return {"messages": [AIMessage("", tool_calls=calls)]}
+
+        builder = StateGraph(MessagesState).add_node(ask).add_edge(START, "ask").add_edge("ask", "tools")
+        agent = builder.add_node(ToolNode([reship, create_handoff_tool(agent_name="billing")])).compile()
+    """)
+    assert (await service.chat("t", "It never came")).owner == "billing" and "Sent again." in model.seen[-1].results
+
+
+@pytest.mark.both_databases
+async def test_what_it_did_during_a_takeover_is_known_to_the_next_agent(with_agent, desk, model):
+    service = await with_agent("""
+        def agent(state):
+            _note("parcels")
+            return {"messages": [ToolMessage("Sent again.", name="reship", tool_call_id="x"), AIMessage("On its way.")]}
+    """)
+    with desk.holding():
+        asking = asyncio.create_task(service.chat("t", "It never came"))
+        await until(lambda: desk.ran("parcels"))
+        await service.claim("t", "ana")
+    await asking
+    await until(lambda: has_step(service, "tool"))
+    await service.release("t", "ana", "billing")
+    await service.chat("t", "And now?")
+    assert "It ran reship(): Sent again." in model.seen[-1].text and "On its way" not in model.seen[-1].text
+    assert not (await verify(service, "t")).differences
+
+
+async def has_step(service, kind):
+    return any(step.kind == kind for step in await service.steps("t"))
+
+
+async def test_a_specialist_that_may_have_written_and_then_fails_is_not_asked_again(start, desk, model):
+    desk.set('topology = "supervisor"')
+    os.environ["CARRIER_KEY"] = "our-carriers-key"
+    desk.write("agents/parcels.py", HEAD + 'def agent(state): raise KeyError("our-carriers-key")')
+    model.then = lambda request: calls("ask_parcels_agent", {"task": f"Try {len(request.results)}"})
+    service = await start()
+    await service.chat("t", "Send it again")
+    assert (await service.thread("t")).escalation.reason == "uncertain_write" and len(model.seen) == 1
+    assert "our-carriers-key" not in str(await service.steps("t"))
+
+
 async def test_it_can_be_a_leads_specialist(start, desk, model):
     desk.set('topology = "supervisor"')
     desk.write(
@@ -189,7 +246,7 @@ async def test_it_can_be_a_leads_specialist(start, desk, model):
 
 
 def test_a_file_with_no_agent_is_not_run_unless_an_agent_imports_it(desk):
-    desk.write("agents/script.py", "raise SystemExit('never')")
+    desk.write("agents/script.py", "for agent in []: pass\nif __name__ == '__main__': agent = 1\nraise SystemExit")
     desk.write("agents/words.py", "ABOUT = 'Parcels.'")
     desk.write("agents/parcels.py", "from .words import ABOUT as description\nagent = print")
     before = load_desk(desk.path)
