@@ -35,6 +35,7 @@ class Abilities:
     phrases: Phrases
     chinese: bool
     company: str
+    is_in_python: bool = False  # What such an agent can do is not known, so its description alone speaks for it.
 
     def respond(self, question: Question) -> Response:
         """Respond to a question as this agent. Raises `CallsNeeded` until the calls for it have run."""

@@ -71,7 +71,7 @@ class BuiltinEngine(BaseChatModel):
         phrases = Phrases(escape(desk.settings.name), desk.settings.phrases, chinese=chinese)
         offered = {spec["function"]["name"]: spec["function"] for spec in specs}
 
-        def abilities(listed: Collection[str], offered_tools: dict[str, Tool]) -> Abilities:
+        def abilities(listed: Collection[str], offered_tools: dict[str, Tool], is_in_python: bool = False) -> Abilities:
             listed_tools = {name: tool for name, tool in self._desk_tools.items() if name in listed}
             return Abilities(
                 tools=listed_tools | offered_tools,
@@ -82,10 +82,11 @@ class BuiltinEngine(BaseChatModel):
                 phrases=phrases,
                 chinese=chinese,
                 company=desk.settings.name,
+                is_in_python=is_in_python,
             )
 
         others = [name for name in desk.agents if TRANSFER + name in offered or ask_name(name) in offered]
-        teams = {name: abilities(desk.agents[name].tools, {}) for name in others}
+        teams = {name: abilities(desk.agents[name].tools, {}, bool(desk.agents[name].code)) for name in others}
         is_lead = any(ask_name(name) in offered for name in others)
         if not is_lead:
             listed = set(desk.agents[agent].tools if agent in desk.agents else desk.functions)

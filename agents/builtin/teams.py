@@ -32,6 +32,8 @@ def team_for(question: Question, owner: str, teams: Mapping[str, Abilities], rou
 
 def _able_team(question: Question, preferred: str, teams: Mapping[str, Abilities], chances: Mapping[str, float]) -> str:
     """Return the preferred team, unless it has no way to answer or another team's tool fits far better."""
+    if teams[preferred].is_in_python:
+        return preferred
     scores = {}
     for name, abilities in teams.items():
         fit = abilities.requested_write(question) or abilities.best_lookup(question)

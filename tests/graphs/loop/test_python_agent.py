@@ -83,6 +83,13 @@ async def test_a_replay_or_a_fork_does_not_run_it(with_agent, desk, model):
     assert "agents/parcels.py" not in case_of("t", await service.steps("t"), service.desk)
 
 
+@pytest.mark.parametrize("topology", ["handoff", "supervisor"])
+async def test_the_built_in_engine_finds_it_by_its_description(start, desk, topology):
+    desk.set(f'topology = "{topology}"')
+    desk.write("agents/parcels.py", HEAD + ANSWERS)
+    assert "It is in Leeds." in (await (await start()).chat("t", "Where are my parcels?")).text
+
+
 async def test_one_that_does_not_write_runs_in_a_fork(with_agent):
     service = await with_agent(ANSWERS + "writes = False")
     await service.chat("t", "Where is it?")
