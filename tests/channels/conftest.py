@@ -5,16 +5,16 @@ import itertools
 import json
 import os
 import re
-import threading
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 from deskgraph.service import courier
 
+from support.loopback import LoopbackServer
 from support.running import serving
 
 
@@ -34,25 +34,15 @@ class Posted:
         return json.loads(self.body)
 
 
-class Receiver(ThreadingHTTPServer):
+class Receiver(LoopbackServer):
     """Keeps what is posted to it. `answer` gives the status, or the status and headers."""
 
-    daemon_threads = True
     request_queue_size = 128
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        super().__init__(_Handler)
         self.tried, self.taken = [], []
         self.answer = lambda posted: 200
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-
-    def close(self):
-        self.shutdown()
-        self.server_close()
-
-    def handle_error(self, request, client_address):
-        """Senders hang up on purpose."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -78,7 +68,13 @@ class _Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def listen():
     with ExitStack() as stack:
-        yield lambda: stack.enter_context(closing(Receiver()))
+
+        def start():
+            receiver = Receiver()
+            stack.callback(receiver.stop)
+            return receiver
+
+        yield start
 
 
 class Chatwoot:

@@ -5,8 +5,10 @@ import re
 import threading
 import time
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from itertools import pairwise
+
+from support.loopback import LoopbackServer
 
 TOKENS = {"prompt_tokens": 50, "completion_tokens": 5}
 DONE = "[DONE]"  # among a stream's chunks, it closes the stream
@@ -83,17 +85,15 @@ def malformed(messages):
     return None
 
 
-class ScriptedModel(ThreadingHTTPServer):
-    daemon_threads = True
+class ScriptedModel(LoopbackServer):
     request_queue_size = 2048
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_address[1]}/v1"
+        super().__init__(_Handler)
+        self.url += "/v1"
         self.lines, self.seen, self.refused = [], [], []
         self.is_strict = True
         self.then = lambda request: says("Is there more?")  # once the script has run out
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def script(self, *lines):
         self.lines += lines
@@ -104,13 +104,6 @@ class ScriptedModel(ThreadingHTTPServer):
             return fails(400, problem)
         self.seen.append(request)
         return self.lines.pop(0) if self.lines else self.then(request)
-
-    def stop(self):
-        self.shutdown()
-        self.server_close()
-
-    def handle_error(self, request, client_address):
-        """Callers hang up on purpose."""
 
 
 class _Handler(BaseHTTPRequestHandler):

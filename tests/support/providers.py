@@ -6,10 +6,11 @@ Every reply comes with sealed reasoning, where the protocol has any, and reports
 import base64
 import json
 import struct
-import threading
 import zlib
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from support.loopback import LoopbackServer
 
 SEAL = base64.b64encode(b"sealed reasoning!!").decode()
 THOUGHT = "A private thought."
@@ -146,22 +147,14 @@ class Heard:
         return json.loads(self.text)
 
 
-class ProviderServer(ThreadingHTTPServer):
-    daemon_threads = True
-
+class ProviderServer(LoopbackServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        super().__init__(_Handler)
         self.replies = []
         self.heard = []
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def script(self, *replies):
         self.replies += replies
-
-    def stop(self):
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -1,19 +1,16 @@
 """A web site on loopback whose pages a test writes, and which notes all that reaches it."""
 
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from support.loopback import LoopbackServer
 
 
-class Site(ThreadingHTTPServer):
-    daemon_threads = True
-
+class Site(LoopbackServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.host = f"127.0.0.1:{self.server_address[1]}"
-        self.url = f"http://{self.host}"
+        super().__init__(_Handler)
         self.pages = {}  # by path: HTML, or (status, headers, text), or None to hang up, or an event to do so after
         self.requests, self.connections = [], 0
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     @property
     def writes(self):
@@ -22,13 +19,6 @@ class Site(ThreadingHTTPServer):
     def verify_request(self, request, client_address):
         self.connections += 1
         return True
-
-    def handle_error(self, request, client_address):
-        """Browsers hang up."""
-
-    def stop(self):
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):
