@@ -1,5 +1,6 @@
 """The history that agents share. Its entries are plain dicts in LangChain's form, so Studio shows them as messages."""
 
+from collections.abc import Sequence
 from typing import Literal, NotRequired, TypedDict
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
@@ -57,6 +58,11 @@ def task_entry(text: str) -> Entry:
 def is_customers(entry: Entry) -> bool:
     """Say whether the customer wrote this entry."""
     return entry["type"] == "human" and "origin" not in entry
+
+
+def last_question(history: Sequence[Entry]) -> str:
+    """Return what the customer wrote last, or "" if they have not written."""
+    return next((entry["content"] for entry in reversed(history) if is_customers(entry)), "")
 
 
 def size(entry: Entry) -> int:

@@ -9,8 +9,8 @@ from deskgraph.checkpoints.database import Tx, marks
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.step_parts import BaseStep
 from deskgraph.core.steps import KIND_NAMES, CorrectionStep, MessageStep, Step, is_message_from, read_stored_step
+from deskgraph.core.vocabulary import ALL
 
-ALL = 1 << 30  # A limit that no thread reaches.
 OneKind = TypeVar("OneKind", bound=BaseStep)
 Kinds = Sequence[type[BaseStep]]
 

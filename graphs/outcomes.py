@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from deskgraph.core.vocabulary import HUMAN
+
 
 @dataclass(frozen=True)
 class Replied:
@@ -34,3 +36,8 @@ class AwaitApproval:
 
 
 Outcome = Replied | Transfer | Escalate | AwaitApproval
+
+
+def transfer_to(team: str, reason: str, call_id: str | None = None) -> Transfer | Escalate:
+    """Make the outcome of a transfer that was asked for. One to `human` calls a person."""
+    return Escalate("requested", reason, call_id) if team == HUMAN else Transfer(team, reason, call_id)

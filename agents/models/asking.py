@@ -11,7 +11,7 @@ from dataclasses import replace
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 
-from deskgraph.agents.history import to_langchain
+from deskgraph.agents.history import last_question, to_langchain
 from deskgraph.agents.models.calls import new_call_id
 from deskgraph.agents.models.client import Client
 from deskgraph.agents.models.endpoints import Endpoint, agents_endpoint
@@ -36,7 +36,7 @@ class Models:
         self.endpoints = endpoints
         self.engine = engine
         self._desk = desk
-        self._clients: dict[tuple[str | None, str | None], list[Client]] = {}
+        self._clients: list[Client] = []
         self._connecting = threading.Lock()
 
     def clients(self) -> list[Client]:
@@ -44,13 +44,13 @@ class Models:
         with self._connecting:
             if self.endpoints and not self._clients:
                 self._clients = self._make_clients()
-        return list(dict.fromkeys(client for clients in self._clients.values() for client in clients))
+        return self._clients
 
     async def close(self) -> None:
         """Close the clients' connections. They are made again if a model is asked afterwards."""
-        for client in self.clients() if self._clients else []:
+        for client in self._clients:
             await client.close()
-        self._clients = {}
+        self._clients = []
 
     async def ask(self, request: Request) -> ModelReply:
         """Get a reply from the chat model or its fallback, or from the built-in engine if the desk has neither.
@@ -98,34 +98,33 @@ class Models:
             ms=milliseconds_since(started),
         )
 
-    def _make_clients(self) -> dict[tuple[str | None, str | None], list[Client]]:
-        """List the clients to ask in turn, for each provider and model that agents name. Equal ones are shared."""
-        made: list[Client] = []
-
-        def client_for(endpoint: Endpoint) -> Client:
-            if not any(client.endpoint == endpoint for client in made):
-                made.append(Client(endpoint, self._desk.settings))
-            return next(client for client in made if client.endpoint == endpoint)
-
-        clients = {}
-        for choice in [(None, None), *((agent.provider, agent.model) for agent in self._desk.agents.values())]:
-            endpoints = [agents_endpoint(self.endpoints, *choice), *self.endpoints[1:]]
-            clients[choice] = list(dict.fromkeys(map(client_for, endpoints)))
+    def _make_clients(self) -> list[Client]:
+        """Make one client for each model that the desk or one of its agents names."""
+        agents = self._desk.agents.values()
+        agents_own = [agents_endpoint(self.endpoints, agent.provider, agent.model) for agent in agents]
+        clients: list[Client] = []
+        for endpoint in [*self.endpoints, *agents_own]:
+            if not any(client.endpoint == endpoint for client in clients):
+                clients.append(Client(endpoint, self._desk.settings))
         return clients
 
     async def _clients_for(self, request: Request) -> list[Client]:
+        """Return the clients to ask in turn: the agent's own model or the main one, and then the fallback."""
         if not self._clients:
             try:
                 await asyncio.to_thread(self.clients)
             except BadInput as error:  # A short command finds this out only now.
                 log.error("The model cannot be set up.", extra={"error": str(error)})
                 raise Outage(["not set up"], str(error)) from None
-        return self._clients[request.provider, request.model]
+        endpoints = [agents_endpoint(self.endpoints, request.provider, request.model), *self.endpoints[1:]]
+        clients = [client for endpoint in endpoints for client in self._clients if client.endpoint == endpoint]
+        return list(dict.fromkeys(clients))  # The agent's own model may be the fallback.
 
     async def _ask_client(self, client: Client, request: Request, failures: list[str], others: int) -> ModelReply:
         """Ask one model, unless it is resting. `others` says how many are left to ask after it. Raises `Fault`."""
         breaker = client.breaker
-        if not breaker.allows(request.last_question):
+        question = last_question(request.history)
+        if not breaker.allows(question):
             failures.append("resting after failures")
             raise Fault(failures[-1], said=breaker.last_said)
         # The time is shared among the models that are left, so that one which hangs leaves some for the next.
@@ -141,7 +140,7 @@ class Models:
             reply = await attempts.until_reply(now + queue_seconds)
         except Fault as fault:
             if fault.endpoints_fault:
-                breaker.failed(request.thread_id, request.last_question)
+                breaker.failed(request.thread_id, question)
                 breaker.last_said = fault.said
             raise
         breaker.worked()

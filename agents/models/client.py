@@ -92,7 +92,10 @@ class Client:
             try:
                 reply = await self._exchange(request, messages, options)
             except Fault as fault:
-                left_out |= _extras_refused_by(fault)
+                newly_refused = _extras_refused_by(fault) - left_out
+                if not newly_refused:
+                    raise
+                left_out |= newly_refused
                 refused = (messages, options)
                 messages, options = self._prepare(request, history, left_out)
                 if (messages, options) == refused:

@@ -83,12 +83,18 @@ def agents_endpoint(endpoints: Sequence[Endpoint], provider: str | None, model: 
     main = endpoints[0]
     if not model:
         return main
+    provider = _provider_named(provider or "")
     if not provider:
         return main if main.given is not None else replace(main, model=model)
     for endpoint in endpoints:
         if endpoint.provider == provider:
             return replace(endpoint, model=model)
     return Endpoint(provider, model)
+
+
+def _provider_named(name: str) -> str:
+    """Spell a provider's name as LangChain does."""
+    return name.strip().lower().replace("-", "_")
 
 
 def _read(prefix: str) -> Endpoint | None:
@@ -99,7 +105,7 @@ def _read(prefix: str) -> Endpoint | None:
             if variable(name):
                 raise BadInput(f"{name} is set, but {prefix}MODEL is not. Name the model, or unset {name}.")
         return None
-    provider = variable(f"{prefix}PROVIDER").lower().replace("-", "_")
+    provider = _provider_named(variable(f"{prefix}PROVIDER"))
     extra_body = _read_extra_body(f"{prefix}EXTRA_BODY")
     return Endpoint(provider, model, variable(f"{prefix}BASE_URL"), variable(f"{prefix}API_KEY"), extra_body)
 

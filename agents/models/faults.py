@@ -65,9 +65,9 @@ def _fault_by_kind(errors: list[BaseException], status: int, text: str) -> Fault
     error = errors[0]
     if _BAD_CALL.search(text) or isinstance(error, OutputParserException):
         return Fault("a bad tool call", "tell", endpoints_fault=False)
-    if isinstance(error, ContextOverflowError) or status == 413 or (status != 429 and _TOO_LONG.search(text)):
-        return Fault("prompt too long", "shorten", endpoints_fault=False)
-    if status == 429 and "Request too large" in text:  # OpenAI and Groq: it is above a whole minute's tokens.
+    # A 429 is about a prompt's length only where OpenAI or Groq finds it above a whole minute's tokens.
+    says_too_long = "Request too large" in text if status == 429 else bool(_TOO_LONG.search(text))
+    if isinstance(error, ContextOverflowError) or status == 413 or says_too_long:
         return Fault("prompt too long", "shorten", endpoints_fault=False)
     if "insufficient_quota" in text:
         return Fault("out of quota", "none")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from deskgraph.agents.history import Entry, is_customers
+from deskgraph.agents.history import Entry
 from deskgraph.core.step_parts import ToolCall
 from deskgraph.core.vocabulary import Json
 from deskgraph.tools.tool import Tool, name_for_models
@@ -30,11 +30,6 @@ class Request:
     def specs(self) -> list[Json]:
         """Describe the tools as the model is shown them."""
         return [tool.spec(self.customer_id) for tool in self.tools.values()]
-
-    @property
-    def last_question(self) -> str:
-        """Return what the customer wrote last."""
-        return next((entry["content"] for entry in reversed(self.history) if is_customers(entry)), "")
 
     def with_real_names(self, calls: list[ToolCall]) -> list[ToolCall]:
         """Put each tool's own name in a model's calls, where the model was shown another."""

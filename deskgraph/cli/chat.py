@@ -12,12 +12,12 @@ from deskgraph.cli.storage import check_desk
 from deskgraph.cli.terminal import err, out, print_json, safe
 from deskgraph.core.errors import BadInput, NotFound
 from deskgraph.core.tasks import in_own_thread
+from deskgraph.core.vocabulary import ALL
 from deskgraph.service.answers import Answer, Handoff, Message
 from deskgraph.service.customers import Incoming
 from deskgraph.service.service import Service
 
 _COLOURS = {"agent": "bold cyan", "operator": "bold green", "notice": "bold yellow"}
-_ALL_MESSAGES = 1 << 30
 _MAX_MISSED_MESSAGES = 10
 
 
@@ -101,7 +101,7 @@ class _Conversation:
         if self._args.json:
             return
         with suppress(NotFound):  # The thread does not exist until its first message.
-            messages = await self._service.messages(self.thread_id, after=self._last_shown_seq, limit=_ALL_MESSAGES)
+            messages = await self._service.messages(self.thread_id, after=self._last_shown_seq, limit=ALL)
             missed = [message for message in messages if message.role != "customer"]
             for message in missed[-_MAX_MISSED_MESSAGES:]:
                 self._show(message)

@@ -7,6 +7,9 @@ Json = dict[str, Any]
 # The owner of a thread that a person has, or that waits for one.
 HUMAN = "human"
 
+# A limit on steps or messages that no thread reaches.
+ALL = 1 << 30
+
 Status = Literal["open", "waiting", "claimed", "approval", "closed"]
 
 # Who wrote a message. A notice is a fixed line from the desk itself.

@@ -169,7 +169,7 @@ def _read_markdown_agent(
         tools=tuple(dict.fromkeys([*front.tools, *implied])),
         handoffs=tuple(other for other in dict.fromkeys(handoffs) if other != HUMAN),
         model=front.model,
-        provider=front.provider.strip().lower().replace("-", "_") if front.provider else None,
+        provider=front.provider,
         policy=read_text(reviewers[reviewer]).strip() if reviewer else None,
     )
 

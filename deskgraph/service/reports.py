@@ -74,11 +74,17 @@ class Reports:
     async def model_status(self) -> ModelStatus:
         """Say whether the chat model is answering."""
         model = self._runtime.chat_model
-        await indexer.catch_up(self._db)
-        found = await self._db.read(outages.current) if model else None
-        outage = LastOutage(thread_id=found[0], at=found[1].at, cause=found[1].cause) if found else None
+        outage = await self._last_outage() if model else None
         on_failure = self._runtime.desk.settings.on_model_failure
         return ModelStatus(model=model, answered_by=self._runtime.answered_by, on_failure=on_failure, outage=outage)
+
+    async def _last_outage(self) -> LastOutage | None:
+        await indexer.catch_up(self._db)
+        found = await self._db.read(outages.current)
+        if not found:
+            return None
+        thread_id, step = found
+        return LastOutage(thread_id=thread_id, at=step.at, cause=step.cause)
 
     async def corrections(self) -> list[Example]:
         """List operators' corrections of the router."""

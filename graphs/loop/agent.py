@@ -53,7 +53,8 @@ async def run_agent(assignment: Assignment) -> Outcome:
         if reply.text:
             refused.clear()
             record_message(assignment, reply)
-            if reply.calls:  # The customer sees the text at once, and need not wait for the calls.
+            # The customer sees the text at once, and need not wait for the calls.
+            if reply.calls and assignment.role.faces_customer:
                 await track.context.recorder.save()
         if reply.escalation:
             return Escalate(reply.escalation)

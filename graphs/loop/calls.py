@@ -7,12 +7,11 @@ from itertools import groupby
 
 from deskgraph.core.step_parts import ToolCall, ToolResult
 from deskgraph.core.steps import ToolStep
-from deskgraph.core.vocabulary import HUMAN
 from deskgraph.graphs.loop.assignment import Assignment
 from deskgraph.graphs.loop.checked_call import CheckedCall, check_call, result_step
 from deskgraph.graphs.loop.view import call_context
 from deskgraph.graphs.loop.writes import handle_write
-from deskgraph.graphs.outcomes import Escalate, Transfer
+from deskgraph.graphs.outcomes import Escalate, Transfer, transfer_to
 from deskgraph.graphs.state import CallFields
 from deskgraph.tools.running import run_read
 from deskgraph.tools.teamwork import transfer_name
@@ -39,7 +38,7 @@ async def run_calls(
             elif transfer:
                 raise ToolError("Only the first transfer in a reply counts.")
             else:
-                transfer = _as_transfer(checked, checked.tool.transfers_to)
+                transfer = transfer_to(checked.tool.transfers_to, checked.args["reason"], checked.id)
         except ToolError as error:
             asked = CallFields(id=call["id"], agent=agent, tool=call["name"], args=call["args"])
             track.record(result_step(asked, ToolResult.failure(str(error))))
@@ -62,17 +61,11 @@ def _transfer_by_command(
     for step in assignment.track.context.recorder.steps:
         if not (isinstance(step, ToolStep) and step.goto and step.id in call_ids):
             continue
-        reason = f"The tool {step.tool} asked for it."
         if transfer_name(step.goto) in tools:
-            return Escalate("requested", reason) if step.goto == HUMAN else Transfer(step.goto, reason)
+            return transfer_to(step.goto, f"The tool {step.tool} asked for it.")
         if step.goto != assignment.agent.name:
             log.warning("A tool's Command goes where its agent cannot transfer to.", extra={"tool": step.tool})
     return None
-
-
-def _as_transfer(call: CheckedCall, team: str) -> Transfer | Escalate:
-    reason = call.args["reason"]
-    return Escalate("requested", reason, call.id) if team == HUMAN else Transfer(team, reason, call.id)
 
 
 async def _run_reads(assignment: Assignment, calls: Sequence[CheckedCall], run_teamwork: RunTeamwork) -> None:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from deskgraph.agents.history import is_customers
+from deskgraph.agents.history import last_question
 from deskgraph.core.step_parts import AGENT_FILE, AgentWork, ModelReply, ToolCall, ToolResult
 from deskgraph.core.steps import ModelStep, RejectionStep, ToolStep
 from deskgraph.core.text import shorten
@@ -14,7 +14,7 @@ from deskgraph.graphs.loop.python_run import run_code
 from deskgraph.graphs.loop.replies import check_reply, record_message
 from deskgraph.graphs.loop.view import grounds_of
 from deskgraph.graphs.loop.writes import write_once
-from deskgraph.graphs.outcomes import Escalate, Outcome, Replied, Transfer
+from deskgraph.graphs.outcomes import Escalate, Outcome, Replied, transfer_to
 from deskgraph.graphs.state import CallFields
 from deskgraph.tools.tool import Tool
 
@@ -62,8 +62,7 @@ def _occasion(assignment: Assignment) -> Json:
     history = assignment.track.state["messages"]
     if assignment.role is Role.SPECIALIST:
         return {"task": history[0]["content"]}
-    asked = next((entry["content"] for entry in reversed(history) if is_customers(entry)), "")
-    return {"message": shorten(asked, 100), "handoffs": assignment.track.state["handoffs"]}
+    return {"message": shorten(last_question(history), 100), "handoffs": assignment.track.state["handoffs"]}
 
 
 async def _take_steps(
@@ -100,9 +99,6 @@ def _as_escalation(rejection: RejectionStep) -> Escalate:
 
 
 def _as_transfer(assignment: Assignment, team: str, call: ToolCall, texts: list[str]) -> Outcome:
-    reason = str(call["args"].get("reason") or "")
-    if team == HUMAN:
-        return Escalate("requested", reason, call["id"])
-    if assignment.role is Role.SPECIALIST:  # Only the lead can pass work on.
+    if assignment.role is Role.SPECIALIST and team != HUMAN:  # Only the lead can pass work on.
         return Replied("\n\n".join([*texts, f"This is a task for {team}."]))
-    return Transfer(team, reason, call["id"])
+    return transfer_to(team, str(call["args"].get("reason") or ""), call["id"])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from deskgraph.core.errors import NotFound
-from deskgraph.core.vocabulary import Json
+from deskgraph.core.vocabulary import ALL, Json
 from deskgraph.service.answers import Message
 from deskgraph.service.records import Summary
 from deskgraph.service.service import Service
@@ -13,12 +13,11 @@ from deskgraph.service.service import Service
 GRAPH_ID = "deskgraph"
 ASSISTANT_ID = str(uuid.uuid5(uuid.NAMESPACE_URL, GRAPH_ID))
 METADATA = {"graph_id": GRAPH_ID, "assistant_id": ASSISTANT_ID}
-_ALL = 2**30
 
 
 async def read_conversation(service: Service, thread_id: str) -> list[Message]:
     """Read all of a thread's messages, oldest first."""
-    return await service.messages(thread_id, limit=_ALL)
+    return await service.messages(thread_id, limit=ALL)
 
 
 def as_message(thread_id: str, message: Message) -> Json:
