@@ -16,8 +16,10 @@ _SUSPECT = re.compile(
     r"|\[desk",
     re.IGNORECASE,
 )
-# All the text is checked again for each sentence, so the rest of a longer reply comes in one piece.
-_MAX_STREAMED_CHARS = 20_000
+# Each check reads all the text. So a long reply is looked at again only once it has grown by a fifth, which keeps the
+# whole work in proportion to its length.
+_LONG_REPLY_CHARS = 1000
+_GROWTH = 1.2
 
 
 class Gate:
@@ -27,11 +29,13 @@ class Gate:
         self._unfounded = unfounded
         self._show = show
         self._checked = ""
+        self._chars_seen = 0
 
     def __call__(self, written: str) -> None:
         """Take all the text so far, and show what is safe. That extends what was shown before, or takes it back."""
-        if len(written) > _MAX_STREAMED_CHARS:
+        if _LONG_REPLY_CHARS < self._chars_seen <= len(written) < self._chars_seen * _GROWTH:
             return
+        self._chars_seen = len(written)
         text = _finished_sentences(written)
         if text == self._checked:
             return

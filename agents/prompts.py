@@ -30,6 +30,7 @@ LEAD = (
     "and give each every fact that its task needs. Then answer the customer yourself."
 )
 
+NOT_RUN_AGAIN = "[The same call was made earlier in this turn. It did not run again, and this is the first result.]"
 PERSON_TOOK_OVER = "A person on the team has taken over."
 CLOSED = "An operator closed the conversation here."
 DRAFT_WANTED = "An operator has this thread and wants a draft of the next reply. Write it. Do not transfer to human."

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from deskgraph.agents.grounding import figures
+from deskgraph.agents.grounding.ids import record_ids
+from deskgraph.agents.grounding.sources import latest_figures, sources
 from deskgraph.agents.history import Entry, is_customers, size
 from deskgraph.core.text import shorten
 
@@ -101,7 +102,7 @@ def _digest(older: Sequence[Entry]) -> Entry:
             settled.append(f"{name} returned: {shorten(text, _SETTLED_LINE_CHARS)}")
         elif is_customers(entry):
             # The opening message lasts, and so does one that names a person or a record.
-            if not settled or _NAMES_SOMEONE.search(text) or figures.record_ids(text):
+            if not settled or _NAMES_SOMEONE.search(text) or record_ids(text):
                 settled.append(f"The customer wrote: {shorten(text, _SETTLED_LINE_CHARS)}")
             else:
                 recent.append(f"The customer wrote: {shorten(text, _RECENT_LINE_CHARS)}")
@@ -115,7 +116,7 @@ def _digest(older: Sequence[Entry]) -> Entry:
         "content": "\n- ".join(["Earlier in this conversation, in short:", *settled, *recent]),
         "settled": settled,
         "recent": recent,
-        "grounds": figures.latest_figures(figures.sources(older), _MOST_FIGURES),
+        "grounds": latest_figures(sources(older), _MOST_FIGURES),
     }
 
 

@@ -1,6 +1,8 @@
 """Works out who is calling, and what they may do. A route asks for a `Customer`, `Staff` or `Admin`."""
 
 import hmac
+from collections.abc import AsyncIterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -9,6 +11,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from deskgraph.api.guards import is_own_origin
 from deskgraph.core.errors import BadInput, Forbidden, Unauthorized
+from deskgraph.service.customers import TokenHolder
 from deskgraph.service.service import Service
 
 _bearer = HTTPBearer(auto_error=False, description="The API key, an operator's key, or a thread's token.")
@@ -104,8 +107,22 @@ Staff = Annotated[Caller, Depends(as_staff)]
 Admin = Annotated[Caller, Depends(as_admin)]
 
 
-async def admit_message(request: Request, caller: Caller, thread_id: str, customer_id: str | None) -> None:
-    """Check that a caller may send a customer's message to this thread, and count it against their rate limit."""
+async def _as_listener(caller: Customer, service: OurService) -> AsyncIterator[Caller]:
+    """Count a customer's event stream until its response has ended."""
+    with nullcontext() if caller.is_staff else service.access.event_stream(caller.name):
+        yield caller
+
+
+Listener = Annotated[Caller, Depends(_as_listener)]
+
+
+async def admit_message(
+    request: Request, caller: Caller, thread_id: str, customer_id: str | None
+) -> TokenHolder | None:
+    """Check that a caller may send a customer's message to this thread, and count it against their rate limit.
+
+    Returns the message's `sender`.
+    """
     service = await _service(request)
     if customer_id is not None and caller.kind != "admin":
         raise Forbidden("Only the API key may say who the customer is.")
@@ -114,14 +131,18 @@ async def admit_message(request: Request, caller: Caller, thread_id: str, custom
         if not thread.parent:
             raise Forbidden("An operator writes as the customer only in a fork.")
     await limit_rate(request, caller)
+    return TokenHolder(caller.secret, _address_of(request)) if caller.kind == "token" else None
 
 
 async def limit_rate(request: Request, caller: Caller) -> None:
     """Count a customer's request. A token is counted by its thread, so that a new token brings no new allowance."""
     if not caller.is_staff:
         service = await _service(request)
-        address = request.client.host if request.client else ""
-        await service.access.count_request(address, caller.name)
+        await service.access.count_request(_address_of(request), caller.name)
+
+
+def _address_of(request: Request) -> str:
+    return request.client.host if request.client else ""
 
 
 async def is_still_valid(service: Service, caller: Caller) -> bool:

@@ -9,7 +9,8 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from deskgraph.agents.grounding.figures import Grounds, sources
+from deskgraph.agents.grounding.figures import Grounds
+from deskgraph.agents.grounding.sources import sources
 from deskgraph.core.steps import ModelStep, PromptStep
 from deskgraph.core.text import shorten
 from deskgraph.desk.load import load_desk

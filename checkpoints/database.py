@@ -53,6 +53,8 @@ class Tx(ABC):
 class Database(ABC):
     """Runs `work(tx, ...)` in one transaction, off the event loop. It raises `Unavailable` when it cannot."""
 
+    failed_at = 0.0  # When it last raised `Unavailable`, by `time.monotonic`.
+
     @abstractmethod
     async def read(self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run work that only reads, on one snapshot of the database."""

@@ -3,10 +3,13 @@
 It runs apart from the turns. Each thread's `indexed` column says how far it has got, so no step is counted twice.
 """
 
+from contextlib import suppress
+
 from deskgraph.checkpoints import gaps, journal, search, tallies, threads
 from deskgraph.checkpoints.database import Database, Tx
 from deskgraph.checkpoints.tallies import Tally
 from deskgraph.checkpoints.threads import Thread
+from deskgraph.core.errors import Unavailable
 from deskgraph.core.steps import CommentStep, MessageStep, NoteStep, ToolStep
 
 BATCH = 100
@@ -20,6 +23,12 @@ async def catch_up(db: Database) -> None:
         if len(behind) < BATCH:
             return
         after = max(behind)
+
+
+async def catch_up_if_possible(db: Database) -> None:
+    """Catch up before a report or a search. On a full disk, those go on from what has been indexed so far."""
+    with suppress(Unavailable):
+        await catch_up(db)
 
 
 def _behind(tx: Tx, after: int) -> dict[int, str]:

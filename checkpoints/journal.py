@@ -4,11 +4,19 @@ import json
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from deskgraph.checkpoints import corrections, threads, timers
+from deskgraph.checkpoints import corrections, keys, threads, timers
 from deskgraph.checkpoints.database import Tx, marks
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.step_parts import BaseStep
-from deskgraph.core.steps import KIND_NAMES, CorrectionStep, MessageStep, Step, is_message_from, read_stored_step
+from deskgraph.core.steps import (
+    KIND_NAMES,
+    CorrectionStep,
+    CustomerStep,
+    MessageStep,
+    Step,
+    is_message_from,
+    read_stored_step,
+)
 from deskgraph.core.vocabulary import ALL
 
 OneKind = TypeVar("OneKind", bound=BaseStep)
@@ -33,6 +41,8 @@ def append(tx: Tx, thread: Thread, steps: Sequence[Step], *, turn: int = 0) -> T
             tx.run("INSERT INTO message_ids VALUES (?, ?, ?)", thread.id, step.message_id, seq)
         if isinstance(step, CorrectionStep):
             corrections.add(tx, thread.id, step)
+        if isinstance(step, CustomerStep):  # Whoever was given a token before the sign-in may be someone else.
+            keys.revoke_tokens(tx, thread.id)
     rows = [
         (thread.id, step.seq, step.turn, step.path, step.kind, step.at, _encode(step.own_fields())) for step in stored
     ]
@@ -74,6 +84,12 @@ def has_earlier(tx: Tx, thread_id: str, seq: int, kinds: Kinds) -> bool:
     """Say whether a step of one of these kinds comes before `seq`."""
     select = f"SELECT 1 FROM steps WHERE thread_id = ? AND seq < ? AND kind IN ({marks(kinds)}) LIMIT 1"
     return bool(tx.value(select, thread_id, seq, *_names(kinds)))
+
+
+def recent_chars(tx: Tx, thread_id: str, steps: int) -> int:
+    """Count the characters that the thread's last steps are stored in."""
+    last_steps = "SELECT data FROM steps WHERE thread_id = ? ORDER BY seq DESC LIMIT ?"
+    return int(tx.value(f"SELECT sum(length(data)) FROM ({last_steps}) AS recent", thread_id, steps) or 0)
 
 
 def with_message_id(tx: Tx, thread_id: str, message_id: str) -> MessageStep | None:

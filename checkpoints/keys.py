@@ -1,10 +1,10 @@
-"""Thread tokens, operators' keys and rate limits. Only hashes are stored."""
+"""Thread tokens and operators' keys. Only hashes are stored."""
 
 import hashlib
 import secrets
 
 from deskgraph.checkpoints.database import Tx
-from deskgraph.core.errors import Conflict, NotFound, TooMany, suggest
+from deskgraph.core.errors import Conflict, NotFound, Unauthorized, suggest
 
 TOKEN_PREFIX = "dgt_"
 OPERATOR_PREFIX = "dgo_"
@@ -22,10 +22,17 @@ def add_token(tx: Tx, thread_id: str, lifetime: float) -> str:
     return token
 
 
-def thread_of(tx: Tx, token: str) -> str | None:
-    """Return the id of a token's thread, or None if the token is unknown or has expired."""
+def thread_of(tx: Tx, token: str) -> str:
+    """Return the id of a token's thread. Raises `Unauthorized` if the token is no longer valid."""
     found: str | None = tx.value("SELECT thread_id FROM tokens WHERE hash = ? AND expires_at > ?", _hash(token), tx.now)
+    if not found:
+        raise Unauthorized("The token has expired, a customer has signed in, or its thread is gone. Get a new one.")
     return found
+
+
+def revoke_tokens(tx: Tx, thread_id: str) -> None:
+    """Delete all of a thread's tokens."""
+    tx.run("DELETE FROM tokens WHERE thread_id = ?", thread_id)
 
 
 def add_operator(tx: Tx, name: str) -> str:
@@ -53,19 +60,6 @@ def revoke_operator(tx: Tx, name: str) -> None:
         raise NotFound(f'There is no operator "{name}".{suggest(name, operators(tx))}')
 
 
-def spend(tx: Tx, kind: str, who: str, per_minute: int) -> None:
-    """Count one request against this minute's allowance. Raises `TooMany` once that is used up."""
-    used = tx.value(
-        "INSERT INTO rates VALUES (?, ?, 1) ON CONFLICT (who, minute) DO UPDATE SET used = rates.used + 1"
-        " RETURNING used",
-        _hash(f"{kind} {who}"),
-        int(tx.now // 60),
-    )
-    if used > per_minute:
-        raise TooMany(f"More than {per_minute} requests in a minute from this {kind}. Wait a minute, then resend.")
-
-
 def forget_expired(tx: Tx) -> None:
-    """Delete expired tokens, and the counts of past minutes."""
+    """Delete expired tokens."""
     tx.run("DELETE FROM tokens WHERE expires_at < ?", tx.now)
-    tx.run("DELETE FROM rates WHERE minute < ?", int(tx.now // 60) - 1)

@@ -55,8 +55,8 @@ def park_turns(tx: Tx, thread: Thread) -> Thread:
     return journal.append(tx, thread, held)
 
 
-def acquire(tx: Tx, thread_id: str) -> Lease | None:
-    """Take a thread's lease. Returns None while another holder is alive. The caller has locked the thread."""
+def acquire(tx: Tx, thread_id: str, *, from_the_dead: bool) -> Lease | None:
+    """Take a thread's lease if it is free, or with `from_the_dead` if it has run out. The caller locks the thread."""
     token = secrets.token_hex(8)
     taken = tx.run(
         "INSERT INTO leases VALUES (?, ?, ?) ON CONFLICT (thread_id) DO UPDATE"
@@ -64,7 +64,7 @@ def acquire(tx: Tx, thread_id: str) -> Lease | None:
         thread_id,
         token,
         tx.now + LIFETIME,
-        tx.now,
+        tx.now if from_the_dead else -1,
     )
     return Lease(thread_id, token) if taken else None
 
@@ -85,17 +85,28 @@ def release(tx: Tx, lease: Lease) -> None:
     tx.run("DELETE FROM leases WHERE thread_id = ? AND token = ?", lease.thread_id, lease.token)
 
 
+def give_back(tx: Tx, lease: Lease, turn: int) -> None:
+    """Leave a turn to another process. This attempt does not count against it."""
+    if is_held(tx, lease):
+        tx.run("UPDATE queue SET attempts = attempts - 1 WHERE thread_id = ? AND turn = ?", lease.thread_id, turn)
+        release(tx, lease)
+
+
 def wanted(tx: Tx, held: Sequence[Lease]) -> set[tuple[str, int]]:
     """Return the lease's token and the turn of everything that is still queued under these leases."""
     select = f"SELECT token, turn FROM leases JOIN queue USING (thread_id) WHERE thread_id IN ({marks(held)})"
     return {(token, turn) for token, turn in tx.rows(select, *(lease.thread_id for lease in held))}
 
 
-def orphans(tx: Tx) -> list[str]:
-    """Return the threads that have a queued turn and no living holder, the longest abandoned first."""
+def orphans(tx: Tx) -> dict[str, int]:
+    """Return the threads that have a queued turn and no living holder, each with the attempts made at that turn.
+
+    Those with the fewest come first, and among them the longest abandoned.
+    """
     rows = tx.rows(
-        "SELECT DISTINCT thread_id, coalesce(expires_at, 0) AS since FROM queue LEFT JOIN leases USING (thread_id)"
-        " WHERE expires_at IS NULL OR expires_at < ? ORDER BY since LIMIT 1000",
+        "SELECT thread_id, max(attempts) FROM queue LEFT JOIN leases USING (thread_id)"
+        " WHERE expires_at IS NULL OR expires_at < ?"
+        " GROUP BY thread_id ORDER BY 2, max(coalesce(expires_at, 0)) LIMIT 1000",
         tx.now,
     )
-    return [thread_id for thread_id, _ in rows]
+    return dict(rows)

@@ -12,13 +12,25 @@ if TYPE_CHECKING:
     from deskgraph.runtime.embedded_graph import build_graph
     from deskgraph.service.answers import Answer, Handoff, Message, Source
     from deskgraph.service.service import Service
+    from deskgraph.tools.tool import OutcomeUnknown
 
-__all__ = ["Answer", "DeskgraphError", "Handoff", "Message", "Service", "Source", "build_graph", "create_app"]
+__all__ = [
+    "Answer",
+    "DeskgraphError",
+    "Handoff",
+    "Message",
+    "OutcomeUnknown",
+    "Service",
+    "Source",
+    "build_graph",
+    "create_app",
+]
 
 _HOMES = {
     "build_graph": "runtime.embedded_graph",
     "create_app": "api.app",
     "DeskgraphError": "core.errors",
+    "OutcomeUnknown": "tools.tool",
     "Service": "service.service",
 }
 

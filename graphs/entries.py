@@ -67,7 +67,9 @@ def _result(step: ToolStep, state: State) -> Entry:
     entry: Entry = {"type": "tool", "tool_call_id": step.id, "name": step.tool, "content": step.result}
     if step.error:
         entry["status"] = "error"
-    if step.writes or step.identifies:
+    if step.repeat:
+        entry["content"] += f"\n{prompts.NOT_RUN_AGAIN}"
+    elif step.writes or step.identifies:
         entry["effect"] = "wrote" if step.writes else "identified"
     # A call that was approved can be `declined` too, as when the desk no longer has its tool.
     if step.declined and state["decision"] and not state["decision"]["approve"]:

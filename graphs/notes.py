@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from deskgraph.core.errors import BadInput, Conflict
 from deskgraph.core.step_parts import WrittenNote
-from deskgraph.core.text import mask
 from deskgraph.desk.settings import Settings
 from deskgraph.graphs.state import CurrentNote
 
@@ -16,8 +15,8 @@ MAX_TEXT_CHARS = 500
 
 def next_version(key: str, text: str, seen_version: int, author: str, settings: Settings) -> WrittenNote:
     """Make the version of a note that follows the one which its author saw. Raises `BadInput` if it is too long."""
-    key = mask(" ".join(key.split()), settings.mask)
-    text = mask(" ".join(text.split()), settings.mask)
+    key = settings.masking(" ".join(key.split()))
+    text = settings.masking(" ".join(text.split()))
     if not 0 < len(key) <= MAX_KEY_CHARS or len(text) > MAX_TEXT_CHARS:
         raise BadInput(f"A note has a key of 1 to {MAX_KEY_CHARS} characters, and a text of up to {MAX_TEXT_CHARS}.")
     return WrittenNote(key=key, text=text, author=author, version=seen_version + 1)

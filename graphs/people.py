@@ -5,12 +5,14 @@ notice to the customer, happens on the way there. The service resumes a node wit
 In Studio, or in a graph from `build_graph`, a person resumes it with plain text.
 """
 
+from dataclasses import replace
+
 from langgraph.constants import END
 from langgraph.types import Command, interrupt
 
 from deskgraph.core.step_parts import ToolResult
 from deskgraph.core.steps import DecisionStep, MessageStep, PauseStep, ReleaseStep, notice
-from deskgraph.core.vocabulary import HUMAN, Json
+from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.definition import APPROVAL, INTAKE
 from deskgraph.graphs.brief import escalation_step
 from deskgraph.graphs.loop.checked_call import CheckedCall, result_step
@@ -19,7 +21,7 @@ from deskgraph.graphs.outcomes import Escalate
 from deskgraph.graphs.state import CallFields
 from deskgraph.graphs.track import Track
 from deskgraph.graphs.turn import is_graph_input
-from deskgraph.tools.tool import CUSTOMER, Tool, ToolError
+from deskgraph.tools.tool import ToolError
 
 _OPERATOR = "operator"  # This names whoever resumes the graph with plain text.
 
@@ -76,24 +78,31 @@ async def approval_node(track: Track) -> Command[str]:
 
 
 async def _run_or_decline(track: Track, call: CallFields, is_approved: bool) -> None:
-    tool = track.resources.toolbox.tools.get(call["tool"])
-    if not is_approved:
-        refusal = "An operator declined this, so it was not done. Tell the customer so."
-    elif not (tool and tool.run):
-        refusal = "It was approved, but the desk no longer has this tool, so it was not done."
-    elif not _is_for_customer(track.state["customer_id"], tool, call["args"]):
-        refusal = "It was asked for another customer than the one who has since signed in, so it was not done."
-    else:
-        await write_once(track, CheckedCall(call["id"], call["agent"], tool, call["args"]))
-        return
-    track.record(result_step(call, ToolResult.failure(refusal), writes=True, declined=True))
-
-
-def _is_for_customer(customer_id: str | None, tool: Tool, args: Json) -> bool:
-    """Say whether the approved arguments name the customer that the thread has now."""
-    if not tool.takes_customer:
-        return True
     try:
-        return tool.arguments(args, customer_id).get(CUSTOMER) == args.get(CUSTOMER)
-    except ToolError:
-        return False
+        if not is_approved:
+            raise ToolError("An operator declined this, so it was not done. Tell the customer so.")
+        approved = _as_it_can_run_now(track, call)
+    except ToolError as refusal:
+        track.record(result_step(call, ToolResult.failure(str(refusal)), writes=True, declined=True))
+    else:
+        await write_once(track, approved)
+
+
+def _as_it_can_run_now(track: Track, call: CallFields) -> CheckedCall:
+    """Check an approved call against the desk and the customer as they are now. Raises `ToolError` to refuse it."""
+    tool = track.resources.toolbox.tools.get(call["tool"])
+    if not (tool and tool.run):
+        raise ToolError("It was approved, but the desk no longer has this tool, so it was not done.")
+    approved = CheckedCall(call["id"], call["agent"], tool, call["args"])
+    if not tool.takes_customer:
+        return approved
+    try:
+        args_now = tool.arguments(call["args"], track.state["customer_id"])
+    except ToolError as error:
+        raise ToolError(f"It was approved, but the tool has changed since, so it was not done. {error}") from None
+    approved_for = set(tool.customer_fields.named_in(call["args"]))
+    if not approved_for:  # The tool did not take the customer's id at the time.
+        return replace(approved, args=args_now)
+    if approved_for != set(tool.customer_fields.named_in(args_now)):
+        raise ToolError("It was asked for another customer than the one who has since signed in, so it was not done.")
+    return approved

@@ -62,6 +62,7 @@ class Recorder:
     def __init__(self, recorded: Iterable[Step] = ()) -> None:
         self.steps: list[Step] = []  # All that the turn has taken so far.
         self.writing = asyncio.Lock()  # It is held during a write, so that writes run one at a time.
+        self.seconds_saving = 0.0  # How long the turn has waited for the database.
         # The recorded steps that the graph has not reached, by path, since colleagues work side by side.
         self._ahead: dict[str, deque[Step]] = defaultdict(deque)
         self._results: dict[str, ToolStep] = {}

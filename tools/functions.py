@@ -2,8 +2,9 @@
 
 import inspect
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -55,9 +56,30 @@ def _from_function(name: str, function: Callable[..., Any]) -> Tool:
         positional = [keywords.pop(parameter) for parameter in by_position]
         return await call_function(partial(function, *positional, **keywords), as_output)
 
-    parameters = _without_titles(args_class.model_json_schema())
-    check = partial(_check_arguments, args_class)
-    return Tool(name, description, parameters, run, check=check, problem=_problem(name, signature, injection))
+    return _checked_by(args_class, Tool(name, description, {}, run, problem=_problem(name, signature, injection)))
+
+
+def _checked_by(args_class: type[BaseModel], tool: Tool) -> Tool:
+    """Give a tool the parameters that this class describes."""
+    return replace(
+        tool,
+        parameters=_without_titles(args_class.model_json_schema()),
+        check=partial(_check_arguments, args_class),
+        customer_aliases=frozenset(_customer_aliases(args_class.__pydantic_core_schema__)),
+    )
+
+
+def _customer_aliases(core_schema: Any) -> Iterator[str]:
+    """Yield the alias of each field named `customer_id`, in any of the models that Pydantic's schema describes."""
+    if isinstance(core_schema, dict):
+        field = core_schema if core_schema.get("name") == CUSTOMER else core_schema.get(CUSTOMER)
+        alias = field.get("validation_alias") if isinstance(field, dict) else None
+        if isinstance(alias, str):
+            yield alias
+        core_schema = list(core_schema.values())
+    if isinstance(core_schema, list):
+        for part in core_schema:
+            yield from _customer_aliases(part)
 
 
 def _problem(name: str, signature: inspect.Signature, injection: Injection) -> str:
@@ -115,8 +137,7 @@ def _from_langchain(name: str, tool: Any) -> Tool:
         key: (field.annotation, field) for key, field in call_schema.model_fields.items() if not injection.hides(key)
     }
     args_class = create_model(name, __config__=_STRICT, **fields)
-    parameters = _without_titles(args_class.model_json_schema())
-    return Tool(name, tool.description, parameters, run, check=partial(_check_arguments, args_class), problem=problem)
+    return _checked_by(args_class, Tool(name, tool.description, {}, run, problem=problem))
 
 
 def _langchain_hints(tool: Any, function: Any) -> Json:

@@ -1,7 +1,6 @@
 """Reads what a desk's own code returned: a value, a `ToolMessage`, or a LangGraph `Command`."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -11,7 +10,7 @@ from langgraph.constants import END
 from langgraph.types import Command, Send
 from pydantic import BaseModel
 
-from deskgraph.core.text import mask
+from deskgraph.core.masking import Mask
 from deskgraph.core.vocabulary import Json
 from deskgraph.tools.plain_values import as_text
 from deskgraph.tools.tool import Output, ToolError
@@ -57,23 +56,15 @@ def destination_of(command: Command[Any]) -> str:
     return next((str(name).lower() for name in names if name != END), "")
 
 
-def custom_state(update: Json, patterns: Sequence[re.Pattern[str]]) -> Json:
+def custom_state(update: Json, mask: Mask) -> Json:
     """Return an update's own keys, masked, to be kept with the thread. Only a small value that JSON can hold is."""
     kept: Json = {}
     for key, value in update.items():
         with suppress(TypeError, ValueError, RecursionError):
             written = "" if key in _NOT_CUSTOM else json.dumps(value, allow_nan=False)
             if 0 < len(written) <= MAX_CUSTOM_CHARS:
-                kept[key] = _masked(json.loads(written), patterns)
+                kept[key] = mask.inside(json.loads(written))
     return kept
-
-
-def _masked(value: Any, patterns: Sequence[re.Pattern[str]]) -> Any:
-    if isinstance(value, dict):
-        return {mask(key): _masked(item, patterns) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item, patterns) for item in value]
-    return mask(value, patterns) if isinstance(value, str) else value
 
 
 def _result_in(message: BaseMessage) -> str:

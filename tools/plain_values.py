@@ -5,47 +5,66 @@ import json
 from collections.abc import Generator, Iterable, Mapping
 from datetime import datetime
 from enum import Enum
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-MAX_ROWS = 10_000  # No more of a cursor or a generator is read. A result is cut long before that.
+# A result is cut long before either limit, so what lies past them is never written out.
+MAX_ROWS = 10_000
+_MAX_CHARS = 30_000
 _MAX_OBJECTS = 500  # An object may lead to a whole program's.
+
+
+@dataclasses.dataclass
+class _Walk:
+    """How far the conversion of one result has got."""
+
+    opened: list[Any] = dataclasses.field(default_factory=list)  # The plain objects, so that none is opened twice.
+    chars: int = 0  # The text will have at least this many.
+
+    def while_there_is_room(self, items: Iterable[Any]) -> Iterable[Any]:
+        return takewhile(lambda _: self.chars < _MAX_CHARS, items)
 
 
 def as_text(value: Any) -> str:
     """Return a string as it is, and anything else as JSON if it can be."""
+    if type(value) is str:
+        return value
     if isinstance(value, Generator):  # It does its work only now, so an error here is the tool's own.
         value = list(islice(value, MAX_ROWS))
     try:
-        plain = _plain(value, [])
+        plain = _plain(value, _Walk())
         return plain if isinstance(value, str | bytes) else json.dumps(plain, ensure_ascii=False)
     except Exception:
         # The tool has done its work, so this must not look like a failure.
         return repr(value)
 
 
-def _plain(value: Any, opened: list[Any]) -> Any:
-    """Convert a value to the types that JSON has. `opened` gains each plain object, so that none is opened twice."""
+def _plain(value: Any, walk: _Walk) -> Any:
+    """Convert a value to the types that JSON has."""
+    walk.chars += 2
     if isinstance(value, Enum):
-        return _plain(value.value, opened)
+        return _plain(value.value, walk)
     if isinstance(value, float | datetime) and value != value:  # A data frame's empty cell is not equal to itself.
         return None
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, int | float):
         return value
+    if isinstance(value, str):
+        walk.chars += len(value)
+        return value[:_MAX_CHARS]
     if isinstance(value, bytes | bytearray | memoryview):
-        return _text_in(bytes(value))
+        return _plain(_text_in(bytes(value)), walk)
     fields = _fields_of(value)
     if fields is not None:
-        return {_key(name): _plain(item, opened) for name, item in fields.items()}
+        return {_key(name): _plain(item, walk) for name, item in walk.while_there_is_room(fields.items())}
     rows = _rows_of(value)
     if rows is not None:
-        return [_plain(row, opened) for row in islice(rows, MAX_ROWS)]
+        return [_plain(row, walk) for row in walk.while_there_is_room(islice(rows, MAX_ROWS))]
     if hasattr(value, "tolist") and hasattr(value, "dtype"):
-        return _plain(_numpy_value(value), opened)
-    return _single_value(value, opened)
+        return _plain(_numpy_value(value), walk)
+    return _single_value(value, walk)
 
 
 def _fields_of(value: Any) -> Mapping[Any, Any] | None:
@@ -100,7 +119,7 @@ def _rows_of(value: Any) -> Iterable[Any] | None:
         frame = value.head(MAX_ROWS)
         only_numbers_rows = frame.index.names == [None] and frame.index.dtype.kind == "i"
         frame = frame.reset_index(drop=only_numbers_rows, allow_duplicates=True)
-        return [_named(frame.columns, row) for row in frame.itertuples(index=False, name=None)]
+        return (_named(frame.columns, row) for row in frame.itertuples(index=False, name=None))
     if hasattr(kind, "fetchmany") and getattr(value, "description", None):  # A cursor, whose rows may be bare tuples.
         names = [column[0] for column in value.description]
         return [_named(names, row) if type(row) is tuple else row for row in value.fetchmany(MAX_ROWS)]
@@ -118,21 +137,27 @@ def _numpy_value(value: Any) -> Any:
     return str(value) if kind in ("M", "m") else value.tolist()
 
 
-def _single_value(value: Any, opened: list[Any]) -> Any:
+def _single_value(value: Any, walk: _Walk) -> Any:
     """Convert a date, a decimal or a Pydantic model as Pydantic does. Another object gives its text, or its fields."""
 
     def unknown(item: Any) -> Any:
         has_text = _overrides(item, "__str__") or _overrides(item, "__repr__")
-        was_opened = len(opened) >= _MAX_OBJECTS or any(item is other for other in opened)
+        was_opened = len(walk.opened) >= _MAX_OBJECTS or any(item is other for other in walk.opened)
         if has_text or was_opened or not hasattr(item, "__dict__"):
             return str(item)
-        opened.append(item)
-        return {name: _plain(each, opened) for name, each in vars(item).items() if not name.startswith("_")}
+        walk.opened.append(item)
+        return {name: _plain(each, walk) for name, each in vars(item).items() if not name.startswith("_")}
 
+    if isinstance(value, BaseModel):  # Pydantic would write out a huge list whole, and no other thread runs meanwhile.
+        lists = {name: items[:MAX_ROWS] for name, items in vars(value).items() if type(items) is list}
+        value = value.model_copy(update=lists)
+    chars_before = walk.chars
     try:
-        return to_jsonable_python(value, fallback=unknown)
+        converted = to_jsonable_python(value, fallback=unknown)
     except ValueError:  # A model holds binary data, for example.
-        return _plain(value.model_dump(), opened) if isinstance(value, BaseModel) else str(value)
+        return _plain(value.model_dump(), walk) if isinstance(value, BaseModel) else str(value)
+    walk.chars = chars_before  # The next line counts all of it.
+    return _plain(converted, walk)
 
 
 def _overrides(value: Any, method: str) -> bool:
@@ -140,7 +165,7 @@ def _overrides(value: Any, method: str) -> bool:
 
 
 def _key(name: Any) -> str:
-    plain = _plain(name, [])
+    plain = _plain(name, _Walk())
     return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
 
 

@@ -2,26 +2,22 @@
 
 import asyncio
 import logging
-import re
 import time
 from functools import partial
 
 from deskgraph.core import telemetry
 from deskgraph.core.step_parts import ToolResult
 from deskgraph.core.tasks import is_being_cancelled, milliseconds_since
-from deskgraph.core.text import clean, mask
+from deskgraph.core.text import clean
 from deskgraph.core.vocabulary import Json
 from deskgraph.desk.settings import Settings
+from deskgraph.tools.lost_answers import is_answer_lost
 from deskgraph.tools.outputs import as_output, custom_state
-from deskgraph.tools.tool import IDEMPOTENCY_KEY, CallContext, OutcomeUnknown, Output, Tool, ToolError
+from deskgraph.tools.tool import IDEMPOTENCY_KEY, CallContext, Output, Tool, ToolError
 from deskgraph.tools.users_code import apart_from_the_graph, config_for
 
 MAX_RESULT_CHARS = 12_000
 WRITE_ATTEMPTS = 3
-# This matches the class names of the errors that HTTP clients raise when a request got no whole answer.
-_LOST_ANSWER = re.compile(
-    "Timeout|Connection|ReadError|WriteError|IncompleteRead|ChunkedEncoding|RemoteProtocol|Disconnected|Cancelled"
-)
 log = logging.getLogger("deskgraph")
 
 
@@ -73,11 +69,11 @@ async def _attempt(
 def masked_and_cut(text: str, settings: Settings) -> tuple[str, int | None]:
     """Mask a result, and cut one that is too long. Returns the text, and where it was cut if it was."""
     if len(text) <= MAX_RESULT_CHARS:
-        return mask(text, settings.mask), None
+        return settings.masking(text), None
     # It is masked before the cut, which could otherwise halve a card number, and again after it.
-    kept = mask(text[: MAX_RESULT_CHARS + 100], settings.mask)[:MAX_RESULT_CHARS]
-    kept = mask(kept, settings.mask)
-    return f"{kept}\n[Cut here: the whole result has {len(text):,} characters.]", len(kept)
+    kept = settings.masking(text[: MAX_RESULT_CHARS + 100])[:MAX_RESULT_CHARS]
+    kept = settings.masking(kept)
+    return f"{kept}\n[Cut here: the whole result has at least {len(text):,} characters.]", len(kept)
 
 
 def _as_result(output: Output, settings: Settings) -> ToolResult:
@@ -87,7 +83,7 @@ def _as_result(output: Output, settings: Settings) -> ToolResult:
         unanswered=output.unanswered,
         image=output.image,
         goto=clean(output.goto),
-        custom=custom_state(output.update, settings.mask),
+        custom=custom_state(output.update, settings.masking),
     )
 
 
@@ -96,29 +92,5 @@ def explain(error: BaseException, seconds: float) -> str:
     if isinstance(error, TimeoutError) and not error.args:
         return f"it gave no answer within {seconds:.3g} seconds."
     if isinstance(error, ToolError):
-        return str(error)
+        return str(error) or "it gave no answer."
     return f"{type(error).__name__}: {error}"
-
-
-def is_answer_lost(error: BaseException) -> bool:
-    """Say whether an error means that a request may have been sent, and its answer never came."""
-    errors = _with_causes(error)
-    if isinstance(error, ToolError):  # The desk's own errors say which they are.
-        return isinstance(error, OutcomeUnknown)
-    if isinstance(error, ConnectionRefusedError):
-        return False
-    # Each HTTP client has its own errors for a lost answer, and SDKs wrap them, so they are known by name.
-    class_names = [base.__name__ for each in errors for base in type(each).__mro__]
-    return any(_LOST_ANSWER.search(name) for name in class_names)
-
-
-def _with_causes(error: BaseException) -> list[BaseException]:
-    """Return the error and all that lie behind it: its causes, their causes, and the members of any group."""
-    errors = [error]
-    for current in errors:  # The list grows as it is walked.
-        cause = current.__cause__ or current.__context__
-        members = getattr(current, "exceptions", ())
-        for other in (cause, *members):
-            if isinstance(other, BaseException) and other not in errors:
-                errors.append(other)
-    return errors

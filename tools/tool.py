@@ -9,6 +9,7 @@ from typing import Any
 
 from deskgraph.core.step_parts import Citation
 from deskgraph.core.vocabulary import Json
+from deskgraph.tools.customer_fields import CustomerFields
 
 # The desk fills in the parameters that have these names.
 CUSTOMER = "customer_id"
@@ -29,7 +30,7 @@ class ToolError(Exception):
 
 
 class OutcomeUnknown(ToolError):
-    """The call was sent and no answer came. If it was a write, it may have happened."""
+    """Raise this from a tool whose request was sent and got no answer. If it was a write, it may have happened."""
 
 
 @dataclass(frozen=True)
@@ -71,11 +72,16 @@ class Tool:
     identifies: bool = False
     transfers_to: str | None = None  # On a transfer, the agent that it hands the thread to, or `human`.
     problem: str = ""  # Why calls of it cannot work as its author meant. `deskgraph check` refuses such a tool.
+    customer_aliases: frozenset[str] = frozenset()  # Other names that its types give to a `customer_id`.
+
+    @cached_property
+    def customer_fields(self) -> CustomerFields:
+        return CustomerFields(self.parameters, self.customer_aliases)
 
     @property
     def takes_customer(self) -> bool:
-        """Say whether the tool takes the customer's id."""
-        return CUSTOMER in self.parameters.get("properties", {})
+        """Say whether the tool takes the customer's id, as a parameter or inside one."""
+        return self.customer_fields.exist
 
     @property
     def repeatable(self) -> bool:
@@ -88,9 +94,7 @@ class Tool:
 
     def arguments(self, asked: Json, customer_id: str | None) -> Json:
         """Check the model's arguments and return them, with the thread's customer in place of any that it named."""
-        args = dict(asked)
-        if self.takes_customer and customer_id is not None:
-            args[CUSTOMER] = customer_id
+        args = dict(asked) if customer_id is None else self.customer_fields.filled(asked, customer_id)
         if self.repeatable:
             args[IDEMPOTENCY_KEY] = "0" * 32  # This only gets it past the check. The real key comes when it runs.
         checked = self.check(args)
@@ -98,19 +102,15 @@ class Tool:
 
     @cached_property
     def _spec_for_unknown_customer(self) -> Json:
-        return self._spec_without(IDEMPOTENCY_KEY)
+        return self._spec_of(self.customer_fields.explained())
 
     @cached_property
     def _spec_for_known_customer(self) -> Json:
-        return self._spec_without(IDEMPOTENCY_KEY, CUSTOMER)
+        return self._spec_of(self.customer_fields.hidden())
 
-    def _spec_without(self, *hidden: str) -> Json:
-        all_properties = self.parameters.get("properties", {})
-        properties = {name: schema for name, schema in all_properties.items() if name not in hidden}
-        if isinstance(properties.get(CUSTOMER), dict):
-            # Small models pass the e-mail address unless they are told not to.
-            properties[CUSTOMER] = {"description": "The account's id. Not an e-mail address."} | properties[CUSTOMER]
-        required = [name for name in self.parameters.get("required", []) if name not in hidden]
-        parameters = self.parameters | {"type": "object", "properties": properties, "required": required}
+    def _spec_of(self, schema: Json) -> Json:
+        properties = {name: each for name, each in schema.get("properties", {}).items() if name != IDEMPOTENCY_KEY}
+        required = [name for name in schema.get("required", []) if name != IDEMPOTENCY_KEY]
+        parameters = schema | {"type": "object", "properties": properties, "required": required}
         function = {"name": name_for_models(self.name), "description": self.description, "parameters": parameters}
         return {"type": "function", "function": function}

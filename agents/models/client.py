@@ -79,7 +79,7 @@ class Client:
                 fault = error
             span.failed(fault.cause)
         private_texts = [entry["content"] for entry in history if entry["type"] != "ai" and "status" not in entry]
-        fault.said = masked(fault.said, self._secrets(), private_texts, self._settings.mask)
+        fault.said = masked(fault.said, self._secrets(), private_texts, self._settings.masking)
         raise fault
 
     async def _ask_without_refused_extras(

@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from deskgraph.core.text import mask, shorten
+from deskgraph.core.masking import Mask
+from deskgraph.core.text import shorten
 
 MAX_CHARS = 400
 # A run of this many characters from a secret or from the conversation counts as a quotation.
@@ -15,13 +16,13 @@ _HIDDEN = "[…]"
 _ANY_KEY = re.compile(r"\b(?:sk|gsk|xai)[-_][\w*.-]{6,}|\bAIza[\w-]{10,}|(?<=Bearer )\S{8,}|(?<=://)[^/\s@]+(?=@)")
 
 
-def masked(said: str, secrets: Iterable[str], private_texts: Iterable[str], patterns: Sequence[re.Pattern[str]]) -> str:
-    """Shorten a message, and hide keys, card numbers, the desk's `patterns` and quotations from the conversation."""
+def masked(said: str, secrets: Iterable[str], private_texts: Iterable[str], mask: Mask) -> str:
+    """Shorten a message, and hide keys, what the desk masks, and quotations from the conversation."""
     secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
     for secret in secrets:
         said = said.replace(secret, _HIDDEN)
     # It is cut with room to spare at first, so that a card number is not halved before it is masked.
-    text = _ANY_KEY.sub(_HIDDEN, mask(shorten(said, MAX_CHARS + 100), patterns))
+    text = _ANY_KEY.sub(_HIDDEN, mask(shorten(said, MAX_CHARS + 100)))
     private = " ".join(" ".join([*secrets, *private_texts]).split())
     # A gateway may pass on another provider's JSON as it stands, with its escapes.
     return shorten(_without_quotations(text, f"{private} {json.dumps(private)}"), MAX_CHARS)

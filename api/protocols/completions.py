@@ -128,10 +128,10 @@ async def complete(
     if naming.x_openwebui_task:
         raise BadInput("This is a background task, not a customer's message. Give Open WebUI another task model.")
     thread_id = _thread_id(body, naming, caller)
-    await admit_message(request, caller, thread_id, naming.x_customer_id)
+    sender = await admit_message(request, caller, thread_id, naming.x_customer_id)
     text = body.new_text()
     message_id = await _message_id(service, thread_id, body, naming)
-    incoming = Incoming(thread_id, text, message_id, naming.x_customer_id, create=caller.kind == "admin")
+    incoming = Incoming(thread_id, text, message_id, naming.x_customer_id, create=caller.kind == "admin", sender=sender)
     writer = _CompletionWriter(service, await service.accept(incoming), caller)
     response: Response
     if body.stream:
@@ -156,7 +156,9 @@ def _thread_id(body: Completion, naming: Naming, caller: Caller) -> str:
     if sum(message.role == "user" for message in body.messages) > 1:
         raise BadInput('To go on with a conversation, name its thread in "user" or in the header X-Thread-Id.')
     if naming.idempotency_key:
-        return f"t-{_digest(naming.idempotency_key)}"  # A retry must reach the same new thread.
+        # A retry must reach the same new thread. Another customer, or another message, with the same key must not.
+        request = [naming.idempotency_key, naming.x_customer_id, [message.model_dump() for message in body.messages]]
+        return f"t-{_digest(json.dumps(request))}"
     return f"t-{secrets.token_hex(8)}"
 
 

@@ -12,6 +12,7 @@ from deskgraph.api.access import (
     Anyone,
     Caller,
     Customer,
+    Listener,
     OurService,
     ThreadId,
     admit_message,
@@ -40,9 +41,9 @@ async def chat(
 
     With `Accept: text/event-stream`, the events are `delta`, `reset`, `handoff`, `reply`, and last `done`.
     """
-    await admit_message(request, caller, thread_id, body.customer_id)
+    sender = await admit_message(request, caller, thread_id, body.customer_id)
     stream = "text/event-stream" in request.headers.get("accept", "")
-    incoming = Incoming(thread_id, **dict(body), stream=stream, create=caller.kind == "admin")
+    incoming = Incoming(thread_id, **dict(body), stream=stream, create=caller.kind == "admin", sender=sender)
     accepted = await service.accept(incoming)
     if not stream:
         answer = _as_seen_by(caller, await service.answer(accepted))
@@ -113,7 +114,7 @@ async def messages(
 @router.get("/{thread_id}/events", response_class=Response, responses=streams.AS_EVENTS)
 async def events(
     thread_id: ThreadId,
-    caller: Customer,
+    caller: Listener,
     service: OurService,
     after: After = 0,
     last_event_id: Annotated[int, Header(ge=0, le=bodies.MAX_SEQ)] = 0,

@@ -16,6 +16,6 @@ async def metrics(_: Staff, service: OurService) -> PlainTextResponse:
 
 @router.get("/healthz")
 async def healthz(service: OurService) -> dict[str, str]:
-    """Check that the database answers and the service takes messages. This needs no key."""
+    """Check that the service takes messages, and the database can store them. This needs no key."""
     await service.check_health()
     return {"status": "ok"}

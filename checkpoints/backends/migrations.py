@@ -88,6 +88,9 @@ MIGRATIONS = {
     ALTER TABLE threads DROP COLUMN operator_at;
     ALTER TABLE threads DROP COLUMN wrap_up_due
     """,
+    3: """
+    CREATE TABLE probes (filler TEXT NOT NULL)
+    """,
 }
 VERSION = max(MIGRATIONS)
 

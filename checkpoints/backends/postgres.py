@@ -116,6 +116,7 @@ class Postgres(Database):
                 return result
             except _LOST as error:
                 if time.monotonic() > deadline:
+                    self.failed_at = time.monotonic()
                     cause = f"The database cannot be used just now ({_first_line(error)})."
                     if in_doubt:
                         raise InDoubt(f"{cause} It may have been stored: resend with the same message_id.") from error

@@ -138,6 +138,7 @@ class Sqlite(Database):
                 # Time spent behind our own writes does not count: only a lock that lets none of them through.
                 deadline = max(asked_at, self._last_commit) + PATIENCE
                 if not _is_busy(error) or time.monotonic() >= deadline:
+                    self.failed_at = time.monotonic()
                     cause = "database is locked" if _is_busy(error) else getattr(error, "strerror", error)
                     raise Unavailable(f"The database cannot be used just now ({cause}). Nothing was stored.") from error
             time.sleep(0.002)

@@ -3,13 +3,15 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, TypeAdapter, ValidationError, field_validator, model_validator
 
+from deskgraph.core.masking import Mask
 from deskgraph.desk.phrases import checked_phrases
 from deskgraph.desk.schema import Table
 from deskgraph.desk.tool_settings import BrowserSettings, McpSettings, ToolSettings
 
 Text = Annotated[str, Field(min_length=1)]
+Allowance = Annotated[int, Field(ge=0, le=2_000_000_000)]  # It is counted in 32 bits. 0 is no limit.
 
 
 class WidgetSettings(Table):
@@ -36,6 +38,10 @@ class Limits(Table):
     token_per_minute: PositiveInt = 30
     address_per_minute: PositiveInt = 120
     queued_turns: Annotated[int, Field(ge=32)] = 64
+    streams_per_token: PositiveInt = 20
+    visitor_chars_per_minute: Allowance = 400_000
+    visitor_chars_per_day: Allowance = 10_000_000
+    all_visitors_chars_per_day: Allowance = 300_000_000
 
 
 class Notices(Table):
@@ -86,7 +92,8 @@ class Settings(Table):
     max_output_tokens: PositiveInt | None = None
     history_turns: PositiveInt = 16
     history_chars: Annotated[int, Field(ge=2000)] = 48_000
-    check_figures: bool = True
+    check_figures: bool | Literal["log"] = True
+    exempt_figures: tuple[re.Pattern[str], ...] = ()
 
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     route_confidence: Annotated[float, Field(gt=0, le=1)] = 0.9
@@ -97,6 +104,7 @@ class Settings(Table):
     token_lifetime: PositiveFloat = 86_400
     retention_days: PositiveFloat | None = None
     mask: tuple[re.Pattern[str], ...] = ()
+    mask_cards: bool = True
 
     tools: dict[str, ToolSettings] = Field(default_factory=dict)
     mcp: dict[str, McpSettings] = Field(default_factory=dict)
@@ -107,6 +115,20 @@ class Settings(Table):
     phrases: dict[str, Any] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)
     wrap_up: tuple[WrapUpStage, ...] = ()
+
+    @property
+    def masking(self) -> Mask:
+        return Mask(self.mask, self.mask_cards)
+
+    @field_validator("check_figures", mode="before")
+    @classmethod
+    def _is_on_off_or_log(cls, given: Any) -> Any:
+        if str(given).strip().lower() == "log":
+            return "log"
+        try:
+            return TypeAdapter(bool).validate_python(given)
+        except ValidationError:
+            raise ValueError(f'it is true, false or "log", not {given!r:.60}.') from None
 
     @field_validator("phrases")
     @classmethod

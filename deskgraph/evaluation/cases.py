@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 import yaml
 from pydantic import BeforeValidator, Field, RootModel, model_validator
 
-from deskgraph.agents.grounding.figures import record_ids
+from deskgraph.agents.grounding.ids import record_ids
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.errors import BadInput, suggest
 from deskgraph.core.files import read_text

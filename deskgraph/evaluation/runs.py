@@ -19,7 +19,6 @@ from deskgraph.core.steps import (
     ToolStep,
     customer_message,
 )
-from deskgraph.core.text import mask
 from deskgraph.core.vocabulary import HUMAN, Json
 from deskgraph.desk.definition import Desk
 from deskgraph.evaluation.cases import Case, CaseTurn
@@ -106,7 +105,7 @@ async def run_case(runtime: DeskRuntime, case: Case, thread_id: str) -> Run:
 def _what_happens(turn: CaseTurn, thread: Thread, desk: Desk) -> list[Step]:
     """Make the steps with which a case's turn begins. A decision has none if the thread has no approval."""
     if turn.say is not None:
-        return [customer_message(mask(turn.say, desk.settings.mask))]
+        return [customer_message(desk.settings.masking(turn.say))]
     if turn.approve is not None:
         if not thread.approval:
             return []

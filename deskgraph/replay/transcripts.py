@@ -18,7 +18,7 @@ from deskgraph.core.steps import (
     customer_message,
     is_message_from,
 )
-from deskgraph.core.text import clean, mask
+from deskgraph.core.text import clean
 from deskgraph.core.turns import FOREIGN_MODEL
 from deskgraph.core.vocabulary import Json
 from deskgraph.desk.definition import ASSISTANT, Desk
@@ -41,7 +41,7 @@ def read_transcript(messages: Any, customer_id: str | None, desk: Desk) -> list[
     unanswered: list[_Unanswered] = []
     for number, given in enumerate(messages, 1):
         try:
-            steps += _steps_of(_masked(given, desk), unanswered)
+            steps += _steps_of(desk.settings.masking.inside(given), unanswered)
         except (AttributeError, KeyError, TypeError):
             raise BadInput(f"message {number} is not in OpenAI's format.") from None
         except BadInput as error:
@@ -57,14 +57,6 @@ def _numbered(steps: list[Step]) -> list[Step]:
             turn = seq
         numbered.append(step.placed(seq=seq, turn=turn or seq))
     return numbered
-
-
-def _masked(value: Any, desk: Desk) -> Any:
-    if isinstance(value, dict):
-        return {key: _masked(item, desk) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item, desk) for item in value]
-    return mask(value, desk.settings.mask) if isinstance(value, str) else value
 
 
 def _steps_of(given: Json, unanswered: list[_Unanswered]) -> list[Step]:

@@ -17,7 +17,6 @@ from langgraph.types import Command
 from deskgraph.agents.history import Entry
 from deskgraph.agents.langchain_messages import as_entry
 from deskgraph.core.steps import MessageStep
-from deskgraph.core.text import mask
 from deskgraph.core.vocabulary import HUMAN, Json
 from deskgraph.desk.definition import APPROVAL, INTAKE
 from deskgraph.desk.location import desk_folder
@@ -111,7 +110,7 @@ class _Embedding:
 
     def _as_masked_entry(self, message: AnyMessage) -> Entry:
         entry = as_entry(message)
-        return {**entry, "content": mask(entry["content"], self._runtime.desk.settings.mask)}
+        return {**entry, "content": self._runtime.desk.settings.masking(entry["content"])}
 
 
 def _as_message(step: MessageStep) -> AIMessage:

@@ -42,16 +42,19 @@ class Job:
         return any(isinstance(step, MessageStep) and step.seq == self.turn and step.stream for step in self.news)
 
 
-def take(tx: Tx, thread: Thread, desk: Desk) -> Job | None:
-    """Take up the thread's first queued turn, unless a live process has its lease. The caller has locked the thread."""
-    lease = leases.acquire(tx, thread.id)
+def take(tx: Tx, thread: Thread, desk: Desk, *, from_the_dead: bool = False) -> Job | None:
+    """Take up the thread's first queued turn, if its lease is free. The caller has locked the thread.
+
+    A dead process's turn may be what killed it. So it is left for the runner to `adopt`, which chooses the moment.
+    """
+    lease = leases.acquire(tx, thread.id, from_the_dead=from_the_dead)
     return _next_job(tx, thread, lease, desk) if lease else None
 
 
 def adopt(tx: Tx, thread_id: str, desk: Desk) -> Job | None:
     """Take up a turn that another process has left unfinished."""
     thread = threads.find(tx, thread_id, lock=True)
-    return take(tx, thread, desk) if thread else None
+    return take(tx, thread, desk, from_the_dead=True) if thread else None
 
 
 def store(tx: Tx, job: Job, steps: Sequence[Step]) -> tuple[Thread, bool]:

@@ -15,13 +15,13 @@ from deskgraph.core.errors import Unavailable
 from deskgraph.core.tasks import is_being_cancelled, milliseconds_since
 from deskgraph.graphs.recorder import Diverged
 from deskgraph.graphs.turn import TurnContext, graph_input
-from deskgraph.runtime import jobs
+from deskgraph.runtime import jobs, suspects
 from deskgraph.runtime.desk_runtime import DeskRuntime
+from deskgraph.runtime.drain import Drain
 from deskgraph.runtime.jobs import Job, LeaseLost
 from deskgraph.runtime.journal_recorder import Dropped, JournalRecorder, retry_until_stored
 from deskgraph.runtime.watch import Watch
 
-MAX_ATTEMPTS = 5  # A turn that kills its process must not do so for ever.
 ADOPTIONS_AT_ONCE = 100  # There is a limit so that leases are renewed in between.
 log = logging.getLogger("deskgraph")
 
@@ -29,11 +29,13 @@ log = logging.getLogger("deskgraph")
 class Runner:
     """Works through the queued turns of each thread whose lease this process holds, in a task for each thread."""
 
-    def __init__(self, db: Database, runtime: DeskRuntime, watch: Watch) -> None:
+    def __init__(self, db: Database, runtime: DeskRuntime, watch: Watch, drain: Drain) -> None:
         self._db = db
         self._runtime = runtime
         self._graph = runtime.graph  # It is compiled now, so that no turn waits for that.
         self._watch = watch
+        self._drain = drain
+        self._attempts: dict[leases.Lease, int] = {}  # Which attempt the turn in hand is at, under each lease.
         self._tasks: dict[leases.Lease, asyncio.Task[None]] = {}
         self._graph_runs: dict[JournalRecorder, asyncio.Task[None]] = {}
         self._last_renewal = 0.0
@@ -44,7 +46,8 @@ class Runner:
             # The task gets an empty context, so that it inherits nothing from the request that brought the message.
             task = asyncio.create_task(self._work_through(job), context=contextvars.Context())
             self._tasks[job.lease] = task
-            task.add_done_callback(lambda _: self._tasks.pop(job.lease))
+            self._attempts[job.lease] = job.attempt
+            task.add_done_callback(lambda _: self._forget(job.lease))
 
     async def renew_leases(self) -> None:
         """Extend the leases that this process holds, once a fifth of their life has passed."""
@@ -54,11 +57,18 @@ class Runner:
 
     async def adopt_orphans(self, only: Container[str] | None = None) -> None:
         """Take up the turns whose process has died, on any thread or `only` on these."""
+        if self._drain.has_begun:
+            return
         orphans = await self._db.read(leases.orphans)
         # If this process was paused, its own turns look like orphans. They run on, unless another has taken them.
         ours = {lease.thread_id for lease in self._tasks}
-        wanted = [thread_id for thread_id in orphans if thread_id not in ours and (only is None or thread_id in only)]
-        await asyncio.gather(*map(self._adopt, wanted[:ADOPTIONS_AT_ONCE]))
+        wanted = {
+            thread_id: attempts
+            for thread_id, attempts in orphans.items()
+            if thread_id not in ours and (only is None or thread_id in only)
+        }
+        chosen = suspects.that_may_start(wanted, self._attempts.values())
+        await asyncio.gather(*map(self._adopt, chosen[:ADOPTIONS_AT_ONCE]))
 
     async def stop_unwanted(self, thread_id: str | None = None) -> None:
         """Stop the turns that a person has taken over. A write that is running is left to finish, and is recorded."""
@@ -71,15 +81,19 @@ class Runner:
             if not is_wanted and recorder in self._graph_runs and not recorder.writing.locked():
                 self._graph_runs[recorder].cancel()
 
-    async def drain(self, seconds: float) -> None:
+    async def drain(self) -> None:
         """Let the turns in hand finish. Those that do not are stopped, and their leases freed for another process."""
         if self._tasks:
-            await asyncio.wait(self._tasks.values(), timeout=seconds)
+            await asyncio.wait(self._tasks.values(), timeout=self._drain.seconds_left)
         for lease, task in list(self._tasks.items()):
             task.cancel()
             await asyncio.wait([task])
             with suppress(Unavailable):
                 await self._db.write(leases.release, lease)
+
+    def _forget(self, lease: leases.Lease) -> None:
+        del self._tasks[lease]
+        del self._attempts[lease]
 
     async def _adopt(self, thread_id: str) -> None:
         self.start(await self._db.write(jobs.adopt, thread_id, self._runtime.desk))
@@ -89,6 +103,7 @@ class Runner:
         job: Job | None = first
         try:
             while job:
+                self._attempts[job.lease] = job.attempt
                 job = await self._take_turn(job)
                 self._watch.changed(first.thread.id)
         except LeaseLost:
@@ -99,7 +114,7 @@ class Runner:
     async def _take_turn(self, job: Job) -> Job | None:
         """Run one turn and store its end. Returns the thread's next turn."""
         started = time.monotonic()
-        recorder = JournalRecorder(self._db, self._watch, job)
+        recorder = JournalRecorder(self._db, self._watch, self._drain, job)
         with telemetry.turn_span(job.thread.id, job.turn) as span:
             failure = await self._run_stoppably(recorder, span)
             desk = self._runtime.desk
@@ -130,8 +145,8 @@ class Runner:
 
     async def _run_graph(self, recorder: JournalRecorder) -> None:
         job = recorder.job
-        if job.attempt > MAX_ATTEMPTS:
-            raise RuntimeError(f"the turn was begun {MAX_ATTEMPTS} times, and never ended")
+        if job.attempt > suspects.MAX_ATTEMPTS:
+            raise RuntimeError(f"the turn was begun {suspects.MAX_ATTEMPTS} times, and never ended")
         context = TurnContext(
             recorder=recorder,
             thread_id=job.thread.id,

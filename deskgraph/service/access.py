@@ -1,12 +1,16 @@
 """Operators' keys, threads' tokens and rate limits: who a secret belongs to, and how much they may send."""
 
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
 from deskgraph.checkpoints import keys
-from deskgraph.checkpoints.database import Database, Tx
-from deskgraph.core.errors import Unauthorized
+from deskgraph.checkpoints.database import Database
+from deskgraph.core.errors import TooMany, Unauthorized
 from deskgraph.desk.settings import Limits
+from deskgraph.service import allowances
 from deskgraph.service.inputs import checked_name
 
 
@@ -22,6 +26,7 @@ class Access:
     def __init__(self, db: Database, limits: Limits) -> None:
         self._db = db
         self._limits = limits
+        self._open_streams: Counter[str] = Counter()  # By thread, so that a new token brings no new allowance.
 
     async def holder_of(self, secret: str) -> KeyHolder | None:
         """Find whose token or operator's key this is. Raises `Unauthorized` if it is no longer valid.
@@ -29,10 +34,7 @@ class Access:
         Returns None for a secret that has the form of neither.
         """
         if secret.startswith(keys.TOKEN_PREFIX):
-            thread_id = await self._db.read(keys.thread_of, secret)
-            if not thread_id:
-                raise Unauthorized("The token has expired, or its thread is gone. Get a new one.")
-            return KeyHolder("token", thread_id)
+            return KeyHolder("token", await self._db.read(keys.thread_of, secret))
         if secret.startswith(keys.OPERATOR_PREFIX):
             name = await self._db.read(keys.operator_of, secret)
             if not name:
@@ -42,13 +44,21 @@ class Access:
 
     async def count_request(self, address: str, thread_id: str) -> None:
         """Count a customer's request against its address, and its thread if it has one. Raises `TooMany`."""
+        await self._db.write(allowances.count_request, address, thread_id, self._limits)
 
-        def count(tx: Tx) -> None:
-            keys.spend(tx, "address", address, self._limits.address_per_minute)
-            if thread_id:
-                keys.spend(tx, "thread", thread_id, self._limits.token_per_minute)
-
-        await self._db.write(count)
+    @contextmanager
+    def event_stream(self, thread_id: str) -> Iterator[None]:
+        """Count a customer's open event stream for the length of a `with` block. Raises `TooMany`."""
+        allowed = self._limits.streams_per_token
+        if self._open_streams[thread_id] >= allowed:
+            raise TooMany(f"{allowed} event streams are open on this thread already. Close one first.")
+        self._open_streams[thread_id] += 1
+        try:
+            yield
+        finally:
+            self._open_streams[thread_id] -= 1
+            if not self._open_streams[thread_id]:
+                del self._open_streams[thread_id]
 
     async def add_operator(self, name: str) -> str:
         """Make an operator's key, and return it. Only its hash is stored."""

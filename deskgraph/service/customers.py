@@ -1,6 +1,6 @@
 """What a customer does to a thread: open it, write to it, and rate a reply. Each is one transaction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from deskgraph.checkpoints import journal, keys, leases, threads
 from deskgraph.checkpoints.database import Tx
@@ -18,7 +18,16 @@ from deskgraph.core.steps import (
 from deskgraph.core.text import clean
 from deskgraph.desk.definition import Desk
 from deskgraph.runtime import jobs
+from deskgraph.service import allowances
 from deskgraph.service.inputs import checked_id, checked_name, checked_text
+
+
+@dataclass(frozen=True)
+class TokenHolder:
+    """Someone who sends a message with a thread's token."""
+
+    token: str = field(repr=False)
+    address: str
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,7 @@ class Incoming:
     human: bool = False  # The customer asks for a person.
     stream: bool = False  # The caller wants the reply as it is written.
     create: bool = True  # Whether a thread that does not exist may be created.
+    sender: TokenHolder | None = None  # It is None for the desk's own back end, staff and channels.
 
     def as_step(self, desk: Desk) -> MessageStep:
         """Check the message, and make its step. Raises `BadInput`."""
@@ -58,6 +68,8 @@ def accept(tx: Tx, incoming: Incoming, step: MessageStep, desk: Desk) -> Accepte
     """Store a customer's message and queue its turn. A `message_id` that was stored before gets its first turn."""
     thread_id = incoming.thread_id
     thread = threads.get_or_create(tx, thread_id) if incoming.create else threads.get(tx, thread_id, lock=True)
+    if incoming.sender:  # A customer may have signed in since the token was checked.
+        keys.thread_of(tx, incoming.sender.token)
     opening = _opening_steps(thread, incoming.customer_id, desk)
     first = journal.with_message_id(tx, thread_id, incoming.message_id) if incoming.message_id else None
     if first:
@@ -67,6 +79,9 @@ def accept(tx: Tx, incoming: Incoming, step: MessageStep, desk: Desk) -> Accepte
     limit = desk.settings.limits.queued_turns
     if len(leases.queued(tx, thread_id)) > limit:
         raise TooMany(f"{limit} messages are waiting on this thread already. Wait for an answer, then resend.")
+    reaches_an_agent = thread.status in ("open", "closed") and not step.human
+    if incoming.sender and thread.customer_id is None and reaches_an_agent:
+        allowances.charge_visitor(tx, incoming.sender.address, thread_id, step.text, desk.settings)
     thread = journal.append(tx, thread, [*opening, step])
     return begin_turn(tx, thread, desk)
 

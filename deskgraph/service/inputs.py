@@ -3,7 +3,6 @@
 import re
 
 from deskgraph.core.errors import BadInput
-from deskgraph.core.text import mask
 from deskgraph.desk.definition import Desk
 
 MAX_TEXT_CHARS = 32_000
@@ -36,4 +35,4 @@ def checked_text(text: str, desk: Desk) -> str:
         raise BadInput(f"The text has {len(text):,} characters, and the limit is {MAX_TEXT_CHARS:,}. Send it in parts.")
     if not text.strip():
         raise BadInput("The text is blank.")
-    return mask(text, desk.settings.mask)
+    return desk.settings.masking(text)

@@ -54,13 +54,13 @@ class Reports:
 
     async def statistics(self, period: Period) -> Statistics:
         """Add up what happened in a period, in whole hours."""
-        await indexer.catch_up(self._db)
+        await indexer.catch_up_if_possible(self._db)
         prices = self._runtime.desk.settings.prices
         return await self._db.read(lambda tx: add_up(tallies.between(tx, period.since, period.until), prices))
 
     async def gaps(self, period: Period, limit: int) -> list[Gap]:
         """List the questions that no article answered, most asked first."""
-        await indexer.catch_up(self._db)
+        await indexer.catch_up_if_possible(self._db)
         found = await self._db.read(lambda tx: group_gaps(gaps.between(tx, period.since, period.until, LATEST_GAPS)))
         return found[:limit]
 
@@ -68,7 +68,7 @@ class Reports:
         """Return the desk's metrics in Prometheus's text format."""
         from deskgraph.service.metrics import read_metrics  # A desk that nobody scrapes need not import the client.
 
-        await indexer.catch_up(self._db)
+        await indexer.catch_up_if_possible(self._db)
         return await self._db.read(read_metrics, self._channel_names)
 
     async def model_status(self) -> ModelStatus:
@@ -79,7 +79,7 @@ class Reports:
         return ModelStatus(model=model, answered_by=self._runtime.answered_by, on_failure=on_failure, outage=outage)
 
     async def _last_outage(self) -> LastOutage | None:
-        await indexer.catch_up(self._db)
+        await indexer.catch_up_if_possible(self._db)
         found = await self._db.read(outages.current)
         if not found:
             return None

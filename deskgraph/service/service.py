@@ -5,13 +5,13 @@ import secrets
 import time
 from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing
+from functools import partial
 from pathlib import Path
 from typing import Concatenate, Self
 
 from langchain_core.language_models import BaseChatModel
 
 from deskgraph.checkpoints import indexer, journal, search, threads
-from deskgraph.checkpoints.backends import migrations
 from deskgraph.checkpoints.backends.connect import connect
 from deskgraph.checkpoints.database import Database, P, Tx
 from deskgraph.checkpoints.threads import Thread
@@ -24,6 +24,7 @@ from deskgraph.desk.location import desk_folder
 from deskgraph.graphs import notes
 from deskgraph.runtime import jobs
 from deskgraph.runtime.desk_runtime import DeskRuntime
+from deskgraph.runtime.drain import Drain
 from deskgraph.runtime.runner import Runner
 from deskgraph.runtime.watch import Watch
 from deskgraph.search.articles import Article
@@ -33,6 +34,7 @@ from deskgraph.service.answers import Answer, Event, Message
 from deskgraph.service.channel import channels_of
 from deskgraph.service.customers import Accepted, Incoming
 from deskgraph.service.exchanges import Exchanges
+from deskgraph.service.health import Health
 from deskgraph.service.inputs import checked_id, checked_name, checked_text
 from deskgraph.service.records import Details, Summary
 from deskgraph.service.reports import Reports
@@ -55,6 +57,7 @@ class Service:
     exchanges: Exchanges
     reports: Reports
     _db: Database
+    _health: Health
     _runner: Runner
     _upkeep: Upkeep
 
@@ -72,7 +75,7 @@ class Service:
         self._background = background
         self._channels = {channel.name: channel for channel in channels_of(self.desk)}
         self._watch = Watch()
-        self._stop_by: float | None = None
+        self._drain = Drain(self.desk.settings)
 
     @property
     def desk(self) -> Desk:
@@ -96,8 +99,9 @@ class Service:
             await self.check_models()
         telemetry.set_up()
         self._db = await asyncio.to_thread(connect, self._url)
-        self._stop_by = None
-        self._runner = Runner(self._db, self.runtime, self._watch)
+        self._drain = Drain(self.desk.settings)
+        self._health = Health(self._db)
+        self._runner = Runner(self._db, self.runtime, self._watch, self._drain)
         self._upkeep = Upkeep(self._db, self.runtime, self._runner, self._watch, list(self._channels.values()))
         self.access = Access(self._db, self.desk.settings.limits)
         self.exchanges = Exchanges(self._db)
@@ -116,7 +120,7 @@ class Service:
 
     async def __aexit__(self, *_: object) -> None:
         self.stop()
-        await self._runner.drain(max(0, (self._stop_by or 0) - time.monotonic()))
+        await self._runner.drain()
         await self._upkeep.stop()
         await self.runtime.close()
         await asyncio.to_thread(telemetry.flush)
@@ -137,22 +141,21 @@ class Service:
         await asyncio.to_thread(self.runtime.warm)
 
     async def check_health(self) -> None:
-        """Raise `Unavailable` unless the database answers and the service takes messages."""
+        """Raise `Unavailable` unless the service takes messages, and the database can store them."""
         if self.is_stopping:
             raise Unavailable("The service is stopping.")
-        await self._db.read(migrations.stored_version)
+        await self._health.check()
 
     def stop(self, seconds: float = DRAIN_SECONDS) -> None:
         """Accept no more messages, and give the turns in hand this long to finish."""
-        if self._stop_by is None:
-            self._stop_by = time.monotonic() + seconds
-            self._upkeep.adopts_any_turn = False
+        if not self.is_stopping:
+            self._drain.ends_at = time.monotonic() + seconds
             self._watch.wake_all()
             asyncio.get_running_loop().call_later(seconds + 0.01, self._watch.wake_all)
 
     @property
     def is_stopping(self) -> bool:
-        return self._stop_by is not None
+        return self._drain.has_begun
 
     # Customers
 
@@ -168,10 +171,7 @@ class Service:
 
     def follow(self, accepted: Accepted) -> AsyncGenerator[Event | None]:
         """Yield a turn's events as they happen, with its `Answer` last. None is yielded after each quiet spell."""
-
-        def is_out_of_time() -> bool:
-            return self._stop_by is not None and time.monotonic() > self._stop_by
-
+        is_out_of_time = partial(self._drain.is_over_for, accepted.thread_id)
         return following.turn_events(self._db, self._watch, accepted, is_out_of_time)
 
     async def answer(self, accepted: Accepted) -> Answer:
@@ -308,7 +308,7 @@ class Service:
     async def search(self, wanted: Filter, limit: int = 50, before: int | None = None) -> list[Summary]:
         """Find threads, newest first. `before` is the `number` of the last thread of the page before."""
         if wanted.text:
-            await indexer.catch_up(self._db)
+            await indexer.catch_up_if_possible(self._db)
         return [Summary.of(thread) for thread in await self._db.read(search.find, wanted, limit, before)]
 
     async def fork(self, thread_id: str, before: int) -> str:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 
-from deskgraph.checkpoints import corrections, indexer, keys
+from deskgraph.checkpoints import corrections, indexer, keys, rates
 from deskgraph.checkpoints.database import Database
 from deskgraph.runtime.chores import Chores
 from deskgraph.runtime.clock import Clock
@@ -31,7 +31,7 @@ class Upkeep:
         self._chores = Chores()
         self._couriers: list[Courier] = []
         # Whether it takes up every dead process's turns, and not only those that a caller here is waiting for.
-        self.adopts_any_turn = False
+        self._adopts_any_turn = False
         never_idle = [channel.name for channel in channels if channel.has_own_inbox]
         self.clock = Clock(db, alarms_of(db, runtime, watch, never_idle), self._chores)
 
@@ -42,7 +42,7 @@ class Upkeep:
 
     def start_for_whole_desk(self) -> None:
         """Start what a server does for all threads."""
-        self.adopts_any_turn = True
+        self._adopts_any_turn = True
         every = self._chores.every
         every(1, self.clock.tick)
         every(2, partial(indexer.catch_up, self._db))
@@ -63,7 +63,7 @@ class Upkeep:
         """Renew this process's leases, stop the turns that a person has taken, and take up a dead process's turns."""
         await self._runner.renew_leases()
         await self._runner.stop_unwanted()
-        await self._runner.adopt_orphans(None if self.adopts_any_turn else self._watch.watchers)
+        await self._runner.adopt_orphans(None if self._adopts_any_turn else self._watch.watchers)
 
     async def learn_corrections(self) -> None:
         """Give the router the operators' corrections, as they stand in the database."""
@@ -72,4 +72,5 @@ class Upkeep:
     async def _clean_up(self) -> None:
         await erasure.delete_expired(self._db, self._runtime.desk.settings)
         await self._db.write(keys.forget_expired)
+        await self._db.write(rates.forget_past)
         await self._db.tidy()

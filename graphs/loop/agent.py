@@ -52,7 +52,7 @@ async def run_agent(assignment: Assignment) -> Outcome:
 
         if reply.text:
             refused.clear()
-            record_message(assignment, reply)
+            await record_message(assignment, reply, grounds)
             # The customer sees the text at once, and need not wait for the calls.
             if reply.calls and assignment.role.faces_customer:
                 await track.context.recorder.save()
@@ -87,7 +87,7 @@ def _stream_gate(assignment: Assignment, grounds: Grounds) -> Gate | None:
     track = assignment.track
     if not (track.context.on_draft and assignment.role.faces_customer) or assignment.agent.policy:
         return None
-    find_unfounded = grounds.unfounded if track.resources.settings.check_figures else lambda _: []
+    find_unfounded = grounds.unfounded if track.resources.settings.check_figures is True else lambda _: []
     return Gate(find_unfounded, partial(_show_draft, assignment))
 
 

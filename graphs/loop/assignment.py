@@ -7,6 +7,7 @@ from enum import Enum
 from deskgraph.core.step_parts import Citation
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.definition import Agent
+from deskgraph.graphs.recorder import Recorder
 from deskgraph.graphs.track import Track
 from deskgraph.tools.tool import Tool
 
@@ -50,13 +51,19 @@ class Budget:
     """How many model calls an assignment may reach, and by when it must end."""
 
     max_calls: int
-    deadline: float  # By `time.monotonic`.
+    due: float  # By `time.monotonic`, had the database taken no time.
+    recorder: Recorder
 
     @classmethod
     def of_turn(cls, track: Track) -> "Budget":
         """Return the whole turn's budget, which its owners share."""
         settings = track.resources.settings
-        return cls(settings.max_steps, track.context.started + settings.turn_timeout)
+        return cls(settings.max_steps, track.context.started + settings.turn_timeout, track.context.recorder)
+
+    @property
+    def deadline(self) -> float:
+        """Return when the work must end. A wait for the database, as on a full disk, does not count against it."""
+        return self.due + self.recorder.seconds_saving
 
     @property
     def seconds_left(self) -> float:
@@ -64,7 +71,7 @@ class Budget:
 
     def share(self, max_calls: int) -> "Budget":
         """Return a colleague's budget. It ends early, so that a colleague who hangs leaves time for an answer."""
-        return Budget(max_calls, self.deadline - self.seconds_left / 4)
+        return Budget(max_calls, self.due - self.seconds_left / 4, self.recorder)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Asks a model for an agent's next reply, through the recorder."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from deskgraph.agents.models.faults import Outage
 from deskgraph.agents.models.request import Request
@@ -37,8 +38,10 @@ async def ask_model(
     )
 
     async def ask() -> ModelStep | OutageStep:
+        # The recorder has saved the turn's steps meanwhile, which may have moved the deadline.
+        timely = replace(request, deadline=assignment.budget.deadline - reserve)
         try:
-            reply = await (models.ask_builtin(request) if track.state["degraded"] else models.ask(request))
+            reply = await (models.ask_builtin(timely) if track.state["degraded"] else models.ask(timely))
         except Outage as outage:
             return OutageStep(agent=agent.name, role=role, failures=outage.failures, said=outage.said)
         return ModelStep(agent=agent.name, role=role, **dict(reply))

@@ -77,13 +77,14 @@ async def _take_steps(
         # Nothing more is said after a refusal, but the operator must still see which tools have run.
         written = reply.model_copy(update={"text": ""}) if refusal else reply
         step = track.record(ModelStep(agent=agent, **dict(written)))
-        objection = await check_reply(assignment, step, grounds_of(assignment)) if step.text else None
+        grounds = grounds_of(assignment)
+        objection = await check_reply(assignment, step, grounds) if step.text else None
         if isinstance(objection, RejectionStep):
             track.record(objection)
             refusal = _as_escalation(objection)
         elif step.text:
             texts.append(step.text)
-            record_message(assignment, step)
+            await record_message(assignment, step, grounds)
         for call in reply.calls:
             if call is not transfer:
                 inner = work.results.get(call["id"])

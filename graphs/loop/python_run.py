@@ -17,8 +17,9 @@ from deskgraph.desk.definition import AgentCode
 from deskgraph.graphs.loop.assignment import Assignment, Role
 from deskgraph.graphs.loop.checked_call import CheckedCall
 from deskgraph.graphs.loop.view import call_context
+from deskgraph.tools.lost_answers import is_answer_lost
 from deskgraph.tools.outputs import custom_state
-from deskgraph.tools.running import explain, is_answer_lost
+from deskgraph.tools.running import explain
 from deskgraph.tools.tool import ToolError
 
 log = logging.getLogger("deskgraph")
@@ -43,7 +44,7 @@ async def run_code(assignment: Assignment, code: AgentCode, call: CheckedCall) -
             raise
         log.warning("An agent failed.", extra={"agent": call.agent}, exc_info=True)
         return _failure(assignment, call, run, error, seconds).model_copy(update={"ms": milliseconds_since(started)})
-    custom = custom_state(run.values, settings.mask)
+    custom = custom_state(run.values, settings.masking)
     return ToolResult(
         result=_calls_in_words(work),
         work=work,
@@ -65,7 +66,7 @@ def _failure(
     is_in_doubt = _calls_with_no_result(work) > 0 or is_answer_lost(error) or assignment.role is Role.SPECIALIST
     # The error is often that of the agent's own model, which may quote its key.
     keys = [value for name, value in os.environ.items() if name.endswith(("KEY", "TOKEN", "SECRET", "PASSWORD"))]
-    cause = masked(explain(error, seconds), keys, [], settings.mask)
+    cause = masked(explain(error, seconds), keys, [], settings.masking)
     return ToolResult(result=cause, error=True, unknown=call.tool.writes and is_in_doubt, work=work)
 
 

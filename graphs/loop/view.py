@@ -3,7 +3,8 @@
 from copy import deepcopy
 
 from deskgraph.agents import prompts
-from deskgraph.agents.grounding import figures
+from deskgraph.agents.grounding.figures import Grounds
+from deskgraph.agents.grounding.sources import sources
 from deskgraph.agents.history import Entry
 from deskgraph.agents.langchain_messages import as_messages
 from deskgraph.core.vocabulary import Json
@@ -50,7 +51,7 @@ def call_context(track: Track, call_id: str) -> CallContext:
     return CallContext(track.context.thread_id, call_id, state["customer_id"], as_langgraph_state)
 
 
-def grounds_of(assignment: Assignment) -> figures.Grounds:
+def grounds_of(assignment: Assignment) -> Grounds:
     """Gather the texts that the agent's next reply may take amounts and record ids from."""
     agent = assignment.agent
     track = assignment.track
@@ -64,4 +65,4 @@ def grounds_of(assignment: Assignment) -> figures.Grounds:
         track.state["customer_id"] or "",
         *(tool.description for tool in listed if assignment.role.allows(tool)),
     ]
-    return figures.Grounds(lambda: [*instructions, *figures.sources(history)])
+    return Grounds(lambda: [*instructions, *sources(history)], track.resources.settings.exempt_figures)

@@ -10,7 +10,7 @@ from pydantic import Field
 from deskgraph.core.errors import BadInput
 from deskgraph.desk.settings import Settings
 from deskgraph.tools.functions import as_tool
-from deskgraph.tools.running import run_read, run_write
+from deskgraph.tools.running import run_read
 from deskgraph.tools.tool import CallContext
 
 SETTINGS = Settings(name="Desk", default_agent="a")
@@ -62,25 +62,6 @@ async def test_a_card_number_in_a_result_is_masked():
         return {"card": "4111 1111 1111 1111"}
 
     assert (await result_of(card)).result == '{"card": "[card ending 1111]"}'
-
-
-@pytest.mark.parametrize(
-    ("error", "unknown"), [(ConnectionResetError, True), (ConnectionRefusedError, False), (ValueError, False)]
-)
-async def test_a_write_whose_connection_drops_has_an_unknown_outcome(error, unknown):
-    def pay() -> str:
-        """Pay."""
-        raise error
-
-    assert (await run_write(as_tool("pay", pay), {}, CallContext("t"), SETTINGS, "key")).unknown is unknown
-
-
-async def test_a_time_out_that_a_library_has_wrapped_is_still_unknown():
-    def pay() -> str:
-        """Pay."""
-        raise RuntimeError("payment failed") from TimeoutError("read")
-
-    assert (await run_write(as_tool("pay", pay), {}, CallContext("t"), SETTINGS, "key")).unknown
 
 
 def test_an_amount_has_one_spelling():

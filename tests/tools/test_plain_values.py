@@ -134,3 +134,10 @@ JSON = st.recursive(
 @given(JSON)
 def test_what_json_can_hold_is_unchanged(value):
     assert json.loads(as_text([value])) == [value]
+
+
+def test_a_huge_result_is_read_only_as_far_as_it_can_be_shown():
+    read = []
+    rows = map(lambda number: read.append(number) or {"id": number, "name": "A customer"}, range(400_000))  # noqa: C417
+    assert json.loads(as_text({"rows": rows}))["rows"][500] == {"id": 500, "name": "A customer"}
+    assert len(read) < 3000

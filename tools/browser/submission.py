@@ -5,13 +5,13 @@ import hashlib
 import json
 import re
 import secrets
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl, urlsplit
 
-from deskgraph.core.text import mask
+from deskgraph.core.masking import Mask
 from deskgraph.core.vocabulary import Json
 from deskgraph.tools.browser.requests import PausedRequest
 from deskgraph.tools.tool import ToolError
@@ -51,17 +51,17 @@ class Submission:
             fields = _body_fields(request.headers.get("content-type", ""), request.body)
         return cls(request.method, request.url, tuple(fields))
 
-    def for_approval(self, seen: Collection[str], passwords: Collection[str], masks: Sequence[re.Pattern[str]]) -> Json:
+    def for_approval(self, seen: Collection[str], passwords: Collection[str], mask: Mask) -> Json:
         """Return the arguments of `submit_form`, given the values that can be `seen` on the page.
 
         The model reads them too, so they leave out secrets and any prose that the page hid. Raises `ToolError` if the
         form is too long to show.
         """
         visible = {_one_line(value) for value in seen}
-        fields = [mask(_describe(field, visible, passwords), masks) for field in self.fields]
+        fields = [mask(_describe(field, visible, passwords)) for field in self.fields]
         # A GET's query is left out, since it is among the fields.
         address = self.url.partition("?")[0] if self.method == "GET" else self.url
-        to = mask(f"{self.method} {address}", masks)
+        to = mask(f"{self.method} {address}")
         if len(to) + sum(map(len, fields)) > MAX_SHOWN_CHARS:
             raise ToolError(f"Nothing was sent: the form holds over {MAX_SHOWN_CHARS:,} characters. Ask a person.")
         serial = f"t{secrets.token_hex(4)}"

@@ -4,13 +4,14 @@ import asyncio
 import json
 import re
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from playwright.async_api import BrowserContext, Dialog, ElementHandle, Error, Page, Request
 
+from deskgraph.core.masking import Mask
 from deskgraph.core.text import shorten
 from deskgraph.core.vocabulary import Json
 from deskgraph.tools.browser.hosts import Hosts
@@ -60,13 +61,13 @@ class Tab:
 
     page: Page
 
-    def __init__(self, context: BrowserContext, hosts: Hosts, masks: Sequence[re.Pattern[str]]) -> None:
+    def __init__(self, context: BrowserContext, hosts: Hosts, mask: Mask) -> None:
         self.context = context
         self.traffic = Traffic(hosts, context.request)
         self.frame_ids: set[str] = set()  # By these ids of Chromium's, a paused request is known to be this page's.
         self.held: dict[str, HeldSubmission] = {}  # The key is the ticket.
         self._hosts = hosts
-        self._masks = masks
+        self._mask = mask
         self._reader = Reader(hosts)
         self._crashed = False
         self._loading: set[Request] = set()
@@ -188,7 +189,7 @@ class Tab:
         if traffic.stopped and not traffic.left_page:  # On a page that is gone, the action cannot be repeated.
             reading = await self._reader.read(self.page.main_frame, MAX_PARTS * PART_CHARS)
             submission = traffic.stopped[0]
-            args = submission.for_approval(reading.values, reading.passwords, self._masks)
+            args = submission.for_approval(reading.values, reading.passwords, self._mask)
             self.held[args["ticket"]] = HeldSubmission(args, submission, action)
             raise ToolError(
                 "Nothing was sent: this submits a form, which a person must approve. To ask them, call submit_form "

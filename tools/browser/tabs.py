@@ -152,7 +152,7 @@ class Tabs:
             accept_downloads=False,
             storage_state=await asyncio.to_thread(self._read_storage_state),
         )
-        tab = Tab(context, self.hosts, self._desk.settings.mask)
+        tab = Tab(context, self.hosts, self._desk.settings.masking)
         slot.tab = tab
         try:
             await tab.start()

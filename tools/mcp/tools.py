@@ -16,13 +16,14 @@ from referencing import Registry
 from deskgraph.core.errors import BadInput, suggest
 from deskgraph.core.text import shorten
 from deskgraph.core.vocabulary import Json
+from deskgraph.tools.customer_fields import bare_name
 from deskgraph.tools.tool import CUSTOMER, IDEMPOTENCY_KEY, CallContext, Output, Tool, ToolError
 
 # A function that sends a tool's name and arguments to its server, and returns the server's result.
 ServerCaller = Callable[[str, Json], Awaitable[mcp_types.CallToolResult]]
 MAX_IMAGE_CHARS = 2_000_000
 # The parameters that the desk fills in, by their names in lower case with no separators.
-_FILLED_BY_DESK = {name.replace("_", ""): name for name in (CUSTOMER, IDEMPOTENCY_KEY)}
+_FILLED_BY_DESK = {bare_name(name): name for name in (CUSTOMER, IDEMPOTENCY_KEY)}
 # This matches a JSON number that has no exponent and at most 31 digits before its point, or a JSON boolean.
 _NUMBER_OR_BOOLEAN = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?|true|false")
 
@@ -37,8 +38,6 @@ def as_tool(listed: mcp_types.Tool, call_server: ServerCaller, hide_secrets: Cal
         validator_class.check_schema(listed.input_schema)
     except SchemaError as error:
         raise BadInput(f"whose parameters are not a JSON Schema: {shorten(error.message, 200)}.") from None
-    if _has_nested_customer(listed.input_schema):
-        raise BadInput(f"whose {CUSTOMER} is inside another parameter, where the desk cannot fill it in.")
 
     server_names = {_desk_name(name): name for name in listed.input_schema.get("properties", {})}
     schema = _with_desk_names(listed.input_schema)
@@ -77,8 +76,7 @@ def unavailable(name: str, reason: str) -> Tool:
 
 def _desk_name(name: str) -> str:
     """Return the desk's name for a server's parameter, so that `customerId` is filled in like `customer_id`."""
-    bare_name = re.sub(r"[_-]", "", name).lower()
-    return _FILLED_BY_DESK.get(bare_name, name)
+    return _FILLED_BY_DESK.get(bare_name(name), name)
 
 
 def _with_desk_names(input_schema: Json) -> Json:
@@ -88,25 +86,6 @@ def _with_desk_names(input_schema: Json) -> Json:
     schema["properties"] = {_desk_name(name): parameter for name, parameter in properties.items()}
     schema["required"] = [_desk_name(name) for name in input_schema.get("required", [])]
     return schema
-
-
-def _has_nested_customer(input_schema: Json) -> bool:
-    """Say whether the customer's id is a property anywhere below the tool's own parameters."""
-    # The parameters' own names are left out, since the customer's id is welcome among those.
-    unnamed_parameters = list(input_schema.get("properties", {}).values())
-    return _has_customer(input_schema | {"properties": unnamed_parameters})
-
-
-def _has_customer(schema: Any) -> bool:
-    """Say whether the customer's id is a property at any depth of this part of a schema."""
-    if isinstance(schema, list):
-        return any(map(_has_customer, schema))
-    if not isinstance(schema, dict):
-        return False
-    properties = schema.get("properties")
-    if isinstance(properties, dict) and CUSTOMER in map(_desk_name, properties):
-        return True
-    return any(map(_has_customer, schema.values()))
 
 
 def _check_arguments(validator: Validator, schema: Json, asked: Json) -> Json:

@@ -29,7 +29,7 @@ async def wait(thread_id: ThreadId, body: bodies.NewRun, request: Request, calle
         await service.answer(accepted)
     except Unfinished as error:  # A client would take its status, 202, for a finished run.
         return {"__error__": _as_error(error)}
-    return await _current_values(service, thread_id)
+    return await _current_values(service, caller, thread_id)
 
 
 @router.post("/threads/{thread_id}/runs/stream", responses=streams.AS_EVENTS)
@@ -38,7 +38,7 @@ async def stream(
 ) -> Response:
     """Take a turn, and stream each reply once it has been checked. This protocol cannot take text back."""
     accepted = await _accept(service, request, caller, thread_id, body)
-    return streams.respond(_events(service, accepted, body.modes))
+    return streams.respond(_events(service, caller, accepted, body.modes))
 
 
 @router.post("/runs/wait")
@@ -86,7 +86,7 @@ async def _new_thread(caller: Caller, body: bodies.NewRun) -> str:
 async def _accept(service: Service, request: Request, caller: Caller, thread_id: str, body: bodies.NewRun) -> Accepted:
     check_assistant(body.assistant_id)
     given = body.served_input()
-    await admit_message(request, caller, thread_id, given.customer_id)
+    sender = await admit_message(request, caller, thread_id, given.customer_id)
     may_create = body.if_not_exists == "create" and caller.kind == "admin"
     try:
         stored = await states.read_conversation(service, thread_id)
@@ -97,7 +97,7 @@ async def _accept(service: Service, request: Request, caller: Caller, thread_id:
     new = given.unread({message.message_id for message in stored})
     _refuse_rewinding(body, stored, new[-1].id)
     return await service.accept(
-        Incoming(thread_id, bodies.joined_text(new), new[-1].id, given.customer_id, create=may_create)
+        Incoming(thread_id, bodies.joined_text(new), new[-1].id, given.customer_id, create=may_create, sender=sender)
     )
 
 
@@ -109,12 +109,12 @@ def _refuse_rewinding(body: bodies.NewRun, stored: list[Message], message_id: st
         raise NotServed("The thread has gone on since this checkpoint, and cannot be rewound. Load it again.")
 
 
-async def _events(service: Service, accepted: Accepted, modes: list[str]) -> AsyncGenerator[str]:
+async def _events(service: Service, caller: Caller, accepted: Accepted, modes: list[str]) -> AsyncGenerator[str]:
     thread_id = accepted.thread_id
     yield streams.event("metadata", {"run_id": states.numbered_id(accepted.turn), "thread_id": thread_id})
     try:
         if "values" in modes:
-            yield streams.event("values", await _current_values(service, thread_id))
+            yield streams.event("values", await _current_values(service, caller, thread_id))
         async with aclosing(service.follow(accepted)) as events:
             async for event in events:
                 if event is None:
@@ -123,7 +123,7 @@ async def _events(service: Service, accepted: Accepted, modes: list[str]) -> Asy
                     for line in _reply_events(accepted, event, modes):
                         yield line
                 if "values" in modes and isinstance(event, Message | Answer):
-                    yield streams.event("values", await _current_values(service, thread_id))
+                    yield streams.event("values", await _current_values(service, caller, thread_id))
     except DeskgraphError as error:
         yield streams.event("error", _as_error(error))
 
@@ -140,8 +140,10 @@ def _reply_events(accepted: Accepted, reply: Message, modes: list[str]) -> Itera
         yield streams.event("updates", {reply.author: {"messages": [message]}})
 
 
-async def _current_values(service: Service, thread_id: str) -> Json:
+async def _current_values(service: Service, caller: Caller, thread_id: str) -> Json:
     messages = await states.read_conversation(service, thread_id)
+    if caller.kind == "token":  # A customer may have signed in during the run, and then this raises `Unauthorized`.
+        await service.access.holder_of(caller.secret)
     return states.values(thread_id, messages, await service.summary(thread_id))
 
 

@@ -216,7 +216,7 @@ async def test_a_copy_leaves_behind_only_what_is_of_the_moment(tmp_path):
     with closing(connect(str(tmp_path / "file.db"))) as db:
         tables = await db.read(lambda tx: tx.rows("SELECT name FROM sqlite_master WHERE type = 'table'"))
     left = {name for (name,) in tables} - copying.TABLES.keys()
-    assert left == {"leases", "rates", "checkpoints", "writes", "migrations", "sqlite_sequence"}
+    assert left == {"leases", "probes", "rates", "checkpoints", "writes", "migrations", "sqlite_sequence"}
 
 
 def test_a_move_into_a_database_that_has_threads_changes_nothing(desk, model, postgres, cli):

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from deskgraph.replay.rerun import verify
 from deskgraph.service.customers import Incoming
 
 from support.model import Line, calls, says
@@ -67,7 +68,9 @@ async def test_a_write_runs_once_in_a_turn_however_it_is_spelt_and_again_in_the_
     twice = Line(calls=(("add_credit", {"amount": 5}), ("add_credit", {"amount": "5.0", "idempotency_key": "mine"})))
     model.script(twice, calls("add_credit", {"amount": 5.0}), says("Done."))
     await service.chat("t", "Credit me")
-    assert len(desk.ran("add_credit")) == 1 and model.seen[-1].results == ["Added 5.00."] * 3
+    first, *repeats = model.seen[-1].results
+    assert len(desk.ran("add_credit")) == 1 and first == "Added 5.00." and len(repeats) == 2
+    assert all(result.startswith(first) and "did not run again" in result for result in repeats)
 
     model.script(calls("add_credit", {"amount": 5}))
     await service.chat("t", "And again")
@@ -168,3 +171,43 @@ async def test_an_invented_figure_gets_one_more_try_and_then_a_person(service, m
     await service.chat("t", "And the other one?")
     assert (await service.thread("t")).escalation.reason == "ungrounded"
     assert not any("7777" in message.text or "51" in message.text for message in await service.messages("t"))
+
+
+@pytest.mark.parametrize(("gained", "told"), [("note: str = ''", "Refunded"), ("note: str", "the tool has changed")])
+async def test_an_approval_is_held_to_its_tool_as_it_is_now(start, desk, model, gained, told):
+    model.script(REFUND)
+    await (await start()).chat("t", "Refund it", customer_id="K1")
+    desk.edit("tools.py", "order_id: str, idempotency_key: str", f"order_id: str, idempotency_key: str, {gained}")
+    service = await start()
+    await service.decide("t", (await service.thread("t")).approval.id, "ana", True)
+    assert told in model.seen[-1].last and "another customer" not in model.seen[-1].last
+
+
+async def test_an_approved_tool_that_has_since_gained_the_customer_runs_for_the_threads_own(start, desk, model):
+    desk.edit("desk.toml", "[tools.add_credit]\nwrites", "[tools.add_credit]\napproval")
+    model.script(calls("add_credit", {"amount": 5}))
+    await (await start()).chat("t", "Credit me", customer_id="K1")
+    desk.edit("tools.py", "def add_credit(", "def add_credit(customer_id: str, ")
+    desk.edit("tools.py", "amount=amount", "amount=amount, customer=customer_id")
+    service = await start()
+    await service.decide("t", (await service.thread("t")).approval.id, "ana", True)
+    assert [call["customer"] for call in desk.ran("add_credit")] == ["K1"]
+
+
+async def test_a_desk_may_only_log_figures_or_exempt_some(start, desk, model, caplog):
+    desk.set('check_figures = "log"', "exempt_figures = ['KT-\\d+']")
+    model.script(says("The KT-9000 costs $77.70."))
+    service = await start()
+    assert (await service.chat("t", "Price?")).text == "The KT-9000 costs $77.70."
+    assert (await service.steps("t"))[-1].unfounded == ["77.70"]
+    assert "no source" in caplog.text and "77.70" not in caplog.text
+
+
+@pytest.mark.parametrize(("then", "now"), [("false", "true"), ("true", "false")])
+async def test_a_verdict_on_record_stands_when_the_rules_change(start, desk, model, then, now):
+    desk.set(f"check_figures = {then}")
+    model.script(says("It costs $77.70."), says("I do not know."))
+    await (await start()).chat("t", "Price?")
+    desk.set(f"check_figures = {now}")
+    report = await verify(await start(), "t")
+    assert report.turns == 1 and not report.differences

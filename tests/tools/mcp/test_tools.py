@@ -44,14 +44,13 @@ def test_values_get_one_spelling_but_an_id_never_becomes_another():
         ORDER.arguments({}, "042")
 
 
-@pytest.mark.parametrize(
-    ("listed", "why"),
-    [
-        ({"properties": {"a": {"type": "text"}}}, "not a JSON Schema"),
-        ({"properties": {"query": {"properties": {"customer_id": {}}}}}, "inside another parameter"),
-        ({"$ref": "#/$defs/A", "$defs": {"A": {"properties": {"customerId": {}}}}}, "inside another parameter"),
-    ],
-)
-def test_a_tool_that_cannot_be_offered_safely_is_refused(listed, why):
-    with pytest.raises(BadInput, match=why):
-        tool(**listed)
+def test_a_tool_whose_parameters_are_no_schema_is_refused():
+    with pytest.raises(BadInput, match="not a JSON Schema"):
+        tool(properties={"a": {"type": "text"}})
+
+
+def test_a_customer_inside_a_parameter_is_hidden_and_filled_in():
+    query = {"type": "object", "properties": {"customerId": {"type": "integer"}}, "required": ["customerId"]}
+    nested = tool(properties={"query": {"$ref": "#/$defs/Query"}}, **{"$defs": {"Query": query}})
+    assert "customerId" not in str(nested.spec("42"))
+    assert nested.arguments({"query": {"customerId": 7}}, "42") == {"query": {"customerId": 42}}
