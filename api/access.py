@@ -8,7 +8,9 @@ from typing import Annotated, Literal
 
 from fastapi import Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import BeforeValidator
 
+from deskgraph.api.addresses import with_slashes
 from deskgraph.api.guards import is_own_origin
 from deskgraph.core.errors import BadInput, Forbidden, Unauthorized
 from deskgraph.service.customers import TokenHolder
@@ -16,7 +18,11 @@ from deskgraph.service.service import Service
 
 _bearer = HTTPBearer(auto_error=False, description="The API key, an operator's key, or a thread's token.")
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
-ThreadId = Annotated[str, Path(description="1 to 128 of `A-Z a-z 0-9 . _ : @ -`", examples=["order-1042"])]
+ThreadId = Annotated[
+    str,
+    Path(description="1 to 256 printable characters, percent-encoded.", examples=["order-1042"]),
+    BeforeValidator(with_slashes),
+]
 
 
 @dataclass(frozen=True)

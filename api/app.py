@@ -15,6 +15,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse
 
 from deskgraph.api import bodies
+from deskgraph.api.addresses import Addresses
 from deskgraph.api.guards import Guards
 from deskgraph.api.protocols import completions
 from deskgraph.api.protocols.langgraph import routes as langgraph
@@ -49,6 +50,8 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
         lifespan=lifespan,
         docs_url=None,  # FastAPI's own pages load from a CDN.
         redoc_url=None,
+        redirect_slashes=False,  # `Addresses` does this.
+        servers=[{"url": "."}],  # The routes are beside openapi.json, under whatever prefix a proxy adds.
         responses={status: {"model": bodies.Problem} for status in ("4XX", 503)},
     )
     app.state.service = service
@@ -61,6 +64,7 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
     app.exception_handler(RequestValidationError)(_answer_invalid_request)
 
     origins = service.desk.settings.widget.origins
+    app.add_middleware(Addresses)
     app.add_middleware(Guards, keyless=not app.state.api_key, origins=origins)
     if origins:
         headers = ["Authorization", "Last-Event-ID", "X-Api-Key"]

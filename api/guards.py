@@ -44,6 +44,18 @@ def is_allowed_origin(headers: Headers, origins: Sequence[str]) -> bool:
     return is_own_origin(headers) or headers["origin"].lower() in origins
 
 
+def is_own_origin_behind_proxy(headers: Headers) -> bool:
+    """Say whether a request comes from the desk's own pages, by way of a proxy that has changed its Host header.
+
+    No other site's page can set these headers. A desk with no key does not ask this, as it must not be published.
+    """
+    if headers.get("sec-fetch-site") == "same-origin":
+        return True
+    origin_host = headers.get("origin", "").partition("://")[2]
+    first_host = headers.get("x-forwarded-host", "").partition(",")[0].strip()
+    return bool(first_host) and origin_host.lower() == first_host.lower()
+
+
 class Guards:
     """Middleware that reads each request's body, and refuses the request or passes it on."""
 

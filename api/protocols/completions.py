@@ -3,10 +3,12 @@
 import hashlib
 import json
 import secrets
+import string
 import time
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from contextlib import aclosing
 from typing import Annotated, Any
+from urllib.parse import quote, unquote
 
 from fastapi import APIRouter, Header, Request
 from fastapi.exceptions import RequestValidationError
@@ -26,6 +28,7 @@ from deskgraph.service.service import Service
 from deskgraph.service.usage import Usage
 
 MODEL = "deskgraph"
+_PLAIN_IN_HEADER = string.punctuation.replace("%", "")  # All else but letters and digits is percent-encoded.
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error", 503: "server_error"}
 
 
@@ -64,7 +67,7 @@ class Completion(BaseModel):
 class Naming(BaseModel):
     """The headers that name a request's thread, customer and message."""
 
-    x_thread_id: str | None = None
+    x_thread_id: str | None = Field(None, description="The thread's id, which may be percent-encoded.")
     x_customer_id: str | None = Field(None, description="Who has signed in. Needs the API key.")
     idempotency_key: str | None = Field(None, description="The message's id. With it, sending again is safe.")
     x_openwebui_chat_id: str | None = Field(None, description="Open WebUI's own name for `X-Thread-Id`.")
@@ -139,13 +142,14 @@ async def complete(
         response = streams.respond(writer.streamed(with_usage))
     else:
         response = JSONResponse(await writer.whole())
-    response.headers["X-Thread-Id"] = thread_id
+    response.headers["X-Thread-Id"] = quote(thread_id, safe=_PLAIN_IN_HEADER)
     return response
 
 
 def _thread_id(body: Completion, naming: Naming, caller: Caller) -> str:
     """Return the thread that a request names, or else the id for a new one."""
-    named = naming.x_thread_id or naming.x_openwebui_chat_id or body.user
+    in_header = unquote((naming.x_thread_id or "").encode("latin-1"))
+    named = in_header or naming.x_openwebui_chat_id or body.user
     if caller.kind == "token":
         if named and named != caller.name:
             raise Forbidden("This token is for another thread.")

@@ -20,7 +20,7 @@ from deskgraph.api.access import (
     limit_rate,
     require_key,
 )
-from deskgraph.api.guards import is_allowed_origin
+from deskgraph.api.guards import is_allowed_origin, is_own_origin_behind_proxy
 from deskgraph.core.errors import Forbidden
 from deskgraph.service.answers import Answer, Delta, Event, Handoff, Message, Reset
 from deskgraph.service.customers import Incoming
@@ -79,7 +79,7 @@ async def open_thread(
     customer_id = body.customer_id if body else None
     widget = service.desk.settings.widget
     if caller.kind == "visitor" and widget.public:
-        if not is_allowed_origin(request.headers, widget.origins):
+        if not (is_allowed_origin(request.headers, widget.origins) or is_own_origin_behind_proxy(request.headers)):
             raise Forbidden("This site is not among the origins under [widget] in desk.toml.")
         if customer_id is not None:
             raise Forbidden("Only the API key may say who the customer is.")

@@ -2,6 +2,7 @@
 
 import argparse
 import secrets
+import shlex
 import sys
 from contextlib import aclosing, nullcontext, suppress
 
@@ -33,7 +34,7 @@ async def chat(args: argparse.Namespace) -> None:
             return
         await conversation.say(args.text)
         if not (args.thread or args.json):
-            err.print(f"To go on: deskgraph chat --thread {conversation.thread_id}", style="dim")
+            err.print(f"To go on: deskgraph chat --thread {shlex.quote(conversation.thread_id)}", style="dim")
 
 
 def _read_line() -> str | None:

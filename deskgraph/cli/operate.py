@@ -2,6 +2,7 @@
 
 import argparse
 import getpass
+import shlex
 import time
 
 from deskgraph.cli.chat import print_message
@@ -36,7 +37,8 @@ def _what_to_do(thread: Summary) -> str:
     """Describe the call that waits for approval, or else give the escalation's brief."""
     call = thread.approval
     if call:
-        return f"{written_call(call.tool, call.args)}\ndeskgraph approve {thread.thread_id} {call.id}   (or: decline)"
+        command = shlex.join(["deskgraph", "approve", thread.thread_id, call.id])
+        return f"{written_call(call.tool, call.args)}\n{command}   (or: decline)"
     return thread.escalation.brief if thread.escalation else ""
 
 

@@ -1,6 +1,7 @@
 """Commands that find threads and carry them about: `threads`, `export`, `import` and `fork`."""
 
 import argparse
+import shlex
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterator
@@ -118,4 +119,4 @@ async def fork(args: argparse.Namespace) -> None:
     async with existing_service(args) as service:
         thread_id = await service.fork(args.thread, args.before)
     out.print(thread_id)
-    err.print(f"Its writes are simulated. To go on: deskgraph chat --thread {thread_id}", style="dim")
+    err.print(f"Its writes are simulated. To go on: deskgraph chat --thread {shlex.quote(thread_id)}", style="dim")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deskgraph.core.errors import BadInput
-from deskgraph.core.files import read_text
+from deskgraph.core.files import MAX_FILE_BYTES, read_text
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 20
@@ -23,7 +23,9 @@ class CsvRow:
 
 def read_csv(path: Path, columns: Sequence[str]) -> list[CsvRow]:
     """Read the rows under the header that names `columns`. Title rows above it and empty rows are passed over."""
-    lines = list(io.StringIO(read_text(path)))
+    csv.field_size_limit(MAX_FILE_BYTES)  # Its own limit is less than one pasted log.
+    text = read_text(path).replace("\ufeff", "")  # A file that was appended to this one brings its own mark.
+    lines = list(io.StringIO(text))
     for number, line in enumerate(lines[:_ROWS_ABOVE_HEADER], 1):
         for separator in _SEPARATORS:
             cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])

@@ -1,5 +1,8 @@
 """The export format: threads as JSON Lines, each a header and then its steps. docs/formats.md describes it."""
 
+import hashlib
+import json
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +16,7 @@ from deskgraph.core.vocabulary import Json, without_empty
 from deskgraph.desk.definition import Desk
 from deskgraph.replay.json_lines import numbered_lines, parse_line
 from deskgraph.replay.transcripts import read_transcript
-from deskgraph.service.inputs import checked_id, checked_name
+from deskgraph.service.inputs import checked_id, checked_name, checked_new_id
 from deskgraph.service.storage import WholeThread
 
 VERSION = 1
@@ -58,12 +61,10 @@ class _PartlyRead:
 
 
 def read_threads(path: Path, name: str, desk: Desk) -> Iterator[WholeThread]:
-    """Read exports and transcripts one thread at a time, so that a file of any size fits in memory.
-
-    Errors call the file `name`.
-    """
+    """Read exports and transcripts one thread at a time. Errors call the file `name`."""
     current: _PartlyRead | None = None
     first_lines: dict[str, int] = {}
+    unnamed = Counter[str]()
     for number, text in numbered_lines(path, name):
         where = f"{name}, line {number}"
         try:
@@ -73,7 +74,7 @@ def read_threads(path: Path, name: str, desk: Desk) -> Iterator[WholeThread]:
             if current:
                 current.add(read_step(line))
             else:
-                current = _begin_thread(line, where, desk)
+                current = _begin_thread(line, where, desk, unnamed)
                 first_line = first_lines.setdefault(current.thread.thread_id, number)
                 if first_line != number:
                     raise BadInput(f'the thread "{current.thread.thread_id}" is on line {first_line} too.')
@@ -103,17 +104,29 @@ def read_step(line: Json) -> Step:
         raise BadInput(f'in this {kind} step, "{field_name}": {problem["msg"]}.') from None
 
 
-def _begin_thread(line: Json, where: str, desk: Desk) -> _PartlyRead:
+def _begin_thread(line: Json, where: str, desk: Desk, unnamed: Counter[str]) -> _PartlyRead:
     """Read an export's header, or a transcript, which is a whole thread on one line."""
     given_id = line.get("thread_id")
-    if not isinstance(given_id, str | int) or not ("messages" in line or "deskgraph" in line):
-        raise BadInput('expected the header of an export, or an object with "thread_id" and "messages".')
-    thread_id = checked_id(str(given_id))
+    if not isinstance(given_id, str | int | None):
+        raise BadInput('"thread_id" must be text.')
     if "messages" not in line:
-        return _read_header(line, thread_id, where)
+        if given_id is None or "deskgraph" not in line:
+            raise BadInput('expected the header of an export, or an object with "messages".')
+        return _read_header(line, checked_id(str(given_id)), where)
+    thread_id = _id_from_content(line, unnamed) if given_id is None else checked_new_id(str(given_id))
     customer_id = None if line.get("customer_id") is None else checked_name("customer_id", str(line["customer_id"]))
     steps = read_transcript(line["messages"], customer_id, desk)
     return _PartlyRead(WholeThread(thread_id, steps, origin=where), len(steps))
+
+
+def _id_from_content(transcript: Json, unnamed: Counter[str]) -> str:
+    """Make an id from what a transcript holds, so that importing its file again doubles nothing.
+
+    `unnamed` counts the transcripts so far by their content, as two conversations may be the same word for word.
+    """
+    digest = hashlib.sha256(json.dumps(transcript, sort_keys=True).encode()).hexdigest()[:16]
+    unnamed[digest] += 1
+    return f"imported-{digest}" if unnamed[digest] == 1 else f"imported-{digest}-{unnamed[digest]}"
 
 
 def _read_header(line: Json, thread_id: str, where: str) -> _PartlyRead:

@@ -17,12 +17,9 @@ def numbered_lines(path: Path, name: str) -> Iterator[tuple[int, str]]:
     """Yield each line that is not blank, with its number. Errors call the file `name`."""
     number = 0
     try:
-        with path.open("rb") as start:
-            encoding = encoding_of(start.read(1 << 22))
-        with path.open(encoding=encoding, errors="surrogateescape") as file:
+        with path.open(encoding=encoding_of(path.read_bytes())) as file:
             while line := file.readline(MAX_FILE_BYTES):
                 number += 1
-                line.encode()  # This fails on a byte that could not be decoded.
                 if len(line) == MAX_FILE_BYTES:
                     raise BadInput(f"{name}, line {number} is longer than the limit of {MAX_FILE_BYTES >> 20} MiB.")
                 text = line.strip().lstrip("\ufeff")
@@ -31,7 +28,7 @@ def numbered_lines(path: Path, name: str) -> Iterator[tuple[int, str]]:
     except OSError as error:
         raise BadInput(f"{name} cannot be read: {error.strerror}.") from None
     except UnicodeError:
-        raise BadInput(f"{name}, line {max(number, 1)} is not text in {encoding}. Save the file as UTF-8.") from None
+        raise BadInput(f"{name} is not text in any usual encoding. Save it as UTF-8 text.") from None
 
 
 def parse_line(text: str) -> Json:

@@ -23,6 +23,10 @@ from deskgraph.core.turns import FOREIGN_MODEL
 from deskgraph.core.vocabulary import Json
 from deskgraph.desk.definition import ASSISTANT, Desk
 
+# These parts of a message hold no words of the conversation. Each is imported as its type in brackets.
+_WORDLESS_PARTS = ("image", "image_url", "input_image", "audio", "input_audio", "file", "input_file")
+_OTHER_NAMES_FOR_CONTENT = ("text", "parts", "message", "body", "value", "output", "result")
+
 
 class _Unanswered(NamedTuple):
     """A call whose result has not come yet."""
@@ -62,12 +66,10 @@ def _numbered(steps: list[Step]) -> list[Step]:
 def _steps_of(given: Json, unanswered: list[_Unanswered]) -> list[Step]:
     """Convert one message, and keep the list of unanswered calls up to date."""
     role = given["role"].strip().lower()
-    text = _text_of(given.get("content") or given.get("refusal"))
+    text = _said_in(given)
     if role in ("system", "developer"):
         return [PromptStep(text=text)]
     if role == "user":
-        if "content" not in given:  # Its words may be under another name, and would be lost.
-            raise BadInput('it has no "content".')
         return [customer_message(text)] if text.strip() else []
     if role == "assistant":
         unanswered[:] = _calls_of(given)
@@ -105,10 +107,28 @@ def _answered_call(result: Json, unanswered: list[_Unanswered]) -> ToolCall:
     return unanswered.pop(given_ids.index(wanted) if wanted in given_ids else 0).call
 
 
-def _text_of(content: Any) -> str:
-    if isinstance(content, list):
-        parts = [part if isinstance(part, str) else part.get("text") or f"[{part['type']}]" for part in content]
-        return "\n".join(parts)
+def _said_in(message: Json) -> str:
+    """Return a message's text. A message whose words may be in another field is refused, since they would be lost."""
+    content = message.get("content")
+    if content in (None, "", []):
+        content = message.get("refusal") or (message.get("audio") or {}).get("transcript")
     if content is None:
+        has_calls = message.get("tool_calls") or message.get("function_call")
+        has_other_words = any(message.get(name) for name in _OTHER_NAMES_FOR_CONTENT)
+        if has_other_words or not ("content" in message or has_calls):
+            raise BadInput('it has no "content".')
         return ""
+    if isinstance(content, list):
+        return "\n".join(map(_text_of_part, content))
     return content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+
+
+def _text_of_part(part: Any) -> str:
+    if isinstance(part, str):
+        return part
+    for name in ("text", "refusal"):
+        if isinstance(part.get(name), str):
+            return str(part[name])
+    if part["type"] in _WORDLESS_PARTS:
+        return f"[{part['type']}]"
+    raise BadInput(f"a part of the type {part['type']!r:.40} is not in OpenAI's format, and would be lost.")

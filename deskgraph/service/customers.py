@@ -19,7 +19,7 @@ from deskgraph.core.text import clean
 from deskgraph.desk.definition import Desk
 from deskgraph.runtime import jobs
 from deskgraph.service import allowances
-from deskgraph.service.inputs import checked_id, checked_name, checked_text
+from deskgraph.service.inputs import checked_name, checked_new_id, checked_text
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Incoming:
 
     def as_step(self, desk: Desk) -> MessageStep:
         """Check the message, and make its step. Raises `BadInput`."""
-        checked_id(self.thread_id)
+        checked_new_id(self.thread_id)
         if self.message_id is not None:
             checked_name("message_id", self.message_id)
         if self.customer_id is not None:

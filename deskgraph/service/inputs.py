@@ -1,24 +1,28 @@
 """Checks the ids, names and texts that callers send. Each function returns its input as it is to be stored."""
 
-import re
-
 from deskgraph.core.errors import BadInput
 from deskgraph.desk.definition import Desk
 
 MAX_TEXT_CHARS = 32_000
 MAX_NAME_CHARS = 256
-_THREAD_ID = re.compile(r"[A-Za-z0-9._:@-]{1,128}")
 
 
 def checked_id(thread_id: str) -> str:
     """Check a thread's id."""
-    if not _THREAD_ID.fullmatch(thread_id):
-        raise BadInput(f"A thread_id is 1 to 128 of A-Z a-z 0-9 . _ : @ -, and {thread_id[:140]!a} is not.")
+    if not is_name(thread_id):
+        raise BadInput(f"A thread_id is 1 to {MAX_NAME_CHARS} printable characters, and {thread_id[:140]!a} is not.")
     return thread_id
 
 
+def checked_new_id(thread_id: str) -> str:
+    """Check the id of a thread that may have to be created."""
+    if thread_id in (".", ".."):
+        raise BadInput(f'A thread_id cannot be "{thread_id}", because no address can hold that. Choose another.')
+    return checked_id(thread_id)
+
+
 def is_name(value: str) -> bool:
-    """Say whether this can be an operator's name, or the id of a customer or of a message."""
+    """Say whether this can be an operator's name, or the id of a thread, a customer or a message."""
     return bool(value.strip()) and len(value) <= MAX_NAME_CHARS and value.isprintable()
 
 

@@ -35,7 +35,7 @@ from deskgraph.service.channel import channels_of
 from deskgraph.service.customers import Accepted, Incoming
 from deskgraph.service.exchanges import Exchanges
 from deskgraph.service.health import Health
-from deskgraph.service.inputs import checked_id, checked_name, checked_text
+from deskgraph.service.inputs import checked_id, checked_name, checked_new_id, checked_text
 from deskgraph.service.records import Details, Summary
 from deskgraph.service.reports import Reports
 from deskgraph.service.suggestions import suggest_reply
@@ -188,7 +188,7 @@ class Service:
 
     async def create_thread(self, thread_id: str) -> bool:
         """Start a thread under the caller's own id. Returns False if there is one with that id already."""
-        return await self._db.write(customers.create_thread, checked_id(thread_id), None, self.desk)
+        return await self._db.write(customers.create_thread, checked_new_id(thread_id), None, self.desk)
 
     async def new_token(self, thread_id: str, *, only_if_anonymous: bool = False) -> str:
         """Make another token for a thread's customer."""

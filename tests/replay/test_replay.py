@@ -97,7 +97,7 @@ def test_a_damaged_import_names_its_line_and_stores_nothing(story, cli):
         ([header.replace('"deskgraph": 1', '"deskgraph": 2')], "line 2: the export has format 2"),
         (["{oops"], "line 2: not valid JSON"),
         ([good], 'line 2: the thread "good" is on line 1 too'),
-        (['{"thread_id": "x", "messages": [{"role": "robot"}]}'], "line 2: message 1: the role"),
+        (['{"thread_id": "x", "messages": [{"role": "robot", "content": "Hi"}]}'], "line 2: message 1: the role"),
         (['{"thread_id": "x", "messages": [{"role": "user", "text": "Hi"}]}'], "line 2: message 1: it has no"),
         (['{"thread_id": "t", "messages": []}'], 'line 2: the thread "t" exists'),
     ]:

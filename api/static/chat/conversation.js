@@ -102,7 +102,7 @@ export class Conversation extends EventTarget {
 
   /** @returns {`v1/threads/${string}`} */
   get #path() {
-    return `v1/threads/${this.#heldPass.thread_id}`;
+    return `v1/threads/${encodeURIComponent(this.#heldPass.thread_id)}`;
   }
 
   /** @param {Partial<Conversation>} changes */

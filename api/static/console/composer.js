@@ -1,6 +1,7 @@
 // Under the conversation, this shows what the thread needs now, and the box for replies and private notes.
 import { fill, h, redraw, submitOnEnter } from "../common/dom.js";
 import { icon } from "../common/icons.js";
+import { addressOf } from "./addresses.js";
 import { action, ask, button, toast } from "./parts.js";
 import { me, post } from "./session.js";
 import { pretty, reasonLabel, teamLabel } from "./words.js";
@@ -122,7 +123,7 @@ function drawNeed({ status, operator, owner, approval, escalation, parent }, thr
     return needBar(".warn", [why, "Claim the thread to reply."], button(".primary", claim, "Claim"));
   }
   if (parent) {
-    const link = h("a", { href: `#/threads/${parent}` }, parent);
+    const link = h("a", { href: addressOf(parent) }, parent);
     return needBar("", ["A sandbox, forked from ", link, ". Its writes are simulated."]);
   }
   if (status === "open") {

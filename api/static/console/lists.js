@@ -2,6 +2,7 @@
 import { avatar, fill, h, redraw } from "../common/dom.js";
 import { isTemporary, messageOf } from "../common/http.js";
 import { icon } from "../common/icons.js";
+import { addressOf } from "./addresses.js";
 import { empty, field, formValues, option, statusChip } from "./parts.js";
 import { get, me, now, poll } from "./session.js";
 import { REASONS, STATUSES, customerLabel, duration, reasonLabel, teamLabel } from "./words.js";
@@ -47,7 +48,7 @@ function threadList(section, title, ...controls) {
       h("p", { dir: "auto" }, thread.subject || "No message yet"),
       h(".line.tags", tagsOf(thread)),
     ];
-    const attributes = { href: `#/${section}/${thread.thread_id}`, id: `${section}-${thread.thread_id}` };
+    const attributes = { href: addressOf(thread.thread_id, section), id: `${section}-${thread.thread_id}` };
     const link = h("a", attributes, avatar(customerLabel(thread), "customer"), h("div", lines));
     drawnByLink.set(link, { thread, age });
     return h("li", link);

@@ -1,6 +1,7 @@
 // The console's frame, and which screen an address shows: #/inbox/ID, #/threads/ID/replay, #/statistics.
 import { avatar, fill, h } from "../common/dom.js";
 import { icon } from "../common/icons.js";
+import { threadIn } from "./addresses.js";
 import { inboxList, searchList } from "./lists.js";
 import { modelBanner } from "./model_banner.js";
 import { empty, toasts } from "./parts.js";
@@ -56,9 +57,7 @@ function readAddress() {
   // Bookmarks may have the statistics as #/figures.
   if (name === "statistics" || name === "figures") return { section: "statistics", threadId: null, view };
   const section = Object.hasOwn(tabs, name) ? name : "inbox";
-  // Of the characters in a thread's id, only ":" and "@" may arrive escaped.
-  const threadId = id ? id.replace(/%(3A|40)/gi, decodeURIComponent) : null;
-  return { section, threadId, view };
+  return { section, threadId: id ? threadIn(id) : null, view };
 }
 
 /** Show the screen that the address names. */

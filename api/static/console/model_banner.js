@@ -1,5 +1,6 @@
 // The line above the console that says when the chat model is not the one who answers.
 import { fill, h } from "../common/dom.js";
+import { addressOf } from "./addresses.js";
 import { get, poll } from "./session.js";
 import { when } from "./words.js";
 
@@ -30,6 +31,6 @@ function wordsFor({ model, answered_by, on_failure, outage }) {
   return [
     h("b", `The chat model is failing. ${MEANWHILE[on_failure]}`),
     ` ${outage.cause} `,
-    h("a", { href: `#/threads/${outage.thread_id}` }, `Last seen ${when(outage.at)}`),
+    h("a", { href: addressOf(outage.thread_id) }, `Last seen ${when(outage.at)}`),
   ];
 }

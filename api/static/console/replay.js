@@ -2,6 +2,7 @@
 import { fill, h, redraw } from "../common/dom.js";
 import { messageOf } from "../common/http.js";
 import { icon, iconButton } from "../common/icons.js";
+import { addressOf } from "./addresses.js";
 import { drafts } from "./composer.js";
 import { graphPicture } from "./graph.js";
 import { button, empty } from "./parts.js";
@@ -52,7 +53,7 @@ export function replay(thread) {
     if (!question) return;
     const { thread_id } = await post(`${thread.path}/fork`, { before: question.seq });
     drafts.set(`${thread_id} chat`, question.text);
-    location.hash = `#/threads/${thread_id}`;
+    location.hash = addressOf(thread_id);
   }
 
   /** @param {{ step: Step, index: number }} row */

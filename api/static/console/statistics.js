@@ -2,6 +2,7 @@
 import { h, redraw, titled } from "../common/dom.js";
 import { messageOf } from "../common/http.js";
 import { icon } from "../common/icons.js";
+import { addressOf } from "./addresses.js";
 import { barChart, columnChart } from "./charts.js";
 import { button, empty, field, option } from "./parts.js";
 import { download, get, now, poll } from "./session.js";
@@ -203,7 +204,7 @@ function headline(title, value, remark) {
 /** @param {Schema["Gap"][]} questions */
 function gapsTable(questions) {
   const rows = questions.map(({ question, count, thread_id, at }) => {
-    const link = h("a", { href: `#/threads/${thread_id}`, dir: "auto" }, question || "(empty)");
+    const link = h("a", { href: addressOf(thread_id), dir: "auto" }, question || "(empty)");
     return h("tr", h("td", link), h("td", numeral(count)), h("td", when(at)));
   });
   const headings = ["Question", "Times", "Last asked"].map((name) => h("th", name));

@@ -2,6 +2,7 @@
 import { fill, h, redraw, stayAtEnd } from "../common/dom.js";
 import { isTemporary, messageOf } from "../common/http.js";
 import { icon, iconButton } from "../common/icons.js";
+import { addressOf } from "./addresses.js";
 import { composer } from "./composer.js";
 import { detailsPanel } from "./details.js";
 import { ask, button, empty, field, option, statusChip } from "./parts.js";
@@ -43,8 +44,8 @@ export function threadScreen(section, id, signal) {
   const chip = h(".chips");
   const actions = h(".actions");
   const views = {
-    conversation: h("a", { href: `#/${section}/${id}` }, "Messages"),
-    replay: h("a", { href: `#/${section}/${id}/replay` }, "Replay"),
+    conversation: h("a", { href: addressOf(id, section) }, "Messages"),
+    replay: h("a", { href: `${addressOf(id, section)}/replay` }, "Replay"),
   };
   const toggle = iconButton("info", "Details", toggleDetails, { "aria-expanded": false });
   const back = h("a.icon-button.back", { href: `#/${section}`, "aria-label": "Back to the list" }, icon("back"));

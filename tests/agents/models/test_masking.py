@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deskgraph.agents.models.masking import MAX_CHARS, masked
+from deskgraph.core.masking import Mask
 
 from support.model import fails
 
@@ -28,12 +29,12 @@ async def test_an_outage_keeps_the_providers_words_and_no_secret(service, model,
 
 
 def test_a_quotation_is_found_in_jsons_escapes_too():
-    assert "u04" not in masked(json.dumps({"input": "Мария Иванова"}), [], ["Я Мария Иванова"], [])
+    assert "u04" not in masked(json.dumps({"input": "Мария Иванова"}), [], ["Я Мария Иванова"], Mask())
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.text(max_size=600), st.text("abcdefXYZ0123", min_size=12, max_size=80), st.text(max_size=50), st.booleans())
 def test_no_long_piece_of_a_key_is_left(before, key, after, is_whole):
-    shown = masked(before + (key if is_whole else key[:-3]) + after, [key], [], [])
+    shown = masked(before + (key if is_whole else key[:-3]) + after, [key], [], Mask())
     assert len(shown) <= MAX_CHARS
     assert not any(key[start : start + 12] in shown for start in range(len(key) - 11))

@@ -49,7 +49,7 @@ def test_a_bad_request_names_its_cause_and_stores_nothing(http):
         response = http.post(CHAT, content=body, headers=JSON)
         assert (response.status_code, cause in response.json()["detail"]) == (status, True), response.text
     assert "Content-Type" in http.post(CHAT, data={"text": "Hi"}).json()["detail"]
-    assert http.post("/v1/threads/a b/chat", json={"text": "Hi"}).status_code == 422
+    assert http.post("/v1/threads/a%09b/chat", json={"text": "Hi"}).status_code == 422
     assert http.get("/v1/threads").json() == {"threads": []}
     assert http.post(CHAT, json={"text": "[" * 100}).is_success
 
