@@ -38,6 +38,7 @@ class TurnContext:
     save_note: Callable[[WrittenNote], Awaitable[object]] | None = None
     started: float = field(default_factory=time.monotonic)
     is_listened_to: bool = False  # Someone else runs the graph, and may be streaming it.
+    for_staff: bool = False  # It drafts a reply for an operator, so it may read internal articles.
 
 
 def current_context() -> TurnContext:

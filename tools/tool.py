@@ -54,6 +54,7 @@ class CallContext:
     call_id: str = ""
     customer_id: str | None = None
     state: Callable[[], Json] = dict  # It returns the thread as a LangGraph state, with LangChain `messages`.
+    for_staff: bool = False  # Only an operator will read what comes of it.
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from deskgraph.agents.builtin.responses import Ending, Response
 from deskgraph.desk.definition import SEARCH_HELP
 from deskgraph.search.ranking import Passage
 from deskgraph.search.words import words
+from deskgraph.tools.help_search import citation_of, passages_in
 
 _RELATED_COVERAGE = 0.3  # A passage is related to a question if it has this share of the question's words.
 # This matches a last sentence that ends in a colon. It leads into a picture or a section that is not shown.
@@ -26,16 +27,13 @@ def quote(query: str, exchange: Exchange, phrases: Phrases, *, chinese: bool) ->
     result = exchange.result_of(EngineCall(SEARCH_HELP, {"query": query}))
     if result.failed or not isinstance(result.value, dict):
         return Response(phrases.say("failed"), Ending.STUCK)
-    passages = [
-        Passage(found["path"], found["title"], found["heading"], found["text"], 0)
-        for found in result.value.get("passages", [])
-    ]
+    passages = passages_in(result.value)
     if not (passages and result.value.get("answerable")):
         return _offer_nearest(passages, query, phrases)
     passage = best_passage(passages, query, chinese=chinese)
     lead_in = phrases.say("quote", article=_full_title(passage))
     body = _DANGLING_SENTENCE.sub("", passage.text).strip()
-    return Response(f"{lead_in}\n\n{body}", sources=({"title": passage.title, "path": passage.path},))
+    return Response(f"{lead_in}\n\n{body}", sources=(dict(citation_of(passage)),))
 
 
 def best_passage(passages: Sequence[Passage], query: str, *, chinese: bool) -> Passage:

@@ -81,9 +81,9 @@ async def widget(request: Request, caller: Anyone, service: OurService) -> Widge
 
 @router.get("/articles/{path:path}")
 async def article(path: str, caller: Anyone, service: OurService) -> ArticleText:
-    """Read a help article, by the `path` that a reply's source gives. Any key or token may read it."""
+    """Read a help article, by the `path` that a reply's source gives. A token cannot read an internal one."""
     require_key(caller)
-    found = await service.article(path)
+    found = await service.article(path, for_staff=caller.is_staff)
     return ArticleText(title=found.title, text=found.text)
 
 

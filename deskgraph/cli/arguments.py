@@ -55,6 +55,10 @@ def _add_building_commands(add_command: AddCommand) -> None:
     check = add_command("check", "desks:check", "find the mistakes in a desk")
     check.add_argument("--model", action="store_true", help="also have each chat model make one tool call")
 
+    pages = add_command("import-help", "import_help:run", "copy a published help centre into the desk's help folder")
+    pages.add_argument("source", metavar="SOURCE", help="a sitemap or a Zendesk export, as an address or a file")
+    pages.add_argument("--only", metavar="TEXT", default="", help="take only the pages whose address holds this")
+
     for name, about in (("route", "pick a team"), ("search", "find articles")):
         lookup = add_command(name, f"lookup:{name}", f'{about} for each row of a CSV file with a "text" column')
         lookup.add_argument("file", type=Path)

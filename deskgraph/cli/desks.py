@@ -1,15 +1,19 @@
 """`deskgraph init` and `deskgraph check`."""
 
 import argparse
+from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
-from deskgraph.cli.terminal import err, out, plural, print_table
+from deskgraph.cli.terminal import err, out, plural, print_table, safe
 from deskgraph.core.errors import BadInput
 from deskgraph.desk.definition import Agent
 from deskgraph.desk.load import load_desk
 from deskgraph.tools.tool import Tool
 
 STARTER = Path(__file__).parent.parent / "starter"
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".avif", ".ico")
+_MOST_PICTURES_NAMED = 10
 
 
 def init(args: argparse.Namespace) -> None:
@@ -38,10 +42,29 @@ async def check(args: argparse.Namespace) -> None:
     found = await inspect_desk(desk, try_models=args.model)
     rows = [(name, _abilities(desk.agents[name], tools)) for name, tools in found.tools_by_agent.items()]
     print_table(["agent", "tools"], rows)
+    _print_paths("Only for operators' suggestions", found.internal)
+    _print_skipped(found.skipped)
     for trial in found.trials:
         out.print(f"\n{trial}")
     counts = f"{plural(found.articles, 'article')}, {plural(len(desk.examples), 'example')}"
     out.print(f"\n{desk.settings.name} is in order: {counts}, answered by {found.answered_by}.")
+
+
+def _print_skipped(skipped: Mapping[str, str]) -> None:
+    """Name the files of the help folder that are not articles. Many pictures of one kind are only counted."""
+    groups: dict[str, list[str]] = defaultdict(list)
+    for path, reason in sorted(skipped.items()):
+        groups[reason].append(path)
+    for reason, paths in groups.items():
+        pictures = [path for path in paths if path.lower().endswith(_PICTURES)]
+        if len(pictures) > _MOST_PICTURES_NAMED:
+            paths = [*sorted(set(paths) - set(pictures)), plural(len(pictures), "picture")]
+        _print_paths(f"Skipped, because {reason}", paths)
+
+
+def _print_paths(heading: str, paths: list[str]) -> None:
+    if paths:
+        out.print(safe("\n  ".join([f"\n{heading}:", *paths])))
 
 
 def _abilities(agent: Agent, tools: list[Tool]) -> str:

@@ -33,6 +33,7 @@ class Citation(TypedDict):
 
     title: str
     path: str
+    url: NotRequired[str]  # Where it is published, if the article says so.
 
 
 class WrittenNote(TypedDict):

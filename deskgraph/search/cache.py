@@ -32,9 +32,10 @@ def code_version(*files: str) -> str:
     return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()
 
 
+@cache
 def folder_version(folder: Path) -> str:
-    """Return the `code_version` of all the Python files in a folder."""
-    return code_version(*map(str, sorted(folder.glob("*.py"))))
+    """Return the `code_version` of all the Python files under a folder."""
+    return code_version(*map(str, sorted(folder.rglob("*.py"))))
 
 
 def load(key: str) -> Arrays | None:

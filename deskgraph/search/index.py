@@ -1,5 +1,6 @@
 """Indexes one article, or reads its index from the cache."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -13,9 +14,7 @@ from deskgraph.search.embeddings import Embedder, Vectors, meanings
 from deskgraph.search.sections import Section, sections, snippets
 from deskgraph.search.words import Terms, hashed, words
 
-# An article's index depends on the code of these modules, so a change to any of them has it indexed again.
-_SOURCE_MODULES = ("articles", "embeddings", "html", "index", "sections", "words")
-_SOURCES = [str(Path(__file__).with_stem(name)) for name in _SOURCE_MODULES]
+_SEARCH = Path(__file__).parent
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +29,10 @@ class Indexed:
     starts: NDArray[np.int64]  # This has the first row of each section.
 
 
-def cache_key(path: str, source: str, embedder: Embedder | None) -> str:
+def cache_key(path: str, content: str | bytes, embedder: Embedder | None) -> str:
     """Return the key of an article's index, which changes with the article, the embedder and the code."""
-    return cache.digest(cache.code_version(*_SOURCES), embedder and embedder.version, path, source)
+    content_digest = hashlib.sha256(content if isinstance(content, bytes) else content.encode()).hexdigest()
+    return cache.digest(cache.folder_version(_SEARCH), embedder and embedder.version, path, content_digest)
 
 
 def load_indexed(key: str) -> Indexed | None:
@@ -51,16 +51,16 @@ def load_indexed(key: str) -> Indexed | None:
     )
 
 
-def index_article(path: str, source: str, embedder: Embedder | None) -> Indexed:
-    """Parse and embed an article, and store its index in the cache."""
-    article, summary = read_article(path, source)
+def index_article(path: str, content: str | bytes, embedder: Embedder | None) -> Indexed:
+    """Parse and embed an article, and store its index in the cache. Raises `BadInput` with the end of a sentence."""
+    article, summary = read_article(path, content)
     article_sections = sections(article.text)
     if article_sections:
         article_sections[0] = replace(article_sections[0], summary=summary)
     texts_by_section = [texts_to_embed(article.title, section) for section in article_sections]
     row_counts = [len(texts) for texts in texts_by_section]
     indexed = Indexed(
-        key=cache_key(path, source, embedder),
+        key=cache_key(path, content, embedder),
         article=article,
         sections=article_sections,
         terms=[_terms(article.title, section) for section in article_sections],

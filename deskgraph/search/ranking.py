@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from deskgraph.search import cache
 from deskgraph.search.embeddings import Embedder, Vectors, meanings, unit
 from deskgraph.search.index import Indexed, texts_to_embed
+from deskgraph.search.reading.versions import outdated_among
 from deskgraph.search.spelling import Speller
 from deskgraph.search.words import WordIndex, without_addresses, words
 
@@ -19,6 +20,7 @@ Scores = NDArray[np.float64]
 MAX_QUESTION_CHARS = 2000  # The rest of a longer question is not read.
 
 _WORDS_WEIGHT = 0.3  # Words count for this much, beside 1 for meaning.
+_OUTDATED_WEIGHT = 0.5  # An archived article keeps this much of its score.
 _CODE_BONUS = 0.3  # An article gains this much if it has an error code from the question.
 # This matches a name such as EXPORT_TIMEOUT or err_timeout.
 _ERROR_NAME = re.compile(r"(?a)\b(?:[A-Z][A-Z0-9]+(?:_[A-Z0-9]+)+|(?i:err(?:or)?_\w+))\b")
@@ -40,6 +42,7 @@ class Passage:
     heading: str
     text: str
     score: float  # It can be compared only with the scores of the same search.
+    url: str = ""
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,10 @@ class Ranking:
         self._first_sections = np.cumsum([0, *section_counts])
         texts = (f"{indexed.article.title} {indexed.article.text}" for indexed in self._articles)
         self._speller = Speller(texts, embedder)
+
+        outdated = outdated_among([indexed.article.path for indexed in self._articles])
+        is_outdated = [indexed.article.archived or indexed.article.path in outdated for indexed in self._articles]
+        self._weights = np.where(is_outdated, _OUTDATED_WEIGHT, 1.0)
 
         # An article's topic is one vector for the whole of it.
         sums = np.array([indexed.vectors.sum(axis=0) for indexed in self._articles])
@@ -101,7 +108,7 @@ class Ranking:
         scores[with_code] += _CODE_BONUS
 
         # However few passages are wanted, the same articles decide whether the question is answerable.
-        highest = np.argsort(-scores, kind="stable")[: max(limit, len(_SNIPPETS_TRIED))]
+        highest = np.argsort(-scores * self._weights, kind="stable")[: max(limit, len(_SNIPPETS_TRIED))]
         ranked = [int(number) for number in highest if scores[number] > 0]
         if not ranked:
             return Found((), answerable=False)
@@ -141,7 +148,8 @@ class Ranking:
         first = self._first_sections[number]
         by_words = section_word_scores[first : first + len(by_meaning)]
         section = indexed.sections[int(np.argmax(by_meaning + _WORDS_WEIGHT * by_words))]
-        return Passage(indexed.article.path, indexed.article.title, section.heading, section.text, float(score))
+        article = indexed.article
+        return Passage(article.path, article.title, section.heading, section.text, float(score), article.url)
 
     def _has_answer(self, embedder: Embedder, question: str, vector: Vectors, ranked: list[int]) -> bool:
         """Say whether one of the best snippets has a counterpart for each telling word of the question.

@@ -20,7 +20,9 @@ _PARAGRAPH_BREAK = re.compile(r"\n\n|\n(?=[ \t]*(?:[-*+|]|\d+\.) )")
 # This matches a fenced block of code. One that is never closed runs to the end of the text.
 _CODE_BLOCK = re.compile(r"^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)", re.DOTALL | re.MULTILINE)
 _OPENING_FENCE = re.compile(r"(`{3,9}|~{3,9}).{0,100}\n")
-_TABLE_HEADER = re.compile(r"\|.{0,300}\n[-|: ]{3,300}\n")
+_TABLE_HEADER = re.compile(r".{1,3000}+\n[-|: ]{3,3000}+\n")
+_LABEL = re.compile(r"\*\*[^*\n]{1,200}\*\*")  # A tab or an accordion has become a bold line, and ends at a rule.
+_RULE = "---"
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,26 @@ def sections(markdown: str) -> list[Section]:
     """Split an article by heading. What is too long comes in several sections, cut between paragraphs if possible."""
     found = []
     for heading, blocks in _group_by_heading(markdown):
-        pieces = [piece for block in blocks for piece in _split_to_fit(block)]
-        found += [Section(heading, text) for text in _pack(pieces, "\n\n", MAX_SECTION_CHARS)]
+        found += [Section(heading, text) for text in _pack(_labelled_pieces(blocks), "\n\n", MAX_SECTION_CHARS)]
     return found
+
+
+def _labelled_pieces(blocks: list[str]) -> Iterator[str]:
+    """Yield pieces that fit a section. What stands under a label is in one piece, or else each piece repeats it."""
+    groups = [_UnderHeading("", [])]
+    for block in blocks:
+        if _LABEL.fullmatch(block):
+            groups.append(_UnderHeading(block, []))
+        elif block == _RULE:
+            groups.append(_UnderHeading("", []))
+        else:
+            groups[-1].blocks.append(block)
+    for label, content in groups:
+        room = MAX_SECTION_CHARS - len(f"{label}\n\n" if label else "")
+        pieces = [piece for block in content for piece in _split_to_fit(block, room)]
+        if label:
+            pieces = [f"{label}\n\n{text}" for text in _pack(pieces, "\n\n", room)] or [label]
+        yield from pieces
 
 
 def snippets(text: str) -> list[str]:
@@ -60,7 +79,7 @@ def snippets(text: str) -> list[str]:
 def _group_by_heading(markdown: str) -> list[_UnderHeading]:
     from markdown_it import MarkdownIt  # It is imported late, since only a changed article needs it.
 
-    tokens = MarkdownIt("commonmark", {"html": False}).disable("inline").parse(markdown)
+    tokens = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline").parse(markdown)
     lines = markdown.split("\n")
     # Each top-level block runs from its own first line to the first line of the next.
     first_lines = {place: token.map[0] for place, token in enumerate(tokens) if token.level == 0 and token.map}
@@ -70,14 +89,16 @@ def _group_by_heading(markdown: str) -> list[_UnderHeading]:
         if tokens[place].type == "heading_open":
             heading = plain(tokens[place + 1].content)
             groups.append(_UnderHeading(heading[:_MAX_HEADING_CHARS], []))
-        elif tokens[place].type != "hr":
+        elif tokens[place].type == "hr":
+            groups[-1].blocks.append(_RULE)
+        else:
             groups[-1].blocks.append("\n".join(lines[start:end]).strip("\n"))
     return groups
 
 
-def _split_to_fit(block: str) -> list[str]:
-    """Split a block into pieces that fit a section. Each piece repeats a code block's fences, or a table's header."""
-    if len(block) <= MAX_SECTION_CHARS:
+def _split_to_fit(block: str, limit: int) -> list[str]:
+    """Split a block into pieces within the limit. Each piece repeats a code block's fences, or a table's header."""
+    if len(block) <= limit:
         return [block]
     top = ""
     bottom = ""
@@ -86,7 +107,7 @@ def _split_to_fit(block: str) -> list[str]:
         bottom = f"\n{fence[1]}"
     elif header := _TABLE_HEADER.match(block):
         top = header[0]
-    room = MAX_SECTION_CHARS - len(top) - len(bottom)
+    room = max(limit - len(top) - len(bottom), limit // 2)  # Only a very wide table's header takes a piece over.
     pieces = block.removeprefix(top).removesuffix(bottom).splitlines(keepends=True)
     for boundary in (_SENTENCE_END, _WORD_END, _CHARACTER_END):
         pieces = _split_long_pieces(pieces, boundary, room)

@@ -1,5 +1,6 @@
 """What a customer's client gets back. All of it is read from the journal's steps."""
 
+import operator
 from collections.abc import Sequence
 from typing import Self
 
@@ -22,6 +23,7 @@ class Source(_Value):
 
     title: str
     path: str
+    url: str = Field(default="", exclude_if=operator.not_, description="Where it is published, if that is known.")
 
 
 class Message(_Value):

@@ -1,6 +1,7 @@
 """Tries a desk out with no database, to find its mistakes before a customer does."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from deskgraph.agents.models.endpoints import read_endpoints
@@ -18,6 +19,8 @@ class Inspection:
 
     tools_by_agent: dict[str, list[Tool]]
     articles: int
+    internal: list[str]  # The paths of the articles that are only for operators.
+    skipped: Mapping[str, str]  # The other files in the help folder, each with the reason.
     answered_by: str
     trials: list[str]  # A line on each model that was tried.
 
@@ -37,4 +40,5 @@ async def inspect_desk(desk: Desk, *, try_models: bool) -> Inspection:
         await runtime.close()
     tools = runtime.toolbox.tools
     tools_by_agent = {agent.name: [tools[name] for name in agent.tools] for agent in desk.agents.values()}
-    return Inspection(tools_by_agent, len(runtime.help_centre), runtime.answered_by, trials)
+    centre = runtime.help_centre
+    return Inspection(tools_by_agent, len(centre), sorted(centre.internal), centre.skipped, runtime.answered_by, trials)

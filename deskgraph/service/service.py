@@ -207,9 +207,9 @@ class Service:
         """Store the customer's rating of a reply."""
         await self._db.write(customers.rate, checked_id(thread_id), seq, rating)
 
-    async def article(self, path: str) -> Article:
-        """Return a help article, by the `path` that a reply's source gives."""
-        found = await asyncio.to_thread(self.runtime.help_centre.article, path)
+    async def article(self, path: str, *, for_staff: bool = False) -> Article:
+        """Return a help article, by the `path` that a reply's source gives. Only staff get an internal one."""
+        found = await asyncio.to_thread(self.runtime.help_centre.article, path, for_staff=for_staff)
         if not found:
             raise NotFound(f"There is no article {path[:200]!a}. It may have been moved or removed.")
         return found

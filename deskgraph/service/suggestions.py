@@ -27,7 +27,7 @@ async def suggest_reply(runtime: DeskRuntime, thread_id: str, state: State) -> s
     # The built-in engine takes no instructions, so it is given the history up to the customer's last message.
     history = [*history, desk_note(prompts.DRAFT_WANTED)] if runtime.chat_model else history[: questions[-1] + 1]
 
-    sandbox = TurnContext(thread_id=thread_id)
+    sandbox = TurnContext(thread_id=thread_id, for_staff=True)
     track = Track(runtime.resources, sandbox, {**state, **NEW_TURN, "messages": history, "pending": []})
     for _ in range(settings.max_handoffs + 1):
         outcome = await run_agent(Assignment(agents[name], Role.DRAFTER, track, Budget.of_turn(track)))

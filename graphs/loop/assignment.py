@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from enum import Enum
 
-from deskgraph.core.step_parts import Citation
+from deskgraph.core.steps import ToolStep
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.definition import Agent
 from deskgraph.graphs.recorder import Recorder
@@ -82,7 +82,7 @@ class Assignment:
     role: Role
     track: Track
     budget: Budget
-    sources: list[Citation] = field(default_factory=list)  # The articles that it has found since its last reply.
+    findings: list[ToolStep] = field(default_factory=list)  # The results with articles, since its last reply.
 
     @property
     def calls_left(self) -> int:

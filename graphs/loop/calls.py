@@ -93,4 +93,5 @@ async def _run_reads(assignment: Assignment, calls: Sequence[CheckedCall], run_t
         if isinstance(result, BaseException):
             raise result
         step = track.record(result_step(call.fields, result, identifies=call.tool.identifies))
-        assignment.sources.extend(step.sources)
+        if step.sources:
+            assignment.findings.append(step)

@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 
+from deskgraph.agents.citations import sources_of
 from deskgraph.agents.history import Entry, task_entry
 from deskgraph.core import telemetry
 from deskgraph.core.errors import DeskgraphError
@@ -106,10 +107,12 @@ def _status_and_text(outcome: Outcome) -> tuple[str, str]:
 
 
 def _articles_used(colleague: Assignment) -> list[Citation]:
-    """Return the articles behind a colleague's report. The built-in engine names the one that it quotes."""
+    """Return the articles behind a colleague's report."""
     track = colleague.track
     last = next((step for step in reversed(track.context.recorder.steps) if step.path == track.path), None)
-    return last.sources if isinstance(last, ModelStep) and last.model == BUILTIN else colleague.sources
+    if not isinstance(last, ModelStep):
+        return []
+    return last.sources if last.model == BUILTIN else sources_of(last, colleague.findings)
 
 
 def _before_last_calls(history: list[Entry]) -> list[Entry]:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 
 from deskgraph.agents import prompts
+from deskgraph.agents.citations import sources_of
 from deskgraph.agents.grounding.figures import Grounds
 from deskgraph.core.step_parts import BUILTIN
 from deskgraph.core.steps import MessageStep, ModelStep, RejectionStep
@@ -57,8 +58,7 @@ async def record_message(assignment: Assignment, reply: ModelStep, grounds: Grou
     unfounded = await _unfounded(reply.text, grounds) if only_logs and is_new else []
     if unfounded:
         log.warning("A reply with figures that have no source was sent.", extra={"figures": len(unfounded)})
-    found = reply.sources or assignment.sources  # The built-in engine names the one article that it quotes.
-    sources = list({source["path"]: source for source in found}.values())
+    sources = sources_of(reply, assignment.findings)
     author = assignment.agent.name
     track.record(MessageStep(role="agent", author=author, text=reply.text, sources=sources, unfounded=unfounded))
-    assignment.sources.clear()
+    assignment.findings.clear()

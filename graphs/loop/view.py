@@ -48,7 +48,8 @@ def call_context(track: Track, call_id: str) -> CallContext:
         supplied = {"customer_id": state["customer_id"], "active_agent": track.root.state["active"]}
         return deepcopy(state["custom"]) | supplied | {"messages": as_messages(deepcopy(history_with_notes(track)))}
 
-    return CallContext(track.context.thread_id, call_id, state["customer_id"], as_langgraph_state)
+    context = track.context
+    return CallContext(context.thread_id, call_id, state["customer_id"], as_langgraph_state, context.for_staff)
 
 
 def grounds_of(assignment: Assignment) -> Grounds:

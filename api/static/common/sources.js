@@ -1,4 +1,4 @@
-// Lists the articles under a reply. Each opens on the company's help site if the desk names one, or else in a dialog.
+// Lists the articles under a reply. Each opens on the company's help site if its address is known, or else in a dialog.
 import { fill, h } from "./dom.js";
 import { getJson } from "./http.js";
 import { icon, iconButton } from "./icons.js";
@@ -17,6 +17,7 @@ export function sourceList(sources, reader) {
 /** @type {(source: Schema["Source"], reader: ArticleReader) => HTMLElement} */
 function sourceLink(source, reader) {
   const words = [icon("article"), h("span", source.title)];
+  if (source.url) return link(source.url, words);
   if (reader.helpUrl) return link(helpAddress(reader.helpUrl, source.path), words);
   const button = h("button", { type: "button" }, words);
   button.addEventListener("click", () => showArticle(source, reader, button));

@@ -1,0 +1,58 @@
+"""Works out which of the articles that an agent found its reply has used."""
+
+import json
+from collections.abc import Sequence
+
+from deskgraph.core.step_parts import BUILTIN, Citation
+from deskgraph.core.steps import ModelStep, ToolStep
+from deskgraph.desk.definition import SEARCH_HELP
+from deskgraph.search.words import words
+from deskgraph.tools.help_search import passages_in
+
+_MOST_CHARS_READ = 4000
+_FURTHER_WORDS = 3  # Each article after the first must account for this many words that those before it do not.
+
+
+def sources_of(reply: ModelStep, results: Sequence[ToolStep]) -> list[Citation]:
+    """Return the articles that a reply drew on, given the results that its agent has read."""
+    if reply.model == BUILTIN and reply.sources:
+        cited = reply.sources  # The built-in engine names what it quotes.
+    else:
+        # The articles behind a colleague's report have been chosen already.
+        cited = _articles_used(reply.text, [result for result in results if result.tool == SEARCH_HELP])
+        cited += [source for result in results if result.tool != SEARCH_HELP for source in result.sources]
+    return list({source["path"]: source for source in cited}.values())
+
+
+def _articles_used(reply: str, results: Sequence[ToolStep]) -> list[Citation]:
+    """Return the articles that account for the reply's words, starting with the one that accounts for most.
+
+    A reply that shares no word with any, as one in another language may not, cites the search's best.
+    """
+    if not results:
+        return []
+    unexplained = set(words(reply[:_MOST_CHARS_READ]))
+    citations: dict[str, Citation] = {}
+    shared: dict[str, set[str]] = {}
+    for result in results:
+        for citation in result.sources:
+            path = citation["path"]
+            citations[path] = citation
+            shared.setdefault(path, set()).update(unexplained.intersection(words(_text_from(path, result))))
+    used: list[Citation] = []
+    while shared:
+        best = max(shared, key=lambda path: len(shared[path] & unexplained))
+        explained = shared.pop(best) & unexplained
+        if used and len(explained) < _FURTHER_WORDS:
+            break
+        used.append(citations[best])
+        unexplained -= explained
+    return used
+
+
+def _text_from(path: str, result: ToolStep) -> str:
+    """Return what a result holds of one article."""
+    if result.cut_at is not None:
+        return result.result[:_MOST_CHARS_READ]
+    passages = [passage for passage in passages_in(json.loads(result.result)) if passage.path == path]
+    return " ".join(f"{passage.title} {passage.heading} {passage.text}" for passage in passages)

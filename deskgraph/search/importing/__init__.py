@@ -1,0 +1,1 @@
+"""Copies a published help centre into a desk's help folder."""
