@@ -106,7 +106,7 @@ class Correction(Action):
 
     model_config = _example(operator="ana", seq=2, team="tech")
     seq: Seq
-    team: str
+    team: str | None = Field(description="An agent's name, or `human`. Null withdraws the correction.")
 
 
 class Created(BaseModel):

@@ -13,7 +13,7 @@ from pathlib import Path
 from deskgraph.desk.definition import Desk
 from deskgraph.desk.settings import Settings
 from deskgraph.search.centre import HelpCentre
-from deskgraph.search.embeddings import load_embedder
+from deskgraph.search.embeddings.loading import load_embedder
 
 SETTINGS = Settings(name="Benchmark", default_agent="none")
 VERBS = ["export", "rename", "archive", "share", "restore", "approve", "print", "merge"]

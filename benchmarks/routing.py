@@ -19,7 +19,8 @@ from deskgraph.core.csv_files import read_csv
 from deskgraph.desk.definition import Agent, Desk, Example
 from deskgraph.desk.settings import Settings
 from deskgraph.search.centre import HelpCentre
-from deskgraph.search.embeddings import Vectors, load_embedder, unit
+from deskgraph.search.embeddings.embedder import Vectors, unit
+from deskgraph.search.embeddings.loading import load_embedder
 
 SETTINGS = Settings(name="Benchmark", default_agent="none")
 OFF_TOPIC = {"no_nodes_detected", "oos"}
@@ -33,9 +34,10 @@ def examples(path: Path) -> list[Example]:
     return [Example(row["text"], re.sub(r"[^a-z0-9]+", "_", row["label"].lower()).strip("_")) for row in rows]
 
 
-def router(train: Sequence[Example], texts: Sequence[str]) -> Answers:
+def router(train: Sequence[Example], texts: Sequence[str], model: str) -> Answers:
     agents = {team: Agent(team, team.replace("_", " "), "") for team in sorted({one.team for one in train})}
-    desk = Desk(Path.cwd(), SETTINGS, agents, {}, tuple(train), None, "", "")
+    settings = SETTINGS.model_copy(update={"embedding_model": model})
+    desk = Desk(Path.cwd(), settings, agents, {}, tuple(train), None, "", "")
     with threadpool_limits(1, "blas"):  # The `deskgraph` command runs it so too.
         return [(route.team, route.confidence) for route in Router(desk, HelpCentre(desk)).route_many(texts)]
 
@@ -91,11 +93,13 @@ def report(name: str, run: Callable[[], Answers], test: Sequence[Example]) -> tu
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
+    parser.add_argument("--model", default=SETTINGS.embedding_model, help="the router's embedding_model")
+    args = parser.parse_args()
+    folder = args.folder
     train = [one for one in examples(folder / "train.csv") if one.team not in OFF_TOPIC]
     test = examples(folder / "test.csv")
     texts = [one.text for one in test]
-    if not load_embedder(SETTINGS.embedding_model):  # Downloads are not timed.
+    if not load_embedder(args.model):  # Downloads are not timed.
         raise SystemExit(1)
     from huggingface_hub import hf_hub_download
 
@@ -104,7 +108,7 @@ def main() -> None:
         os.environ["DESKGRAPH_CACHE"] = cache
         base = report("baseline", lambda: baseline(train, texts, *files), test)
         for name in ("router, cold", "router, cached"):
-            wall, cpu = report(name, lambda: router(train, texts), test)
+            wall, cpu = report(name, lambda: router(train, texts, args.model), test)
             print(f"{'':15}{wall / base[0]:7.2f} x {cpu / base[1]:7.2f} x the baseline's")
 
 

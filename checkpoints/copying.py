@@ -14,7 +14,7 @@ TABLES = {
     "timers": "thread_id, kind",
     "tokens": "hash",
     "operators": "name",
-    "words": "word, thread",
+    "thread_words": "thread",
     "tallies": "hour, name, label",
     "gaps": "thread_id, seq",
     "corrections": "thread_id, seq",

@@ -6,12 +6,18 @@ from deskgraph.desk.definition import Example
 
 
 def add(tx: Tx, thread_id: str, step: CorrectionStep) -> None:
-    """Store a correction, in place of any earlier one for the same message."""
-    upsert = "INSERT INTO corrections VALUES (?, ?, ?, ?) ON CONFLICT (thread_id, seq) DO UPDATE SET team = ?"
-    tx.run(upsert, thread_id, step.message, step.text, step.team, step.team)
+    """Store a correction in place of any earlier one for the same message. One with no team only removes that."""
+    tx.run("DELETE FROM corrections WHERE thread_id = ? AND seq = ?", thread_id, step.message)
+    if step.team:
+        insert = "INSERT INTO corrections VALUES (?, ?, ?, ?, ?)"
+        tx.run(insert, thread_id, step.message, step.text, step.team, step.at)
 
 
 def read_all(tx: Tx) -> list[Example]:
-    """Read every thread's corrections, as examples for the router."""
-    rows = tx.rows("SELECT text, team FROM corrections ORDER BY thread_id, seq")
-    return [Example(text, team) for text, team in rows]
+    """Read every thread's corrections, as examples for the router. Of two for the same text, only the later counts."""
+    rows = tx.rows("SELECT text, team FROM corrections ORDER BY at, thread_id, seq")
+    latest: dict[str, Example] = {}
+    for text, team in rows:
+        example = Example(text, team)
+        latest[example.wording] = example
+    return list(latest.values())

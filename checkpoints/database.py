@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeVar
 
 if TYPE_CHECKING:
     from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -15,6 +15,7 @@ Row = tuple[Any, ...]
 class Tx(ABC):
     """One open transaction. A query's parameters are written `?` on both databases."""
 
+    kind: Literal["sqlite", "postgres"]  # Only the full-text index is written once for each.
     for_update: str  # It ends a SELECT that locks its rows.
     skip_locked: str  # It does the same, and passes over rows that another process has locked.
     serial: str  # The type of a key that the database counts up.

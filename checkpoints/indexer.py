@@ -5,7 +5,7 @@ It runs apart from the turns. Each thread's `indexed` column says how far it has
 
 from contextlib import suppress
 
-from deskgraph.checkpoints import gaps, journal, search, tallies, threads
+from deskgraph.checkpoints import gaps, journal, tallies, threads, word_index
 from deskgraph.checkpoints.database import Database, Tx
 from deskgraph.checkpoints.tallies import Tally
 from deskgraph.checkpoints.threads import Thread
@@ -17,6 +17,8 @@ BATCH = 100
 
 async def catch_up(db: Database) -> None:
     """Index the threads that are behind now. What arrives meanwhile waits for the next call, so this always ends."""
+    while unfilled := await db.read(word_index.unfilled, BATCH):
+        await db.write(index, unfilled[::-1])
     after = 0
     while behind := await db.read(_behind, after):
         await db.write(index, list(behind.values()))
@@ -52,8 +54,9 @@ def _index_thread(tx: Tx, thread: Thread) -> list[Tally]:
     steps = journal.read(tx, thread.id, after=indexed)
     tx.run("UPDATE threads SET indexed = seq WHERE id = ?", thread.id)
 
-    texts = [step.text for step in steps if isinstance(step, MessageStep | NoteStep | CommentStep)]
-    search.index(tx, thread, " ".join([thread.id, thread.customer_id or "", *texts]))
+    unsearched = journal.read(tx, thread.id) if word_index.is_unfilled(tx, thread.number) else steps
+    texts = [step.text for step in unsearched if isinstance(step, MessageStep | NoteStep | CommentStep)]
+    word_index.add(tx, thread.number, [thread.id, thread.customer_id or "", *texts])
 
     # A fork's steps and imported ones can be searched, but they did not happen at this desk.
     own_steps = [] if thread.parent else [step for step in steps if step.seq > thread.imported]

@@ -1,19 +1,13 @@
 """Finds threads: the inbox, and searches by field and by word, each from an index."""
 
-import re
-import unicodedata
-from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
-from deskgraph.checkpoints import threads
+from deskgraph.checkpoints import threads, word_index
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.threads import COLUMNS, Thread
+from deskgraph.checkpoints.word_index import Clause
 from deskgraph.core.filters import Filter
 
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"([{_UNSPACED}]+)|[^\W_{_UNSPACED}]+")
-MAX_WORDS = 8
 _FIELDS = ("customer_id", "owner", "status", "reason")
 _SAMPLE = 200
 _IN_INBOX = "waiting_since IS NOT NULL AND coalesce(parent, '') = ''"
@@ -25,24 +19,6 @@ class InboxPart(NamedTuple):
     status: str
     threads: int
     longest_wait: float  # Seconds.
-
-
-def words(text: str) -> set[str]:
-    """Return the words that a text is found by. A script without spaces is found by its characters and their pairs."""
-    found: set[str] = set()
-    for match in _WORD.finditer(unicodedata.normalize("NFKC", text).casefold()):
-        unspaced = match[1]
-        if unspaced:
-            found.update(unspaced)
-            found.update(first + second for first, second in pairwise(unspaced))
-        else:
-            found.add(match[0][:40])
-    return found
-
-
-def index(tx: Tx, thread: Thread, text: str) -> None:
-    """Add a text's words to those that a thread is found by."""
-    tx.many("INSERT INTO words VALUES (?, ?) ON CONFLICT DO NOTHING", [(word, thread.number) for word in words(text)])
 
 
 def inbox(tx: Tx, limit: int) -> list[Thread]:
@@ -60,14 +36,15 @@ def inbox_parts(tx: Tx) -> list[InboxPart]:
 def find(tx: Tx, wanted: Filter, limit: int, before: int | None = None) -> list[Thread]:
     """Find threads, newest first. `before` is the `number` of the last thread of the page before.
 
-    It walks the index of the rarest word or field, checks the others thread by thread, and stops at a full page.
+    It walks the index of the words or of the rarest field, checks the rest thread by thread, and stops at a full page.
     """
-    text = wanted.text or ""
-    longest_words = sorted(words(text), key=len, reverse=True)[:MAX_WORDS]
-    if text.strip() and not longest_words:
-        return []
-    terms = [_Term(name, getattr(wanted, name)) for name in _FIELDS if getattr(wanted, name)]
-    terms += [_Term("word", word) for word in longest_words]
+    fields = {name: getattr(wanted, name) for name in _FIELDS if getattr(wanted, name)}
+    terms = [Clause(f"SELECT number AS thread FROM threads WHERE {name} = ?", [fields[name]]) for name in fields]
+    if wanted.text and wanted.text.strip():
+        with_words = word_index.holding(tx, wanted.text)
+        if not with_words:
+            return []
+        terms.append(with_words)
 
     since = -1e18 if wanted.since is None else wanted.since
     until = 1e18 if wanted.until is None else wanted.until
@@ -82,41 +59,18 @@ def find(tx: Tx, wanted: Filter, limit: int, before: int | None = None) -> list[
         last = min(last, highest or 0)
 
     if len(terms) > 1:
-        terms.sort(key=lambda term: term.density(tx, first, last))
-    rarest = terms[:1]
-    others = terms[1:]
-    lead = rarest[0].threads if rarest else "SELECT number AS thread FROM threads"
+        terms.sort(key=lambda term: _density(tx, term, first, last))
+    lead, *others = terms or [Clause("SELECT number AS thread FROM threads", [])]
     where = ["threads.number = lead.thread", "lead.thread BETWEEN ? AND ?", "created_at + 0 >= ?", "created_at + 0 < ?"]
-    where += [term.check for term in others]
-    select = f"SELECT {COLUMNS} FROM ({lead}) AS lead CROSS JOIN threads WHERE {' AND '.join(where)}"
-    values = [*(term.value for term in rarest), first, last, since, until, *(term.value for term in others), limit]
+    where += [f"EXISTS (SELECT 1 FROM ({term.sql}) AS other WHERE other.thread = lead.thread)" for term in others]
+    select = f"SELECT {COLUMNS} FROM ({lead.sql}) AS lead CROSS JOIN threads WHERE {' AND '.join(where)}"
+    values = [*lead.values, first, last, since, until, *(value for term in others for value in term.values), limit]
     return [threads.from_row(row) for row in tx.rows(f"{select} ORDER BY lead.thread DESC LIMIT ?", *values)]
 
 
-@dataclass(frozen=True)
-class _Term:
-    """A word that a thread must hold, or the value of one of its columns."""
-
-    name: str
-    value: str
-
-    @property
-    def threads(self) -> str:
-        """Write the query for the numbers of the threads that match."""
-        if self.name == "word":
-            return "SELECT thread FROM words WHERE word = ?"
-        return f"SELECT number AS thread FROM threads WHERE {self.name} = ?"
-
-    @property
-    def check(self) -> str:
-        """Write the condition that one thread matches."""
-        if self.name == "word":
-            return "EXISTS (SELECT 1 FROM words WHERE words.thread = lead.thread AND words.word = ?)"
-        return f"threads.{self.name} = ?"
-
-    def density(self, tx: Tx, first: int, last: int) -> tuple[int, int]:
-        """Return a key that sorts the rarest term first: the size of a sample of its threads, and the oldest one."""
-        sample = f"SELECT thread FROM ({self.threads}) AS found WHERE thread BETWEEN ? AND ? ORDER BY thread DESC"
-        select = f"SELECT count(*), min(thread) FROM ({sample} LIMIT {_SAMPLE}) AS sample"
-        count, oldest = tx.rows(select, self.value, first, last)[0]
-        return count, oldest or 0
+def _density(tx: Tx, term: Clause, first: int, last: int) -> tuple[int, int]:
+    """Return a key that sorts the rarest term first: the size of a sample of its threads, and the oldest one."""
+    sample = f"SELECT thread FROM ({term.sql}) AS found WHERE thread BETWEEN ? AND ? ORDER BY thread DESC"
+    select = f"SELECT count(*), min(thread) FROM ({sample} LIMIT {_SAMPLE}) AS sample"
+    count, oldest = tx.rows(select, *term.values, first, last)[0]
+    return count, oldest or 0

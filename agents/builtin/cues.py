@@ -12,26 +12,6 @@ def _cue(*patterns: str) -> re.Pattern[str]:
 HAN = re.compile("[\u3400-\u9fff]")
 KANA = re.compile("[\u3040-\u30ff]")  # Japanese has Chinese characters too, and kana tell it apart.
 
-_STAFF = r"human(?: being)?|person|people|agent|operator|representative|rep|advis[eo]r|manager|supervisor|staff"
-# This matches "a real person", "your manager" and "somebody".
-_SOMEONE = (
-    rf"(?:(?:an?|the|your|some|one of your) )?(?:(?:real|live|actual|human|support) )*(?:{_STAFF}|some(?:one|body))"
-)
-# The customer asks for a person: "Can I talk to someone?", "Put me through to an agent", or just "human".
-PERSON = _cue(
-    rf"\b(?:talk|speak|chat)(?:ing)? (?:to|with) (?:{_SOMEONE}|(?:customer )?(?:support|service))\b",
-    rf"\b(?:(?:transfer|connect|put|pass|hand) (?:me|us)|escalate)(?: \w+){{0,2}} (?:to|with) {_SOMEONE}\b",
-    rf"\b(?:(?:get|give) me|i (?:want|need|demand)|i'd like|call|can i (?:get|have)) {_SOMEONE}"
-    r"(?= *(?:$|[.,!?]|please|now|to (?:help|look|call)))",
-    rf"^\W*(?:please )?(?:an? )?(?:(?:real|live) )?(?:{_STAFF})(?:,? (?:please|pls|now))?\W*$",
-    r"转人工|人工(?:客服|服务)|[找要转接换].{0,3}(?:真人|人工|客服|经理)|^\W*(?:人工|真人|客服)\W*$",
-)
-# The customer does not want one: "I don't need to speak to an agent".
-NO_PERSON = _cue(
-    rf"\b(?:don't|do not|no need to|rather not|without)\b"
-    rf"(?: (?:want|need|have|having|to|talk\w*|speak\w*|with))* {_SOMEONE}",
-    r"(?:不用|不要|不想|不需要|别).{0,3}(?:人工|真人|客服)",
-)
 # The customer asks what the engine is: "Are you a bot?", "What can you do?".
 WHAT_ARE_YOU = _cue(
     r"\b(?:are (?:you|u)|is this|am i (?:talking|speaking|chatting) (?:to|with)) (?:an? )?(?:(?:real|actual|live) )?"

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
 from deskgraph.agents.builtin import cues, mentions
 from deskgraph.agents.builtin.markdown import spaced
-from deskgraph.search.embeddings import Embedder, Vectors
+from deskgraph.core.errors import Unavailable
+from deskgraph.search.embeddings.embedder import Embedder, Vectors
 from deskgraph.search.words import words
 from deskgraph.tools.tool import Tool
 
 WEAK_FIT = 0.15  # This score is enough when the wording asks for records.
 STRONG_FIT = 0.45  # This score is enough by itself.
 _UNRELATED_COSINE = 0.2  # Two sentences on different subjects are about this similar.
-# Most pairs of characters in a Chinese question span two words and can match nothing, so a match counts for more.
+# A Chinese question has many terms, as each character is one, so a match counts for more.
 _CHINESE_WEIGHT = 3
 # Any tool may be described with these words, and any question may hold them.
 _GENERIC_WORDS = frozenset(
@@ -60,8 +62,9 @@ def rank_tools(question: str, tools: Iterable[Tool], embedder: Embedder | None) 
         share_of_name = len(asked & name_words) / max(len(name_words), 1)
         covered = coverage(question, f"{spaced(tool.name)} {tool.description}")
         score = (share_of_name + min(1, covered * weight)) / 2
-        if embedder and asked and not is_chinese:  # The default embedding model knows only English.
-            score += max(0, _similarity(plain_question, tool, embedder) - _UNRELATED_COSINE)
+        if embedder and asked and embedder.reads(question):
+            with suppress(Unavailable):
+                score += max(0, _similarity(plain_question, tool, embedder) - _UNRELATED_COSINE)
         fits.append(ToolFit(tool, score, covered))
     return sorted(fits, key=lambda fit: -fit.score)
 

@@ -13,6 +13,7 @@ from deskgraph.agents.builtin.conversation import Conversation, Exchange
 from deskgraph.agents.builtin.matching import subject
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.routing.parts import parts
+from deskgraph.agents.routing.wishes import Wish, wish_in
 from deskgraph.search.words import words
 
 MAX_CHARS = 2000  # This much of a message is read, half from its start and half from its end.
@@ -145,7 +146,7 @@ def _gives_value(text: str, wanted: str, phrases: Phrases) -> bool:
     if has_value or cues.DONT_KNOW.search(text):
         is_new_question = cues.QUESTION.search(text) and len(subject(_without_pleasantries(text))) > 1
         return not is_new_question
-    if cues.QUESTION.search(text) or cues.PERSON.search(text) or _is_small_talk(text):
+    if cues.QUESTION.search(text) or wish_in(text) is Wish.PERSON or _is_small_talk(text):
         return False
     wants_code = wanted in phrases.spellings("email") or re.search(r"\b(?:ID|number|code|reference)$", wanted)
     if wants_code:
@@ -159,7 +160,7 @@ def _split(text: str) -> list[str]:
     for whole_part in parts(_without_pleasantries(text) or text):
         part = _without_pleasantries(whole_part)
         lacks_subject = not subject(part) or cues.ASKS_ABOUT_IT.search(part)
-        is_dependent = lacks_subject and not cues.PERSON.search(part)
+        is_dependent = lacks_subject and wish_in(part) is not Wish.PERSON
         if kept and (is_dependent or len(kept) == MAX_PARTS):
             kept[-1] += f" {part}"
         elif not _is_small_talk(part):

@@ -160,6 +160,10 @@ class Responder:
         return _Division([one if one.team == HUMAN else _TeamQuestion(self.agent, one.question) for one in assigned])
 
     def _assign(self, questions: Sequence[Question], owner: str, teams: Mapping[str, Abilities]) -> list[_TeamQuestion]:
+        """Pick a team for each question. An operator's correction of the message outranks the engine's own choice."""
+        corrected = self.router.corrected_team(self.conversation.current.text)
+        if corrected and corrected in (*teams, HUMAN):
+            return [_TeamQuestion(corrected, question) for question in questions]
         return [_TeamQuestion(team_for(question, owner, teams, self.router), question) for question in questions]
 
     def _assign_after_handoff(self, questions: Sequence[Question]) -> list[_TeamQuestion]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from deskgraph.agents.builtin import cues
 from deskgraph.agents.builtin.abilities import Abilities
 from deskgraph.agents.builtin.matching import STRONG_FIT
 from deskgraph.agents.builtin.questions import Question
 from deskgraph.agents.routing.parts import is_follow_up
 from deskgraph.agents.routing.router import Router
+from deskgraph.agents.routing.wishes import Wish, wish_in
 from deskgraph.core.vocabulary import HUMAN
 
 _LIKELY = 0.2  # A thread is not moved for a chance lower than this.
@@ -16,11 +16,11 @@ _SURE_OF_HUMAN = 0.7  # This is higher, because a needless call for a person cos
 
 def team_for(question: Question, owner: str, teams: Mapping[str, Abilities], router: Router) -> str:
     """Return the one of `teams` that should take a question, or `human`. When in doubt, return the owner."""
-    refuses_person = cues.NO_PERSON.search(question.text)
-    if cues.PERSON.search(question.text) and not refuses_person:
+    wish = wish_in(question.text)
+    if wish is Wish.PERSON:
         return HUMAN
     route = router.route(question.text)
-    if route.team == HUMAN and route.confidence >= _SURE_OF_HUMAN and not refuses_person:
+    if route.team == HUMAN and route.confidence >= _SURE_OF_HUMAN and wish is not Wish.NO_PERSON:
         return HUMAN
     if len(teams) == 1:
         return owner

@@ -13,7 +13,7 @@ from deskgraph.agents.routing.topics import Lean, Topics, subjects
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.definition import Desk, Example
 from deskgraph.search import cache
-from deskgraph.search.embeddings import Embedder, Vectors, meanings
+from deskgraph.search.embeddings.embedder import Embedder, Vectors, meanings, question_meanings
 from deskgraph.search.ranking import MAX_QUESTION_CHARS, Ranking, Scores
 from deskgraph.search.words import without_addresses
 
@@ -52,7 +52,7 @@ class Classifier:
     def classify(self, texts: Sequence[str]) -> list[TeamScores]:
         """Score the teams for each text."""
         questions = [self.topics.ranking.question(text) for text in texts]
-        vectors = meanings(self.embedder, questions)
+        vectors = question_meanings(self.embedder, questions)
         likenesses = self.examples.encode(questions, vectors) @ self.examples.rows.T
         results = []
         for question, vector, likeness in zip(questions, vectors, likenesses, strict=True):

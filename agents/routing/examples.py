@@ -10,8 +10,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from deskgraph.search.embeddings import Vectors, unit
-from deskgraph.search.words import UNSPACED, Terms, hashed, mostly_latin, words
+from deskgraph.core.words import UNSPACED
+from deskgraph.search.embeddings.embedder import Vectors, unit
+from deskgraph.search.words import Terms, hashed, mostly_latin, words
 
 _NEIGHBOURS = 100
 _WORDS_SHARE = 0.2  # Words make up this much of the likeness of two texts, where the embedder reads both.
@@ -21,7 +22,7 @@ _BUCKETS = 1 << 16  # They are also hashed into these, to count how common they 
 
 _UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
 _SPACED_WORD = re.compile(rf"[^\W{UNSPACED}]+")
-_PAIR_OR_NUMBER = re.compile(rf"[{UNSPACED}]{{2}}|\d+")
+_COMPOUND_OR_NUMBER = re.compile(rf"<.+>|[{UNSPACED}]{{2}}|\d+")  # A compound's characters count already.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ class Examples:
 
     def familiar_share(self, text: str) -> float:
         """Return the share of the text's telling words that some example has."""
-        telling = hashed(word for word in words(text) if not _PAIR_OR_NUMBER.fullmatch(word))
+        telling = hashed(word for word in words(text) if not _COMPOUND_OR_NUMBER.fullmatch(word))
         is_familiar = self.rarity[telling % _BUCKETS] < self.rarity.max()
         return float(is_familiar.sum() / max(len(telling), 1))
 
@@ -85,7 +86,7 @@ class Examples:
 def _features(text: str) -> Terms:
     """Hash a text's words, its pairs of words, and fragments of its words, which survive a typing mistake."""
     if _UNSPACED_CHARACTER.search(text) and not mostly_latin(text):
-        return np.unique(hashed(words(text)))  # These are pairs and fragments already.
+        return np.unique(hashed(words(text)))  # These are words and their characters already.
     stems = words(text, common=True)
     pairs = map(" ".join, pairwise(stems))
     whole = hashed([*stems, *words(text), *pairs])

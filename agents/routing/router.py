@@ -1,18 +1,19 @@
 """Picks the team for a message on this machine, and says how sure it is."""
 
-import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from deskgraph.agents.routing.classifier import Classifier, TeamScores, train
 from deskgraph.agents.routing.parts import clauses, is_follow_up
+from deskgraph.agents.routing.wishes import Wish, wish_in
 from deskgraph.core.vocabulary import HUMAN
-from deskgraph.desk.definition import Desk, Example
+from deskgraph.desk.definition import Desk, Example, wording_of
 from deskgraph.search.centre import HelpCentre
-from deskgraph.search.ranking import MAX_QUESTION_CHARS, Ranking, Scores
+from deskgraph.search.ranking import MAX_QUESTION_CHARS, Scores
 
 _BATCH_SIZE = 256
 _MOST_CLAUSES = 12  # A message with more is left to the chat model.
@@ -30,33 +31,45 @@ class Route:
     chances: Mapping[str, float]  # Every team has one. What they lack of 1 is the chance that the message is nobody's.
 
 
+class _Knowledge(NamedTuple):
+    """A classifier, and the corrections that it has learned."""
+
+    classifier: Classifier
+    corrections: Mapping[str, Example]
+
+
 class Router:
     """Learns from a desk's descriptions, examples and articles when first needed. Safe to share between threads."""
 
     def __init__(self, desk: Desk, centre: HelpCentre) -> None:
         self._desk = desk
         self._centre = centre
-        self._lock = threading.Lock()
-        self._classifier: Classifier | None = None
-        self._corrections: Mapping[str, Example] = {}  # The key is the `_wording` of the message.
-        self._learned_corrections: Mapping[str, Example] = self._corrections
+        self._training = threading.Lock()
+        self._corrections: Mapping[str, Example] = {}  # The key is the message's `wording`.
+        self._trained: Classifier | None = None  # This knows the desk, and no correction.
+        self._knowledge: _Knowledge | None = None
 
     def warm(self) -> None:
         """Train the classifier now, so that no message waits for that."""
         self._current()
 
     def learn(self, corrections: Sequence[Example]) -> None:
-        """Replace the operators' corrections.
+        """Replace the operators' corrections. This blocks, and meanwhile messages are routed as before.
 
         Of two for one message, the later counts. One for a follow-up, or for a team that is gone, does not count.
         """
         teams = {*self._desk.agents, HUMAN}
-        usable = {}
-        for correction in corrections:
-            if correction.team in teams and not is_follow_up(correction.text):
-                usable[_wording(correction.text)] = correction
+        usable = {one.wording: one for one in corrections if one.team in teams and not is_follow_up(one.text)}
         if usable != self._corrections:
-            self._corrections = usable
+            with self._training:
+                if self._knowledge:
+                    self._knowledge = self._train(usable)
+                self._corrections = usable
+
+    def corrected_team(self, text: str) -> str | None:
+        """Return the team that an operator chose for a message with the same words."""
+        correction = self._corrections.get(wording_of(text))
+        return correction.team if correction else None
 
     def route(self, text: str) -> Route:
         """Pick the team for a message."""
@@ -67,7 +80,7 @@ class Router:
         classifier, corrections = self._current()
         routes = []
         for text, (scores, confidence) in zip(texts, _classify_in_batches(classifier, texts), strict=True):
-            correction = corrections.get(_wording(text))
+            correction = corrections.get(wording_of(text))
             if correction:
                 scores[classifier.teams.index(correction.team)] = scores.max() + 1
                 confidence = _CORRECTED_CONFIDENCE
@@ -81,6 +94,8 @@ class Router:
         if len(text) > MAX_QUESTION_CHARS or is_follow_up(text):
             return None
         route = self.route(text)
+        if route.team == HUMAN and wish_in(text) is Wish.NO_PERSON and not self.corrected_team(text):
+            return None
         if route.team == owner or route.confidence < self._desk.settings.route_confidence:
             return None
         agent = self._desk.agents.get(owner)
@@ -93,44 +108,40 @@ class Router:
     def _may_be_partly_for(self, owner: str, text: str) -> bool:
         """Say whether a clause of the message may be the owner's. An operator's correction settles the whole of it."""
         pieces = clauses(text)
-        if len(pieces) < 2 or _wording(text) in self._corrections:
+        if len(pieces) < 2 or self.corrected_team(text):
             return False
         if len(pieces) > _MOST_CLAUSES:
             return True
         return any(route.chances.get(owner, 0) >= _LIKELY for route in self.route_many(pieces))
 
-    def _current(self) -> tuple[Classifier, Mapping[str, Example]]:
-        """Bring the classifier up to date, and return it with the corrections that it has learned."""
+    def _current(self) -> _Knowledge:
+        """Return what the router knows. Only the first call waits for training."""
+        if not self._knowledge:
+            with self._training:
+                self._knowledge = self._knowledge or self._train(self._corrections)
         ranking = self._centre.ranking
-        with self._lock:
-            classifier = self._classifier
-            corrections = self._corrections
-            if corrections is not self._learned_corrections:
-                classifier = self._train(ranking, corrections)
-                classifier = classifier.with_corrections(list(corrections.values()), self._desk)
-            elif classifier is None:
-                classifier = self._train(ranking, corrections)
-            elif classifier.topics.ranking is not ranking:
-                classifier = classifier.with_articles(ranking)
-            self._classifier = classifier
-            self._learned_corrections = corrections
-            return classifier, corrections
+        if self._knowledge.classifier.topics.ranking is not ranking and self._training.acquire(blocking=False):
+            try:
+                classifier, corrections = self._knowledge
+                self._knowledge = _Knowledge(classifier.with_articles(ranking), corrections)
+            finally:
+                self._training.release()
+        return self._knowledge
 
-    def _train(self, ranking: Ranking, corrections: Mapping[str, Example]) -> Classifier:
-        """Train on the desk. `human` is one of the teams only if an example or a correction names it."""
-        labelled = (*self._desk.examples, *corrections.values())
-        with_human = any(example.team == HUMAN for example in labelled)
-        return train(self._desk, self._centre.embedder, ranking, with_human)
+    def _train(self, corrections: Mapping[str, Example]) -> _Knowledge:
+        """Train on the desk and the corrections. `human` is one of the teams only if one of them names it."""
+        with_human = any(example.team == HUMAN for example in (*self._desk.examples, *corrections.values()))
+        if not self._trained or with_human != (HUMAN in self._trained.teams):
+            self._trained = train(self._desk, self._centre.embedder, self._centre.ranking, with_human)
+        classifier = self._trained
+        if corrections or self._knowledge:
+            classifier = classifier.with_corrections(list(corrections.values()), self._desk)
+        return _Knowledge(classifier, corrections)
 
 
 def _classify_in_batches(classifier: Classifier, texts: Sequence[str]) -> Iterator[TeamScores]:
     for start in range(0, len(texts), _BATCH_SIZE):
         yield from classifier.classify(texts[start : start + _BATCH_SIZE])
-
-
-def _wording(text: str) -> str:
-    """Return a message's words, without case or punctuation."""
-    return " ".join(re.findall(r"\w+", text.casefold()))
 
 
 def _route(teams: Sequence[str], scores: Scores, confidence: float) -> Route:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deskgraph.search.embeddings import Vectors, unit
+from deskgraph.search.embeddings.embedder import Vectors, unit
 from deskgraph.search.ranking import Ranking, Scores
 
 _FOCUS = 15  # The higher this is, the more a better article counts.

@@ -88,10 +88,39 @@ MIGRATIONS = {
     ALTER TABLE threads DROP COLUMN operator_at;
     ALTER TABLE threads DROP COLUMN wrap_up_due
     """,
-    3: """
-    CREATE TABLE probes (filler TEXT NOT NULL)
+    3: f"""
+    CREATE TABLE probes (filler TEXT NOT NULL);
+
+    DROP TABLE words;
+    CREATE TABLE thread_words (thread {{number_key}} REFERENCES threads (number) ON DELETE CASCADE, words TEXT);
+    CREATE INDEX thread_words_to_fill ON thread_words (thread) WHERE words IS NULL;
+    INSERT INTO thread_words SELECT number, NULL FROM threads;
+
+    ALTER TABLE corrections ADD COLUMN at {_TIME};
+    UPDATE corrections SET at = coalesce(
+        (SELECT max(steps.at) FROM steps WHERE steps.thread_id = corrections.thread_id AND kind = 'correction'), 0
+    )
     """,
 }
+_INDEX_NEW_WORDS = "INSERT INTO word_index (rowid, words) SELECT new.thread, new.words WHERE new.words IS NOT NULL;"
+_DROP_OLD_WORDS = """INSERT INTO word_index (word_index, rowid, words)
+    SELECT 'delete', old.thread, old.words WHERE old.words IS NOT NULL;"""
+# These statements follow a migration, on one kind of database only.
+_AFTERWARDS = {
+    (3, "sqlite"): [
+        """CREATE VIRTUAL TABLE word_index USING fts5 (
+            words, content = thread_words, content_rowid = thread, tokenize = ascii, detail = none, columnsize = 0
+        )""",
+        "CREATE TABLE unswept (thread INTEGER NOT NULL)",
+        f"CREATE TRIGGER words_added AFTER INSERT ON thread_words BEGIN {_INDEX_NEW_WORDS} END",
+        f"CREATE TRIGGER words_changed AFTER UPDATE ON thread_words BEGIN {_DROP_OLD_WORDS} {_INDEX_NEW_WORDS} END",
+        f"""CREATE TRIGGER words_deleted AFTER DELETE ON thread_words BEGIN
+            {_DROP_OLD_WORDS} INSERT INTO unswept VALUES (old.thread);
+        END""",
+    ],
+    (3, "postgres"): ["CREATE INDEX word_index ON thread_words USING gin (string_to_array(words, ' '))"],
+}
+_NUMBER_KEY = {"sqlite": "INTEGER PRIMARY KEY", "postgres": "BIGINT PRIMARY KEY"}
 VERSION = max(MIGRATIONS)
 
 
@@ -99,7 +128,8 @@ def migrate(tx: Tx) -> None:
     """Apply the migrations that this database lacks. The caller holds a lock on the whole of it."""
     tx.run("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
     for version in range(stored_version(tx) + 1, VERSION + 1):
-        for statement in MIGRATIONS[version].format(serial=tx.serial).split(";"):
+        statements = MIGRATIONS[version].format(serial=tx.serial, number_key=_NUMBER_KEY[tx.kind]).split(";")
+        for statement in statements + _AFTERWARDS.get((version, tx.kind), []):
             tx.run(statement)
         tx.run("INSERT INTO migrations VALUES (?)", version)
 

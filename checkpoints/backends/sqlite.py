@@ -28,6 +28,7 @@ class _Connection(sqlite3.Connection):
 
 
 class _SqliteTx(Tx):
+    kind = "sqlite"
     # A writer holds the whole file, so no row needs a lock of its own.
     for_update = ""
     skip_locked = ""

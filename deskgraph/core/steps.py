@@ -267,7 +267,7 @@ class CorrectionStep(BaseStep):
     operator: str
     message: MessageSeq
     text: str
-    team: str
+    team: str = Field(description="It is empty if the step withdraws an earlier correction.")
 
 
 Step = (

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from deskgraph.core.words import split
 from deskgraph.desk.settings import Settings
 
 # The graph's nodes that are not agents, apart from `human`.
@@ -50,6 +51,15 @@ class Example:
 
     text: str
     team: str
+
+    @property
+    def wording(self) -> str:
+        return wording_of(self.text)
+
+
+def wording_of(text: str) -> str:
+    """Return a message's words without case or punctuation. Two messages with the same wording count as one."""
+    return " ".join(split(text))
 
 
 @dataclass(frozen=True)

@@ -87,6 +87,8 @@ def _who_and_what(step: Step, short: Callable[[str], str]) -> tuple[str, str]:
             return step.operator, "closes the thread"
         case steps.CommentStep():
             return step.operator, f"private note: {step.text}"
+        case steps.CorrectionStep(team=""):
+            return step.operator, f"withdrew the correction of message {step.message}"
         case steps.CorrectionStep():
             return step.operator, f"message {step.message} should have gone to {step.team}"
         case _:

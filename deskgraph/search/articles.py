@@ -8,7 +8,7 @@ from typing import NamedTuple
 from deskgraph.core.errors import BadInput
 from deskgraph.search.reading import generators
 from deskgraph.search.reading.code import outside_code
-from deskgraph.search.reading.components import without_components
+from deskgraph.search.reading.components import description_in, without_components
 from deskgraph.search.reading.documents import document_text
 from deskgraph.search.reading.folder import HTML_SUFFIXES, MARKDOWN_SUFFIXES, MAX_ARTICLE_CHARS
 from deskgraph.search.reading.front_matter import divide
@@ -53,6 +53,7 @@ def read_article(path: str, content: str | bytes) -> ParsedArticle:
     # Pasted from a word processor, a no-break space would hide a heading or a list.
     front_matter, text = divide(source.replace("\xa0", " "))
 
+    summary = f"{front_matter.summary} {description_in(text)}".strip()
     page_title = ""
     if suffix in HTML_SUFFIXES:
         from deskgraph.search.reading.html import html_to_markdown  # It is slow to import, and few articles need it.
@@ -69,7 +70,7 @@ def read_article(path: str, content: str | bytes) -> ParsedArticle:
     url = front_matter.field("url")
     url = url if url.startswith(("https://", "http://")) else ""
     article = Article(path, title, text, url, front_matter.is_archived)
-    return ParsedArticle(article, front_matter.field("description"))
+    return ParsedArticle(article, summary)
 
 
 def plain(markdown: str) -> str:

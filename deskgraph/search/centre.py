@@ -8,7 +8,8 @@ from collections.abc import Collection, Mapping
 from deskgraph.desk.definition import Desk
 from deskgraph.search.articles import Article
 from deskgraph.search.contents import Contents, read_contents
-from deskgraph.search.embeddings import Embedder, load_embedder, model_name
+from deskgraph.search.embeddings.embedder import Embedder
+from deskgraph.search.embeddings.loading import load_embedder, model_name
 from deskgraph.search.ranking import Found, Passage, Ranking
 
 __all__ = ["Article", "Found", "HelpCentre", "Passage"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deskgraph.core.errors import BadInput
-from deskgraph.search.embeddings import Embedder
+from deskgraph.search.embeddings.embedder import Embedder
 from deskgraph.search.index import Indexed, cache_key, index_article, load_indexed
 from deskgraph.search.progress import with_progress
 from deskgraph.search.ranking import Ranking

@@ -8,13 +8,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from deskgraph.core import words as core_words
+from deskgraph.core.words import language_of
 from deskgraph.search import cache
 from deskgraph.search.articles import Article, plain, read_article
-from deskgraph.search.embeddings import Embedder, Vectors, meanings
+from deskgraph.search.embeddings.embedder import Embedder, Vectors, meanings
 from deskgraph.search.sections import Section, sections, snippets
 from deskgraph.search.words import Terms, hashed, words
 
-_SEARCH = Path(__file__).parent
+_OPENING_CHARS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,15 +26,21 @@ class Indexed:
     key: str
     article: Article
     sections: list[Section]
+    language: str  # Its words in Latin letters are stemmed as this language's.
     terms: list[Terms]  # Each section has an array of them.
     vectors: Vectors  # There is a row for each of the `texts_to_embed` of each section in turn.
     starts: NDArray[np.int64]  # This has the first row of each section.
 
 
+def code_version() -> str:
+    """Return a digest of the code that reads and indexes articles."""
+    return cache.folder_version(Path(__file__).parent) + cache.code_version(core_words.__file__)
+
+
 def cache_key(path: str, content: str | bytes, embedder: Embedder | None) -> str:
     """Return the key of an article's index, which changes with the article, the embedder and the code."""
     content_digest = hashlib.sha256(content if isinstance(content, bytes) else content.encode()).hexdigest()
-    return cache.digest(cache.folder_version(_SEARCH), embedder and embedder.version, path, content_digest)
+    return cache.digest(code_version(), embedder and embedder.version, path, content_digest)
 
 
 def load_indexed(key: str) -> Indexed | None:
@@ -45,6 +53,7 @@ def load_indexed(key: str) -> Indexed | None:
         key=key,
         article=Article(**article_fields),
         sections=[Section(**fields) for fields in section_fields],
+        language=str(stored["language"]),
         terms=np.split(stored["terms"], stored["ends"])[:-1],
         vectors=stored["vectors"],
         starts=stored["starts"],
@@ -58,13 +67,21 @@ def index_article(path: str, content: str | bytes, embedder: Embedder | None) ->
     if article_sections:
         article_sections[0] = replace(article_sections[0], summary=summary)
     texts_by_section = [texts_to_embed(article.title, section) for section in article_sections]
+    language = language_of(plain(article.text))
+    texts = [text for texts in texts_by_section for text in texts]
+    # A few English lines in a Chinese article must not stand for it.
+    if embedder and not embedder.reads(plain(article.text)):
+        vectors = np.zeros((len(texts), embedder.size), np.float32)
+    else:
+        vectors = meanings(embedder, texts)
     row_counts = [len(texts) for texts in texts_by_section]
     indexed = Indexed(
         key=cache_key(path, content, embedder),
         article=article,
         sections=article_sections,
-        terms=[_terms(article.title, section) for section in article_sections],
-        vectors=meanings(embedder, [text for texts in texts_by_section for text in texts]),
+        language=language,
+        terms=[_terms(article.title, section, language) for section in article_sections],
+        vectors=vectors,
         starts=np.cumsum([0, *row_counts], dtype=np.int64)[:-1],
     )
     _save(indexed)
@@ -78,10 +95,24 @@ def texts_to_embed(title: str, section: Section) -> list[str]:
     return [name, *(f"{name}. {piece}" for piece in pieces if piece)]
 
 
-def _terms(title: str, section: Section) -> Terms:
+def name_terms(indexed: Indexed) -> Terms:
+    """Hash the words of an article's title, its first heading and its folders."""
+    article = indexed.article
+    names = dict.fromkeys([article.title, indexed.sections[0].heading, article.path.rpartition("/")[0]])
+    return hashed(words(" ".join(names).replace("_", " "), indexed.language))
+
+
+def opening_terms(indexed: Indexed) -> Terms:
+    """Hash the words that an article opens with, which say what it is about."""
+    first = indexed.sections[0]
+    opening = [indexed.article.title, first.heading, first.summary, plain(first.text)[:_OPENING_CHARS]]
+    return hashed(words(" ".join(opening), indexed.language))
+
+
+def _terms(title: str, section: Section, language: str) -> Terms:
     """Hash the words by which a section is found. Those of its heading count twice."""
     text = " ".join([title, section.heading, section.heading, section.summary, plain(section.text)])
-    return hashed(words(text))
+    return hashed(words(text, language))
 
 
 def _save(indexed: Indexed) -> None:
@@ -91,6 +122,7 @@ def _save(indexed: Indexed) -> None:
         "texts": np.frombuffer(texts.encode(), np.uint8),
         "terms": np.concatenate([*indexed.terms, hashed([])]),
         "ends": np.cumsum([len(terms) for terms in indexed.terms], dtype=np.int64),
+        "language": indexed.language,
         "vectors": indexed.vectors,
         "starts": indexed.starts,
     }

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from string import ascii_lowercase
 
-from deskgraph.search.embeddings import Embedder
+from deskgraph.search.embeddings.embedder import Embedder
+from deskgraph.search.embeddings.onnx import OnnxEmbedder
 
 _MOST_MENDED = 20  # No more words than this are mended in one text, which bounds the work on a pasted log.
 
@@ -17,7 +18,7 @@ class Speller:
         self._counts = Counter[str]()
         for text in texts:
             self._counts.update(set(re.findall(r"[a-z]{4,}", text.lower())))
-        self._embedder = embedder
+        self._embedder = embedder if isinstance(embedder, OnnxEmbedder) else None  # Only this kind knows words.
 
     def mend(self, text: str) -> str:
         """Replace each word that neither the articles nor the embedder know with one that is a single slip away."""

@@ -2,27 +2,30 @@
 
 import math
 import re
-import unicodedata
 import zlib
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from deskgraph.core.words import (
+    ENGLISH,
+    UNSPACED,
+    characters_and_pairs,
+    is_stop_word,
+    is_unspaced,
+    segments,
+    split,
+    stems,
+    without_apostrophe,
+)
+
 Terms = NDArray[np.uint32]  # These are words, each as its hash.
 
-# These scripts are not split at spaces: Thai, kana, Chinese, and Korean, which joins particles to its words.
-UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-# This matches a run of unspaced characters as group 1, or else a word such as "export" or "don't".
-_WORD = re.compile(rf"([{UNSPACED}]+)|[^\W{UNSPACED}]+(?:'[a-z]+)?")
-# This matches an English ending that has at least three letters before it.
-_ENDING = re.compile(r"(?<=...)(?:ations?|ments?|ing|ied|ies|ed|es|(?<![su])s|e|y)$")
-_DOUBLED_LAST_CONSONANT = re.compile(r"(?<=..)([^aeiou])\1$")
 _LATIN_WORD = re.compile(r"[A-Za-z][!-~\u00c0-\u024f]*")
 # This matches up to two unspaced characters, which are about one word, or a word in an alphabet other than Latin.
 _OTHER_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W\d\0-\u024f\u1e00-\u1eff{UNSPACED}]+")
-_UNSPACED_PAIR = re.compile(f"[{UNSPACED}]{{2}}")
+_HANGUL = re.compile("[\uac00-\ud7af]")
 _EMAIL_ADDRESS = re.compile(r"(?a)[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+")
 
 # These are BM25's usual constants, which it calls k1 and b.
@@ -30,44 +33,38 @@ _SATURATION = 1.2
 _LENGTH_WEIGHT = 0.75
 _DOCUMENT_BITS = 24
 
-# These words are too common to say what a text is about.
-_COMMON = frozenset(
-    re.findall(
-        r"\w+",
-        """a about after again all also am an and any anything are as at be because been before being but by can cannot
-        cant could did didnt do does doesnt doing dont for from get gets getting got had has have having he hello her
-        here hey hi him his how i if im in into is isnt it its ive just keep keeps know let like me might much my need
-        no not now of on one or our out please pls really she should so some something still such tell than thank
-        thanks that thats the their them then there theres these they this those to too u up us very want wants was
-        way we were what whats when where which while who why will with wont would you your""",
-    )
-)
+# These words are too common to say what a Chinese text is about.
 _COMMON_CHINESE = re.compile(
     "怎么办|怎么样|为什么|是不是|能不能|可不可以|有没有|怎么|什么|如何|请问|可以|你好|您好|谢谢|一下|一直|另外|我们|你们|[的了吗呢吧啊呀我你您是那这请]"
 )
 
 
-def words(text: str, *, common: bool = False) -> list[str]:
-    """Split a text into stems, or into characters and their pairs where a script has no spaces.
+def words(text: str, language: str = ENGLISH, *, common: bool = False) -> list[str]:
+    """Split a text into the terms by which it is matched, which are mostly the stems of its words.
 
-    "The" and its like are left out, unless `common` is set.
+    Words in Latin letters are taken to be in `language`. "The" and its like are left out, unless `common` is set.
     """
-    text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
-    if not common:
-        text = _COMMON_CHINESE.sub(" ", text)
     found: list[str] = []
-    for match in _WORD.finditer(text):
-        unspaced = match[1]
-        if unspaced:
-            found.extend(unspaced)
-            found.extend(unspaced[start : start + 2] for start in range(len(unspaced) - 1))
+    for written in split(text if common else _COMMON_CHINESE.sub(" ", text)):
+        if is_unspaced(written):
+            found += _unspaced_terms(written)
             continue
-        word = match[0].replace("'", "")
-        if common or word not in _COMMON:
-            found.append(_stem(word))
-            if "_" in word:  # ERR_EXPORT_TIMEOUT is found by its parts too.
-                found.extend(_stem(part) for part in word.split("_") if part)
+        for word in without_apostrophe(written, language):
+            if common or not (is_stop_word(word, language)):
+                found += stems(word, language)
+                if "_" in word:  # ERR_EXPORT_TIMEOUT is found by its parts too.
+                    found += [stem for part in word.split("_") if part for stem in stems(part, language)]
     return found
+
+
+def _unspaced_terms(run: str) -> list[str]:
+    """Return a run's words, and its characters, which match where a synonym or another division would not.
+
+    ICU has no dictionary for Korean, so pairs of characters stand in for its words.
+    """
+    if _HANGUL.search(run):
+        return characters_and_pairs(run)
+    return [*run, *(f"<{word}>" for word in segments(run))]  # A word of one character counts as both.
 
 
 def mostly_latin(text: str) -> bool:
@@ -83,14 +80,6 @@ def mostly_latin(text: str) -> bool:
 def without_addresses(text: str) -> str:
     """Remove e-mail addresses, which say who is asking and nothing about the subject."""
     return _EMAIL_ADDRESS.sub(" ", text)
-
-
-@lru_cache(maxsize=50_000)
-def _stem(word: str) -> str:
-    """Strip a word's ending, so that "cancel", "cancels" and "cancelled" match."""
-    if not word.isalpha():
-        return word
-    return _DOUBLED_LAST_CONSONANT.sub(r"\1", _ENDING.sub("", word))
 
 
 def hashed(found: Iterable[str]) -> Terms:
@@ -130,7 +119,7 @@ class WordIndex:
         for word in dict.fromkeys(query):
             postings = self._postings(word)
             is_unknown = postings.start == postings.stop
-            if is_unknown and _UNSPACED_PAIR.fullmatch(word):
+            if is_unknown and len(word) == 2 and _HANGUL.match(word):
                 continue  # Most such pairs straddle two words, and their characters count already.
             rarity = self.rarity(word)
             total += rarity

@@ -1,10 +1,13 @@
 """Deletes threads, on request or once the desk's `retention_days` have passed."""
 
-from deskgraph.checkpoints import indexer, threads
+import itertools
+
+from deskgraph.checkpoints import indexer, threads, word_index
 from deskgraph.checkpoints.database import Database, Tx
 from deskgraph.desk.settings import Settings
 
 BATCH = 100
+_QUICK_SWEEPS = 20
 
 
 def delete(tx: Tx, thread_id: str) -> None:
@@ -12,6 +15,15 @@ def delete(tx: Tx, thread_id: str) -> None:
     threads.get(tx, thread_id, lock=True)
     indexer.index(tx, [thread_id])
     threads.delete(tx, thread_id)
+
+
+async def clear_traces(db: Database, *, thoroughly: bool = False) -> None:
+    """Clear what deleted threads leave in the database's files. Without `thoroughly`, it may stop early."""
+    for _ in itertools.count() if thoroughly else range(_QUICK_SWEEPS):
+        if not await db.read(word_index.needs_sweeping):
+            break
+        await db.write(word_index.sweep)
+    await db.tidy()
 
 
 async def delete_expired(db: Database, settings: Settings) -> None:

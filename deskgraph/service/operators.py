@@ -101,16 +101,17 @@ def write_note(tx: Tx, thread_id: str, note: WrittenNote) -> Thread:
     return jobs.store_note(tx, threads.get(tx, thread_id, lock=True), note)
 
 
-def correct(tx: Tx, thread_id: str, operator: str, seq: int, team: str, desk: Desk) -> Thread:
-    """Store that the customer's message with this `seq` should have gone to `team`."""
+def correct(tx: Tx, thread_id: str, operator: str, seq: int, team: str | None, desk: Desk) -> Thread:
+    """Store that the customer's message with this `seq` should have gone to `team`. None withdraws that."""
     thread = threads.get(tx, thread_id, lock=True)
     asked = journal.at(tx, thread_id, seq)
     if not is_message_from(asked, "customer"):
         raise NotFound(f"This thread has no customer message with the seq {seq}.")
     teams = [*desk.agents, HUMAN]
-    if team not in teams:
+    if team is not None and team not in teams:
         raise BadInput(f"There is no team {team!a}.{suggest(team, teams)}")
-    return journal.append(tx, thread, [CorrectionStep(operator=operator, message=seq, text=asked.text, team=team)])
+    step = CorrectionStep(operator=operator, message=seq, text=asked.text, team=team or "")
+    return journal.append(tx, thread, [step])
 
 
 def _held_by(thread: Thread, operator: str) -> Thread:

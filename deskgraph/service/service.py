@@ -275,8 +275,8 @@ class Service:
         note = notes.next_version(key, text, version, checked_name("operator", operator), self.desk.settings)
         return Summary.of(await self._db.write(operators.write_note, checked_id(thread_id), note))
 
-    async def correct(self, thread_id: str, operator: str, seq: int, team: str) -> Summary:
-        """Teach the router which team a customer's message should have gone to."""
+    async def correct(self, thread_id: str, operator: str, seq: int, team: str | None) -> Summary:
+        """Teach the router which team a customer's message should have gone to. None withdraws the correction."""
         corrected = await self._act(operators.correct, thread_id, operator, seq, team, self.desk)
         await self._upkeep.learn_corrections()
         return corrected
@@ -328,7 +328,7 @@ class Service:
         await self._db.write(erasure.delete, checked_id(thread_id))
         await self._tell_of_change(thread_id)
         await self.runtime.toolbox.forget(thread_id)
-        await self._db.tidy()
+        await erasure.clear_traces(self._db)
         await self._upkeep.learn_corrections()
 
     # The work behind them

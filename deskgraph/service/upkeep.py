@@ -29,6 +29,7 @@ class Upkeep:
         self._watch = watch
         self._channels = channels
         self._chores = Chores()
+        self._learning = asyncio.Lock()
         self._couriers: list[Courier] = []
         # Whether it takes up every dead process's turns, and not only those that a caller here is waiting for.
         self._adopts_any_turn = False
@@ -67,10 +68,12 @@ class Upkeep:
 
     async def learn_corrections(self) -> None:
         """Give the router the operators' corrections, as they stand in the database."""
-        self._runtime.router.learn(await self._db.read(corrections.read_all))
+        async with self._learning:  # Otherwise an older list could be learned last.
+            stored = await self._db.read(corrections.read_all)
+            await asyncio.to_thread(self._runtime.router.learn, stored)
 
     async def _clean_up(self) -> None:
         await erasure.delete_expired(self._db, self._runtime.desk.settings)
         await self._db.write(keys.forget_expired)
         await self._db.write(rates.forget_past)
-        await self._db.tidy()
+        await erasure.clear_traces(self._db, thoroughly=True)

@@ -8,11 +8,12 @@ from deskgraph.agents.models.faults import Outage
 from deskgraph.agents.models.request import Request
 from deskgraph.agents.transcript import transcript
 from deskgraph.agents.window import fit
-from deskgraph.checkpoints import journal, search, threads, timers
+from deskgraph.checkpoints import journal, threads, timers
 from deskgraph.checkpoints.database import Database, Tx
 from deskgraph.checkpoints.timers import Timer
 from deskgraph.core.steps import ModelStep, Step, WrapUpOutput, WrapUpStep
 from deskgraph.core.text import shorten
+from deskgraph.core.words import characters_and_pairs, is_unspaced, split
 from deskgraph.desk.settings import WrapUpStage
 from deskgraph.runtime.desk_runtime import DeskRuntime
 from deskgraph.runtime.jobs import state_of
@@ -113,4 +114,8 @@ def _without_a_model(stage: WrapUpStage, history: list[Entry]) -> WrapUpStep:
 
 def _word_starts(text: str) -> set[str]:
     """Return the first letters of each word, so that "refunded" finds the tag "refund"."""
-    return {word[:5] for word in search.words(text)}
+    return {word[:5] for run in split(text.replace("_", " ")) for word in _terms(run)}
+
+
+def _terms(run: str) -> list[str]:
+    return characters_and_pairs(run) if is_unspaced(run) else [run]

@@ -5,7 +5,7 @@ import pytest
 from deskgraph.desk.definition import Desk
 from deskgraph.desk.settings import Settings
 from deskgraph.search.centre import HelpCentre
-from deskgraph.search.embeddings import load_embedder
+from deskgraph.search.embeddings.loading import load_embedder
 
 
 @pytest.fixture(autouse=True)

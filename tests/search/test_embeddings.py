@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import pytest
 
-from deskgraph.search.embeddings import load_embedder
+from deskgraph.search.embeddings.loading import load_embedder
 
-LOAD = "from deskgraph.search.embeddings import load_embedder as load; print([bool(load(%r)) for _ in 'ab'])"
+LOAD = "from deskgraph.search.embeddings.loading import load_embedder as load; print([bool(load(%r)) for _ in 'ab'])"
 
 
 def python(code, **environment):

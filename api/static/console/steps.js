@@ -49,7 +49,11 @@ const VIEWS = {
   release: { picture: "handoff", headline: (step) => `${step.operator} handed back to ${teamLabel(step.to)}` },
   close: { picture: "check", headline: (step) => `${step.operator} closed the thread` },
   comment: { picture: "lock", headline: (step) => `${step.operator} left a private note` },
-  correction: { picture: "info", headline: (step) => `${step.operator} corrected the team to ${teamLabel(step.team)}` },
+  correction: {
+    picture: "info",
+    headline: ({ operator, team }) =>
+      team ? `${operator} corrected the team to ${teamLabel(team)}` : `${operator} withdrew a correction`,
+  },
 };
 
 /**

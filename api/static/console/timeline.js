@@ -50,24 +50,29 @@ export function timeline(thread) {
   /** @type {(step: StepsByKind["message"], correction?: string) => HTMLElement} */
   function drawQuestion(step, correction) {
     const label = correction ? `Should have gone to: ${teamLabel(correction)}` : "Wrong team?";
-    const correctButton = h("button.link", { id: `correct-${step.seq}`, onclick: () => correct(step) }, label);
+    const onclick = () => correct(step, Boolean(correction));
+    const correctButton = h("button.link", { id: `correct-${step.seq}`, onclick }, label);
     const remarks = !thread.details.parent && correctButton;
     const byline = { name: customerLabel(thread.details), at: step.at, remarks };
     return drawMessage(".theirs", "customer", byline, verbatim(step.text));
   }
 
-  /** Ask which team a customer's message should have gone to. @param {StepsByKind["message"]} step */
-  function correct(step) {
+  /**
+   * Ask which team a customer's message should have gone to.
+   * @type {(step: StepsByKind["message"], isCorrected: boolean) => void}
+   */
+  function correct(step, isCorrected) {
     const teams = [...me.agents, "human"].map((name) => option(name, teamLabel(name)));
-    const choice = h("select", { name: "team", required: true }, option("", "Choose a team"), teams);
+    const none = option("", isCorrected ? "Withdraw the correction" : "Choose a team");
+    const choice = h("select", { name: "team", required: !isCorrected }, none, teams);
     const content = [
       h("blockquote", step.text),
       field("Team", choice),
       h("p.muted", "The router learns from it. This thread stays where it is."),
     ];
     ask("This should have gone to…", content, "Save", async ({ team }) => {
-      await thread.act("corrections", { seq: step.seq, team });
-      toast("Saved. The router has learnt it.");
+      await thread.act("corrections", { seq: step.seq, team: team || null });
+      toast(team ? "Saved. The router has learnt it." : "Withdrawn. The router has forgotten it.");
     });
   }
 

@@ -21,7 +21,8 @@ _BLOCKS_IN_MARKDOWN = ("table", "ul", "ol", "pre", "summary", "h1", "h2", "h3", 
 # This matches JSX's braces, with up to five more levels inside them.
 _BRACES = r"\{(?:[^{}]++|" * 5 + r"\{[^{}]*+\}" + r")*+\}" * 5
 _VALUE = rf"""(?:"[^"]{{0,2000}}+"|'[^']{{0,2000}}+'|{_BRACES})"""
-# A component's name has a small letter in it, or its tag closes itself. That tells <Tabs> from a placeholder such as <API_KEY>.
+# A component's name has a small letter in it, or its tag closes itself.
+# That tells <Tabs> from a placeholder such as <API_KEY>.
 _NAME = rf"{_HTML_TAGS}|[A-Z][A-Z0-9]*+[a-z][\w.]*+|[A-Z]++(?=[^<>]{{0,300}}/>)"
 TAG = re.compile(rf"""<(?P<end>/?)(?P<name>{_NAME})(?P<attributes>\s(?:[^<>"'{{}}]|{_VALUE})*+|/?)>""")
 _ATTRIBUTE = re.compile(rf"""([\w:-]++)(?:\s*+=\s*+({_VALUE}|[^\s"'{{]++))?""")
@@ -30,6 +31,8 @@ _QUOTED = re.compile(r"""(?:\{\s*+)?(["'])(.*)\1(?:\s*+\})?""", re.DOTALL)
 _LABELS = ("title", "label", "header", "heading", "summary", "question", "name", "path", "query", "body")
 _FOR_SEARCH_ENGINES = re.compile("Seo|SEO|Meta$|^Head$|^Helmet$")
 _FIRST_LINES_INDENT = re.compile(r"[ \t]*+\n(?:[ \t]*+\n)*+([ \t]*+)")
+_TOP_CHARS = 2000
+_MAX_DEPTH = 50
 _TABLE_ROW_START = re.compile(r"[ \t>]*+\|")
 
 
@@ -58,6 +61,12 @@ def attributes_of(tag: re.Match[str]) -> dict[str, str]:
     return attributes
 
 
+def description_in(markdown: str) -> str:
+    """Return the description that a component gives to search engines, as front matter does on other sites."""
+    tags = (tag for tag in TAG.finditer(markdown[:_TOP_CHARS]) if _FOR_SEARCH_ENGINES.search(tag["name"]))
+    return next((attributes_of(tag).get("description", "") for tag in tags), "")
+
+
 def without_components(markdown: str) -> str:
     """Write what an article's components and HTML show as Markdown, and drop the rest."""
     if "<" in markdown:
@@ -66,7 +75,6 @@ def without_components(markdown: str) -> str:
 
 
 _Writer = Callable[[_Element, list[_Element]], str]
-_MAX_DEPTH = 50
 
 
 def _rewrite(text: str, write: _Writer) -> str:

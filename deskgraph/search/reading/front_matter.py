@@ -12,6 +12,7 @@ _FRONT_MATTER = re.compile(r"\s*+(---|\+\+\+)[ \t]*+\n(.*?)^\1[ \t]*+$", re.DOTA
 _FIELD_OR_NOTHING = re.compile(r"^\w[\w-]*+ *+[:=]|\A\s*+\Z", re.MULTILINE)
 _MAX_VALUE_CHARS = 2000
 _MAX_FIELDS = 50
+_DESCRIBING = re.compile("description|summary|excerpt|abstract|preview|subtitle|keywords", re.IGNORECASE)
 
 _YES = ("true", "yes", "on", "1")
 _NO = ("false", "no", "off", "0")
@@ -55,6 +56,12 @@ class FrontMatter:
         """Return the fields by their names."""
         names = re.findall(r"^\w++(?= *+[:=])", self.written, re.MULTILINE)
         return {name: self.field(name) for name in names[:_MAX_FIELDS]}
+
+    @property
+    def summary(self) -> str:
+        """Return what the fields say about the article. Each site builder has its own names for these."""
+        described = [value for name, value in self.fields().items() if _DESCRIBING.search(name)]
+        return " ".join(dict.fromkeys(value for value in described if value.lower() not in _YES + _NO))
 
     @property
     def unpublished_by(self) -> str:

@@ -39,7 +39,7 @@ class _Converter(MarkdownConverter):
             escape_asterisks=False,
             escape_underscores=False,
             wrap=True,  # With no width, this only joins the lines of a paragraph.
-            wrap_width=None,  # type: ignore[arg-type]
+            wrap_width=None,
         )
 
     def process_tag(self, node: Tag, parent_tags: set[str] | None = None) -> str:

@@ -8,7 +8,8 @@ from deskgraph.agents.routing.router import Router
 from deskgraph.desk.definition import Agent, Desk, Example
 from deskgraph.desk.settings import Settings
 from deskgraph.search.centre import HelpCentre
-from deskgraph.search.embeddings import Embedder, load_embedder
+from deskgraph.search.embeddings.loading import load_embedder
+from deskgraph.search.embeddings.onnx import OnnxEmbedder
 
 MODEL = Settings.model_fields["embedding_model"].default
 AGENTS = {
@@ -103,9 +104,9 @@ def test_articles_teach_what_descriptions_leave_out(build, tmp_path, model):
 
 
 def test_a_new_example_is_all_that_is_embedded_again(build, monkeypatch):
-    route, embed, seen = build(MODEL).route("a refund please"), Embedder.embed, []
+    route, embed, seen = build(MODEL).route("a refund please"), OnnxEmbedder.embed, []
     assert build(MODEL).route("a refund please") == route
-    monkeypatch.setattr(Embedder, "embed", lambda self, texts, label: seen.extend(texts) or embed(self, texts, label))
+    monkeypatch.setattr(OnnxEmbedder, "embed", lambda self, texts, *_: seen.extend(texts) or embed(self, texts))
     build(MODEL, examples=(*EXAMPLES, Example("a new one", "tech"))).warm()
     assert seen == ["a new one"]
 

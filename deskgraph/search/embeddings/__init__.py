@@ -1,0 +1,1 @@
+"""Turns texts into vectors, with an ONNX model on this machine or with any LangChain embeddings."""
