@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 from deskgraph.core.step_parts import BUILTIN, Citation
 from deskgraph.core.steps import ModelStep, ToolStep
+from deskgraph.core.words import language_of
 from deskgraph.desk.definition import SEARCH_HELP
-from deskgraph.search.words import words
+from deskgraph.search.words import mostly_latin, words
 from deskgraph.tools.help_search import passages_in
 
 _MOST_CHARS_READ = 4000
+_FIRST_WORDS = 2  # A reply that shares fewer words than this with an article has not used it, unless it is as short.
 _FURTHER_WORDS = 3  # Each article after the first must account for this many words that those before it do not.
 
 
@@ -27,7 +29,7 @@ def sources_of(reply: ModelStep, results: Sequence[ToolStep]) -> list[Citation]:
 def _articles_used(reply: str, results: Sequence[ToolStep]) -> list[Citation]:
     """Return the articles that account for the reply's words, starting with the one that accounts for most.
 
-    A reply that shares no word with any, as one in another language may not, cites the search's best.
+    A reply in another language than the search's best article shares no words with it, and cites it all the same.
     """
     if not results:
         return []
@@ -39,15 +41,29 @@ def _articles_used(reply: str, results: Sequence[ToolStep]) -> list[Citation]:
             path = citation["path"]
             citations[path] = citation
             shared.setdefault(path, set()).update(unexplained.intersection(words(_text_from(path, result))))
+    first_words = 1 if len(unexplained) <= _FIRST_WORDS else _FIRST_WORDS
     used: list[Citation] = []
     while shared:
         best = max(shared, key=lambda path: len(shared[path] & unexplained))
         explained = shared.pop(best) & unexplained
-        if used and len(explained) < _FURTHER_WORDS:
+        if len(explained) < (_FURTHER_WORDS if used else first_words):
             break
         used.append(citations[best])
         unexplained -= explained
-    return used
+    return used or _translated(reply, results)
+
+
+def _translated(reply: str, results: Sequence[ToolStep]) -> list[Citation]:
+    """Return the best article of the last search that found one, if it is in another language than the reply."""
+    for result in reversed(results):
+        if result.sources:
+            best = result.sources[0]
+            return [] if _language(reply) == _language(_text_from(best["path"], result)) else [best]
+    return []
+
+
+def _language(text: str) -> str:
+    return language_of(text) if mostly_latin(text[:_MOST_CHARS_READ]) else "not in Latin letters"
 
 
 def _text_from(path: str, result: ToolStep) -> str:

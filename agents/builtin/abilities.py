@@ -39,6 +39,8 @@ class Abilities:
 
     def respond(self, question: Question) -> Response:
         """Respond to a question as this agent. Raises `CallsNeeded` until the calls for it have run."""
+        if question.is_title:
+            return quotes.quote(question.text, self.conversation.current, self.phrases, self.centre, chinese=False)
         write = self.requested_write(question)
         if write:
             return self._leave_to_person(question, write.tool)
@@ -109,7 +111,7 @@ class Abilities:
             return False  # It asks about a change, as "When is my refund due?" does.
         covers_as_much = fit.coverage >= coverage(text, quotes.searchable_text(passage))
         if asks_for_records:
-            return shares_words or covers_as_much or is_strong or _names_heading(text, passage)
+            return shares_words or covers_as_much or is_strong or quotes.names_heading(text, passage)
         # An answer now is better than a request for an id, unless the question is about something of theirs.
         must_ask = any(parameter.required and _is_record_id(parameter) for parameter in parameters)
         if must_ask and not cues.THEIRS.search(text):
@@ -121,7 +123,7 @@ class Abilities:
         refusal = Response(self.phrases.say("cannot_act"), Ending.PERSON)
         passage = self._nearest_passage(question.text)
         if self.can_search and passage and _verb_of(write) in words(f"{passage.title} {passage.heading}"):
-            return self._quote(question.text).followed_by(refusal)
+            return self._quote_if_sure(question.text, passage).followed_by(refusal)
         return refusal
 
     def _respond_from_records(self, question: Question, tool: Tool) -> Response:
@@ -132,7 +134,7 @@ class Abilities:
         if response.shows_records and not response.asks_for_value:
             # The records show what happened, and an article on just this says what to do about it.
             passage = self._nearest_passage(question.text)
-            if self.can_search and passage and _names_heading(question.text, passage):
+            if self.can_search and passage and quotes.names_heading(question.text, passage):
                 return response.followed_by(self._quote(question.text))
         return response
 
@@ -191,18 +193,15 @@ class Abilities:
 
     def _quote(self, text: str) -> Response:
         query = self._without_company(text)
-        return quotes.quote(query, self.conversation.current, self.phrases, chinese=self.chinese)
+        return quotes.quote(query, self.conversation.current, self.phrases, self.centre, chinese=self.chinese)
+
+    def _quote_if_sure(self, text: str, passage: Passage) -> Response:
+        return self._quote(text) if quotes.is_sure(self._without_company(text), passage, self.centre) else Response()
 
     def _without_company(self, text: str) -> str:
         """Replace the company's name, which says nothing of the subject and favours any article that uses it."""
         rest = re.sub(rf"\b{re.escape(self.company)}\b(?!\.\w)", "you", text, flags=re.IGNORECASE)
         return rest if subject(rest) else text
-
-
-def _names_heading(text: str, passage: Passage) -> bool:
-    """Say whether a text holds every word of a passage's heading. A heading of one word does not count."""
-    heading = subject(passage.heading)
-    return len(heading) > 1 and heading <= subject(text)
 
 
 def _is_record_id(parameter: Parameter) -> bool:

@@ -119,5 +119,5 @@ class BuiltinEngine(BaseChatModel):
 def _as_message(reply: EngineReply) -> AIMessage:
     tool_calls = [{"id": new_call_id(), "name": call.tool, "args": call.args} for call in reply.calls]
     escalation = "no_answer" if reply.gives_up else None
-    facts = without_empty({"sources": list(reply.sources), "escalation": escalation})
+    facts = without_empty({"sources": list(reply.sources), "choices": list(reply.choices), "escalation": escalation})
     return AIMessage(reply.text, tool_calls=tool_calls, additional_kwargs=facts)

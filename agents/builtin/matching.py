@@ -1,4 +1,4 @@
-"""Measures how well a question fits each tool, from the tool's name and description."""
+"""Measures how well a question fits a tool's name and description, or a passage of an article."""
 
 import re
 from collections.abc import Iterable
@@ -10,12 +10,14 @@ from deskgraph.agents.builtin import cues, mentions
 from deskgraph.agents.builtin.markdown import spaced
 from deskgraph.core.errors import Unavailable
 from deskgraph.search.embeddings.embedder import Embedder, Vectors
+from deskgraph.search.embeddings.onnx import OnnxEmbedder
 from deskgraph.search.words import words
 from deskgraph.tools.tool import Tool
 
 WEAK_FIT = 0.15  # This score is enough when the wording asks for records.
 STRONG_FIT = 0.45  # This score is enough by itself.
 _UNRELATED_COSINE = 0.2  # Two sentences on different subjects are about this similar.
+_COUNTERPART_COSINE = 0.5  # Two words in context that are this similar mean much the same.
 # A Chinese question has many terms, as each character is one, so a match counts for more.
 _CHINESE_WEIGHT = 3
 # Any tool may be described with these words, and any question may hold them.
@@ -50,6 +52,17 @@ def coverage(question: str, text: str) -> float:
     return len(asked & _stems(text)) / len(asked) if asked else 0.0
 
 
+def share_with_counterparts(question: str, text: str, embedder: Embedder | None) -> float | None:
+    """Return the share of a question's words that a text has, or has a synonym of. None means that it is not known."""
+    if not (isinstance(embedder, OnnxEmbedder) and embedder.reads(question) and embedder.reads(text)):
+        return None
+    asked = embedder.embed_tokens(mentions.without_values(question))
+    likeness = (asked.vectors @ embedder.embed_tokens(text).vectors.T).max(axis=1, initial=0)
+    matched = {word for word, best in zip(asked.words, likeness, strict=True) if best >= _COUNTERPART_COSINE}
+    stems = _stems(" ".join(asked.words))
+    return len(stems & _stems(" ".join([text, *matched]))) / len(stems) if stems else None
+
+
 def rank_tools(question: str, tools: Iterable[Tool], embedder: Embedder | None) -> list[ToolFit]:
     """Score each tool against a question, and return the best fit first."""
     asked = subject(question)
@@ -62,21 +75,27 @@ def rank_tools(question: str, tools: Iterable[Tool], embedder: Embedder | None) 
         share_of_name = len(asked & name_words) / max(len(name_words), 1)
         covered = coverage(question, f"{spaced(tool.name)} {tool.description}")
         score = (share_of_name + min(1, covered * weight)) / 2
-        if embedder and asked and embedder.reads(question):
-            with suppress(Unavailable):
-                score += max(0, _similarity(plain_question, tool, embedder) - _UNRELATED_COSINE)
+        if asked:
+            score += max(0, _similarity(plain_question, tool, embedder) - _UNRELATED_COSINE)
         fits.append(ToolFit(tool, score, covered))
     return sorted(fits, key=lambda fit: -fit.score)
 
 
-def _similarity(question: str, tool: Tool, embedder: Embedder) -> float:
+def _similarity(question: str, tool: Tool, embedder: Embedder | None) -> float:
     """Return the cosine of a question with the tool's name or its first paragraph, whichever is nearer."""
     first_paragraph = re.split(r"\n\s*\n", tool.description.strip())[0]
-    tool_vectors = _embed(embedder, (spaced(tool.name), " ".join(first_paragraph.split())))
-    question_vector = _embed(embedder, (question,))[0]
-    return float((tool_vectors @ question_vector).max())
+    return max(_cosine(question, text, embedder) for text in (spaced(tool.name), " ".join(first_paragraph.split())))
+
+
+def _cosine(question: str, text: str, embedder: Embedder | None) -> float:
+    """Return the cosine of a question with a text, or 0 if there is no model that reads the question."""
+    if embedder and embedder.reads(question):
+        with suppress(Unavailable):
+            return float(_embed(embedder, question) @ _embed(embedder, text))
+    return 0
 
 
 @lru_cache(maxsize=512)
-def _embed(embedder: Embedder, texts: tuple[str, ...]) -> Vectors:
-    return embedder.embed(texts)
+def _embed(embedder: Embedder, text: str) -> Vectors:
+    vector: Vectors = embedder.embed([text])[0]
+    return vector

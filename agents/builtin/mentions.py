@@ -10,7 +10,9 @@ _TOKEN = re.compile(r"[A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*")
 # These tokens hold a digit and are not ids: "2nd", "9am", "5GB", "2FA", "42" and "30-day".
 _NOT_AN_ID = re.compile(r"\d{1,3}(?:st|nd|rd|th|[ap]m|[a-z]{1,2}|fa)|\d{1,2}|\d+-[a-z]{3,}", re.IGNORECASE)
 # This matches "$2392", "49.90", "200 dollars" and "15%", and also a year as in "for 2026".
-_AMOUNT = re.compile(r"[$€£¥] ?\d[\d,.]*|\d[\d,]*\.\d+|\d+ ?(?:dollars|euros|pounds|元|块|%)|\b(?:in|of|for) 20\d\d\b")
+_AMOUNT = re.compile(
+    r"[$€£¥] ?\d[\d,.]*|\d[\d,]{0,20}\.\d+|\d{1,20} ?(?:dollars|euros|pounds|元|块|%)|\b(?:in|of|for) 20\d\d\b"
+)
 # This matches a number that stands alone, and not the digits of an id.
 _NUMBER = re.compile(r"(?<![\w.-])\d{1,12}(?:\.\d{1,6})?(?![\w-])", re.ASCII)
 _THOUSANDS_COMMA = re.compile(r"(?<=\d),(?=\d{3})")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from deskgraph.agents.builtin import cues, mentions
+from deskgraph.agents.builtin import cues, mentions, quotes
 from deskgraph.agents.builtin.conversation import Conversation, Exchange
 from deskgraph.agents.builtin.matching import subject
 from deskgraph.agents.builtin.phrases import Phrases
@@ -25,6 +25,7 @@ _SHORT_VALUE_WORDS = 6
 _FACTS_HEADING = "\n\nKnown so far:\n"
 _FOLLOWS_LABEL = "the question before"
 _MENTIONED_LABEL = "mentioned"
+_TITLE_LABEL = "the article that the customer picked"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Question:
     given: Mapping[str, str] = field(default_factory=dict)  # What the customer wrote, by what they were asked for.
     follows: str = ""  # The earlier question, if this one is a follow-up.
     mentioned: Sequence[str] = ()  # What else the customer has written, newest first.
+    is_title: bool = False  # The text names an article that the customer has picked from those on offer.
 
     @property
     def queries(self) -> list[str]:
@@ -53,6 +55,8 @@ class Question:
         """Write the question as a task for a specialist, who sees nothing else."""
         with_values = [text for text in self.mentioned if mentions.EMAIL.search(text) or mentions.ids(text)]
         facts = [*self.given.items(), (_FOLLOWS_LABEL, self.follows)]
+        if self.is_title:
+            facts.append((_TITLE_LABEL, self.text))
         facts += [(_MENTIONED_LABEL, text) for text in with_values[:_EXCHANGES_BACK]]
         lines = [f"- {label}: {' '.join(value.split())}" for label, value in facts if value]
         if not lines:
@@ -73,7 +77,8 @@ class Question:
                 mentioned.append(value)
             else:
                 given[label] = value
-        return cls(clipped(text), given, follows, mentioned)
+        is_title = given.pop(_TITLE_LABEL, None) is not None
+        return cls(clipped(text), given, follows, mentioned, is_title)
 
 
 def clipped(text: str) -> str:
@@ -107,7 +112,7 @@ def current_questions(
             given_values.append(f"{wanted}: {value}")
             questions = [replace(waiting, given={**waiting.given, wanted: value})]
         elif title := _picked_article(text, last_reply, phrases):
-            questions = [Question(title)]
+            questions = [Question(title, is_title=True)]
         elif not _is_small_talk(text):
             questions = [_complete(part, questions, last_reply) for part in _split(text)]
         elif exchange is conversation.current:
@@ -182,14 +187,12 @@ def _complete(text: str, earlier: Sequence[Question], last_reply: str) -> Questi
 
 
 def _picked_article(text: str, last_reply: str, phrases: Phrases) -> str | None:
-    """Return the heading that the customer picks from those that the engine offered. "Yes" picks the first."""
+    """Return the title that the customer picks from those on offer, by its button or number. "Yes" picks the first."""
+    offered = quotes.offered_titles(last_reply, phrases)
+    if text in offered:
+        return text
     place = 0 if cues.YES.match(text) else mentions.place(text)
-    if place is None or not phrases.said("is_it_about", last_reply):
-        return None
-    offered = re.findall(r"^\d\. (.*)", last_reply, re.MULTILINE)
-    if not offered or place >= len(offered):
-        return None
-    return str(offered[place]).replace("\\", "")  # The heading was escaped for Markdown.
+    return offered[place] if offered and place is not None and place < len(offered) else None
 
 
 def _picked_id(text: str, last_reply: str) -> str | None:

@@ -6,21 +6,24 @@ from collections.abc import Sequence
 from deskgraph.agents.builtin import cues
 from deskgraph.agents.builtin.conversation import EngineCall, Exchange
 from deskgraph.agents.builtin.markdown import escape
-from deskgraph.agents.builtin.matching import coverage
+from deskgraph.agents.builtin.matching import coverage, share_with_counterparts, subject
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.responses import Ending, Response
+from deskgraph.core.text import shorten
 from deskgraph.desk.definition import SEARCH_HELP
+from deskgraph.search.centre import HelpCentre
 from deskgraph.search.ranking import Passage
 from deskgraph.search.words import words
 from deskgraph.tools.help_search import citation_of, passages_in
 
-_RELATED_COVERAGE = 0.3  # A passage is related to a question if it has this share of the question's words.
+_TITLE_CHARS = 200
+_RELATED = 0.3  # A passage is worth offering if it has this share of a question's words, or this score in the search.
 # This matches a last sentence that ends in a colon. It leads into a picture or a section that is not shown.
 _DANGLING_SENTENCE = re.compile(r"(?:(?<=[.!?]) |\n\n)[^.!?\n`|]{1,200}:\s*$")
 
 
-def quote(query: str, exchange: Exchange, phrases: Phrases, *, chinese: bool) -> Response:
-    """Quote the best passage for a query, or offer the nearest articles if none seems to answer it.
+def quote(query: str, exchange: Exchange, phrases: Phrases, centre: HelpCentre, *, chinese: bool) -> Response:
+    """Quote the best passage for a query, or offer the nearest articles if it may not be the answer.
 
     Raises `CallsNeeded` until the search has run.
     """
@@ -28,12 +31,39 @@ def quote(query: str, exchange: Exchange, phrases: Phrases, *, chinese: bool) ->
     if result.failed or not isinstance(result.value, dict):
         return Response(phrases.say("failed"), Ending.STUCK)
     passages = passages_in(result.value)
-    if not (passages and result.value.get("answerable")):
-        return _offer_nearest(passages, query, phrases)
-    passage = best_passage(passages, query, chinese=chinese)
-    lead_in = phrases.say("quote", article=_full_title(passage))
+    passage = next((one for one in passages if _title(one) == query), None)  # The customer has picked it.
+    if not passage and passages and result.value.get("answerable"):
+        best = best_passage(passages, query, chinese=chinese)
+        passage = best if is_sure(query, best, centre) else None
+    if not passage:
+        return _offer_nearest(passages, query, phrases, centre)
+    lead_in = phrases.say("quote", article=escape(_title(passage), _TITLE_CHARS))
     body = _DANGLING_SENTENCE.sub("", passage.text).strip()
     return Response(f"{lead_in}\n\n{body}", sources=(dict(citation_of(passage)),))
+
+
+def is_sure(question: str, passage: Passage, centre: HelpCentre) -> bool:
+    """Say whether a passage speaks of more than half of what a question does.
+
+    "How do I remove a user?" is very near to the passage on inviting one, which has no word for removing.
+    """
+    if names_heading(question, passage):
+        return True
+    share = share_with_counterparts(centre.ranking.question(question), searchable_text(passage), centre.embedder)
+    return share is None or share > 0.5
+
+
+def names_heading(text: str, passage: Passage) -> bool:
+    """Say whether a text holds every word of a passage's heading. A heading of one word does not count."""
+    heading = subject(passage.heading)
+    return len(heading) > 1 and heading <= subject(text)
+
+
+def offered_titles(reply: str, phrases: Phrases) -> list[str]:
+    """Return the titles that a reply offers the customer to pick from."""
+    offer = phrases.said("is_it_about", reply)
+    titles = re.findall(r"^\d\. (.*)", reply[offer.end() :], re.MULTILINE) if offer else []
+    return [re.sub(r"\\(.)", r"\1", title) for title in titles]  # They were escaped for Markdown.
 
 
 def best_passage(passages: Sequence[Passage], query: str, *, chinese: bool) -> Passage:
@@ -56,15 +86,17 @@ def searchable_text(passage: Passage) -> str:
     return f"{passage.title} {passage.heading} {passage.text}"
 
 
-def _offer_nearest(passages: Sequence[Passage], query: str, phrases: Phrases) -> Response:
-    """List the passages by number for the customer to pick from, unless they are on another subject altogether."""
-    if not any(coverage(query, searchable_text(passage)) >= _RELATED_COVERAGE for passage in passages):
+def _offer_nearest(passages: Sequence[Passage], query: str, phrases: Phrases, centre: HelpCentre) -> Response:
+    """List the passages for the customer to pick from, apart from those on another subject altogether."""
+    near = {found.path for found in centre.search(query, len(passages)).passages if found.score >= _RELATED}
+    related = [one for one in passages if one.path in near or coverage(query, searchable_text(one)) >= _RELATED]
+    if not related:
         return Response(phrases.say("unsure"), Ending.UNSURE)
-    numbered = [f"{number}. {_full_title(passage)}" for number, passage in enumerate(passages, 1)]
+    numbered = [f"{number}. {escape(_title(passage), _TITLE_CHARS)}" for number, passage in enumerate(related, 1)]
     return Response("\n".join([phrases.say("is_it_about"), "", *numbered]), Ending.UNSURE)
 
 
-def _full_title(passage: Passage) -> str:
+def _title(passage: Passage) -> str:
     """Return "Title › Heading", or just one of them if they are the same."""
-    names = [escape(name) for name in (passage.title, passage.heading) if name]
-    return " › ".join(dict.fromkeys(names))
+    names = dict.fromkeys(name for name in (passage.title, passage.heading) if name)
+    return shorten(" › ".join(names), _TITLE_CHARS)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from deskgraph.agents.builtin import cues, lead, markdown, mentions
+from deskgraph.agents.builtin import cues, lead, markdown, mentions, quotes
 from deskgraph.agents.builtin.abilities import Abilities
 from deskgraph.agents.builtin.conversation import CallsNeeded, Conversation, EngineCall
 from deskgraph.agents.builtin.phrases import Phrases
@@ -30,6 +30,7 @@ class EngineReply:
     text: str = ""
     calls: Sequence[EngineCall] = ()
     sources: Sequence[Json] = ()
+    choices: Sequence[str] = ()  # The titles of the articles that it offers.
     gives_up: bool = False  # The thread goes to a person, because the engine has no answer.
 
 
@@ -102,7 +103,8 @@ class Responder:
         if self._should_introduce(has_text=bool(texts)):
             texts.insert(0, self.phrases.say("intro"))
         sources = [source for response in responses for source in response.sources]
-        reply = EngineReply("\n\n".join(dict.fromkeys(texts)), sources=sources)
+        text = "\n\n".join(dict.fromkeys(texts))
+        reply = EngineReply(text, sources=sources, choices=quotes.offered_titles(text, self.phrases))
         endings = {response.ending for response in responses}
         if Ending.PERSON in endings:
             return replace(reply, calls=[_transfer_call(HUMAN, shorten(self._message, _REASON_CHARS))])

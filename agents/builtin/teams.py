@@ -16,6 +16,8 @@ _SURE_OF_HUMAN = 0.7  # This is higher, because a needless call for a person cos
 
 def team_for(question: Question, owner: str, teams: Mapping[str, Abilities], router: Router) -> str:
     """Return the one of `teams` that should take a question, or `human`. When in doubt, return the owner."""
+    if question.is_title and teams[owner].can_search:
+        return owner  # It has just offered that article.
     wish = wish_in(question.text)
     if wish is Wish.PERSON:
         return HUMAN

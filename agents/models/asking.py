@@ -94,6 +94,7 @@ class Models:
             text=str(reply.text),
             calls=request.with_real_names(calls),
             sources=reply.additional_kwargs.get("sources", []),
+            choices=reply.additional_kwargs.get("choices", []),
             escalation=reply.additional_kwargs.get("escalation", ""),
             ms=milliseconds_since(started),
         )

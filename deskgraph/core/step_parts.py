@@ -60,6 +60,7 @@ class ModelReply(BaseModel):
     )
     usage: dict[str, int] = Field(default_factory=dict, description="Tokens: `input`, `output` and `cached`.")
     sources: list[Citation] = Field(default_factory=list, description="The article that the built-in engine quoted.")
+    choices: list[str] = Field(default_factory=list, description="The articles that the built-in engine offered.")
     escalation: str = Field(default="", description="The reason with which the built-in engine gave up.")
     ms: int | float | None = None
     failures: list[str] = Field(

@@ -50,6 +50,7 @@ class MessageStep(BaseStep):
     author: str
     text: str
     sources: list[Citation] = Field(default_factory=list, description="The articles that a reply drew on.")
+    choices: list[str] = Field(default_factory=list, description="Texts that the customer may send with a button.")
     unfounded: list[str] = Field(default_factory=list, description="Figures with no source, on a desk that only logs.")
     message_id: str | None = None
     human: bool = Field(default=False, description="The customer asks for a person, so no model is asked.")

@@ -34,6 +34,9 @@ class Message(_Value):
     author: str
     text: str
     sources: tuple[Source, ...] = ()
+    choices: tuple[str, ...] = Field(
+        default=(), exclude_if=operator.not_, description="Texts to show as buttons. Send the one that is pressed."
+    )
     at: float = Field(description="Seconds since 1970.")
     message_id: str | None = None
 

@@ -58,7 +58,13 @@ async def record_message(assignment: Assignment, reply: ModelStep, grounds: Grou
     unfounded = await _unfounded(reply.text, grounds) if only_logs and is_new else []
     if unfounded:
         log.warning("A reply with figures that have no source was sent.", extra={"figures": len(unfounded)})
-    sources = sources_of(reply, assignment.findings)
-    author = assignment.agent.name
-    track.record(MessageStep(role="agent", author=author, text=reply.text, sources=sources, unfounded=unfounded))
+    message = MessageStep(
+        role="agent",
+        author=assignment.agent.name,
+        text=reply.text,
+        sources=sources_of(reply, assignment.findings),
+        choices=reply.choices,
+        unfounded=unfounded,
+    )
+    track.record(message)
     assignment.findings.clear()

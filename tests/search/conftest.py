@@ -5,7 +5,8 @@ import pytest
 from deskgraph.desk.definition import Desk
 from deskgraph.desk.settings import Settings
 from deskgraph.search.centre import HelpCentre
-from deskgraph.search.embeddings.loading import load_embedder
+
+from support.desks import embedding_model_or_skip
 
 
 @pytest.fixture(autouse=True)
@@ -16,10 +17,7 @@ def cache(environment, monkeypatch, tmp_path):
 
 @pytest.fixture
 def embedding_model():
-    name = Settings.model_fields["embedding_model"].default
-    if not load_embedder(name):
-        pytest.skip(f"needs {name}, which cannot be downloaded")
-    return name
+    return embedding_model_or_skip()
 
 
 @pytest.fixture

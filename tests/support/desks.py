@@ -5,6 +5,19 @@ import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
+from deskgraph.desk.settings import Settings
+from deskgraph.search.embeddings.loading import load_embedder
+
+
+def embedding_model_or_skip():
+    """Return the name of the default embedding model, or skip the test if it cannot be had."""
+    name = Settings.model_fields["embedding_model"].default
+    if not load_embedder(name):
+        pytest.skip(f"needs {name}, which cannot be downloaded")
+    return name
+
 
 class DeskFolder:
     def __init__(self, path):

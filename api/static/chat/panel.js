@@ -78,9 +78,10 @@ export async function chatPanel(options, onClose) {
     // The questions that are left stay on offer until the customer writes one of their own.
     const isBrowsing = asked.every((text) => settings.suggestions.includes(text));
     const isBusy = conversation.turnsRunning > 0 || outbox.length > 0;
-    suggestions.hidden = form.hidden || !isBrowsing || !isWithAgent || isBusy;
-    const unasked = settings.suggestions.filter((text) => !asked.includes(text));
-    redraw(suggestions, unasked, suggestion);
+    const unasked = isBrowsing ? settings.suggestions.filter((text) => !asked.includes(text)) : [];
+    const offered = messages.at(-1)?.choices ?? unasked;
+    suggestions.hidden = form.hidden || offered.length === 0 || !isWithAgent || isBusy;
+    redraw(suggestions, offered, suggestion);
     shown.update();
   }
 

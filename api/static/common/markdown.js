@@ -63,62 +63,87 @@ function span({ escaped, code, words, target, bracketed, bare, strong, struck, s
   return escaped ?? h("em", inline(stressed, depth));
 }
 
+/** Lines that are taken from the front. Shifting an array would be slow for a long text. */
+class Lines {
+  #place = 0;
+  #all;
+
+  /** @param {string[]} all */
+  constructor(all) {
+    this.#all = all;
+  }
+
+  get areLeft() {
+    return this.#place < this.#all.length;
+  }
+
+  /** Return the next line, or one that far after it, without taking it. */
+  peek(ahead = 0) {
+    return this.#all[this.#place + ahead] ?? "";
+  }
+
+  skip() {
+    this.#place++;
+  }
+
+  /** @param {(line: string) => boolean} belongs */
+  takeWhile(belongs) {
+    const start = this.#place;
+    while (this.areLeft && belongs(this.peek())) this.skip();
+    return this.#all.slice(start, this.#place);
+  }
+}
+
 /** @type {(lines: string[], depth: number) => Child[]} */
 function blocks(lines, depth) {
   if (depth > MAX_DEPTH) return [h("p", lines.join("\n"))];
   /** @type {Child[]} */
   const nodes = [];
-  while (lines.length) nodes.push(takeBlock(lines, depth));
+  const unread = new Lines(lines);
+  while (unread.areLeft) nodes.push(takeBlock(unread, depth));
   return nodes;
 }
 
 /**
  * Remove the first block from `lines`, and return its element.
- * @type {(lines: string[], depth: number) => Child}
+ * @type {(lines: Lines, depth: number) => Child}
  */
 function takeBlock(lines, depth) {
-  const [first] = lines;
+  const first = lines.peek();
   const fence = first.match(FENCE)?.[1];
   const heading = first.match(HEADING);
   const item = first.match(ITEM);
-  /** @param {number} place */
-  const startsTable = (place) => lines[place].includes("|") && TABLE_RULE.test(lines[place + 1] ?? "");
+  const startsTable = () => lines.peek().includes("|") && TABLE_RULE.test(lines.peek(1));
 
   if (!first.trim()) {
-    lines.shift();
+    lines.skip();
     return null;
   }
   if (fence) {
-    lines.shift();
-    const code = takeWhile(lines, (line) => !line.trim().startsWith(fence));
-    lines.shift();
+    lines.skip();
+    const code = lines.takeWhile((line) => !line.trim().startsWith(fence));
+    lines.skip();
     return h("pre", h("code", code.join("\n")));
   }
   if (heading) {
-    lines.shift();
+    lines.skip();
     return h("h3", inline(heading[1]));
   }
   if (RULE.test(first)) {
-    lines.shift();
+    lines.skip();
     return h("hr");
   }
   if (QUOTE.test(first)) {
-    const quoted = takeWhile(lines, (line) => QUOTE.test(line)).map((line) => line.replace(QUOTE, ""));
+    const quoted = lines.takeWhile((line) => QUOTE.test(line)).map((line) => line.replace(QUOTE, ""));
     return h("blockquote", blocks(quoted, depth + 1));
   }
   if (item) {
-    const listed = takeWhile(lines, (line) => continuesList(line, item));
+    const listed = lines.takeWhile((line) => continuesList(line, item));
     return list(listed, item, depth);
   }
-  if (startsTable(0)) return table(takeWhile(lines, (line) => line.includes("|")));
-  const prose = takeWhile(lines, (line, place) => isProse(line) && !startsTable(place));
+  if (startsTable()) return table(lines.takeWhile((line) => line.includes("|")));
+  const prose = lines.takeWhile((line) => isProse(line) && !startsTable());
   return h("p", inline(prose.join("\n")));
-}
-
-/** @type {(lines: string[], belongs: (line: string, place: number) => boolean) => string[]} */
-function takeWhile(lines, belongs) {
-  const end = lines.findIndex((line, place) => !belongs(line, place));
-  return lines.splice(0, end < 0 ? lines.length : end);
 }
 
 /** @param {string} line */

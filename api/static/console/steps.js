@@ -92,10 +92,11 @@ function askerOf({ agent, role }) {
 }
 
 /** @param {StepsByKind["message"]} step */
-function messageHeadline({ role, author }) {
+function messageHeadline({ role, author, unfounded }) {
   if (role === "customer") return "The customer wrote";
   if (role === "notice") return "The customer was told";
-  return `${role === "agent" ? teamLabel(author) : author} replied`;
+  const doubt = unfounded?.length ? `, with no source for ${unfounded.join(", ")}` : "";
+  return `${role === "agent" ? teamLabel(author) : author} replied${doubt}`;
 }
 
 /** @param {StepsByKind["tool"]} step */

@@ -13,6 +13,7 @@ from deskgraph.search.reading.hiding import HIDING_STYLE, is_hidden
 from deskgraph.search.reading.icons import CROSS, TICK, icon_text
 from deskgraph.search.reading.tables import table_as_markdown
 
+_MAX_DEPTH = 150
 _FURNITURE = ("nav", "footer", "title")
 _PICTURES = ("img", "svg", "i", "span", "input")
 _LINKS_TO_HEADINGS = {"headerlink", "hash-link", "anchor-heading", "header-anchor"}
@@ -66,6 +67,7 @@ def html_to_markdown(page: str, address: str = "") -> ConvertedPage:
     """
     # Code that was set aside is marked with NULs, which the parser would drop. So a noncharacter stands in for them.
     soup = BeautifulSoup(page.replace("\0", "\ufdd0"), "lxml", multi_valued_attributes=None, huge_tree=True)
+    _refuse_deep_nesting(soup)
     title = " ".join(soup.title.get_text().split()) if soup.title else ""
     hiding_selectors = _hiding_selectors(soup)
     content = soup.find("main") or soup.find(role="main") or soup
@@ -77,11 +79,17 @@ def html_to_markdown(page: str, address: str = "") -> ConvertedPage:
     _write_icons(content)
     for link in content.find_all("a", href=True):
         link.attrs = {"href": _completed(str(link["href"]), address)}
-    try:
-        text = _Converter().process_tag(content)
-    except RecursionError:
-        raise BadInput("its elements are nested too deeply") from None
+    text = _Converter().process_tag(content)
     return ConvertedPage(title, text.replace("\ufdd0", "\0").strip())
+
+
+def _refuse_deep_nesting(soup: BeautifulSoup) -> None:
+    """Refuse a page early if its depth would make the work on it slow, and would overflow the converter's stack."""
+    level: list[Tag] = [soup]
+    for _ in range(_MAX_DEPTH):
+        level = [child for element in level for child in element.children if isinstance(child, Tag)]
+    if level:
+        raise BadInput(f"its elements are nested too deeply: the limit is {_MAX_DEPTH} levels")
 
 
 def _attributes(element: Tag) -> dict[str, str]:

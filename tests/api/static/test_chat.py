@@ -279,3 +279,15 @@ def test_with_no_key_and_under_a_prefix_every_page_works_and_asks_for_nothing(pa
     expect(opened.value.get_by_role("link", name="Anyone home?")).to_be_visible()
     page.goto(f"{url}/docs")
     expect(page.get_by_text("/v1/figures", exact=True)).to_be_visible()
+
+
+def test_the_articles_that_the_engine_offers_are_buttons(pages, desk, monkeypatch):
+    for name in ("LLM_MODEL", "LLM_BASE_URL", "LLM_API_KEY"):
+        monkeypatch.delenv(name)
+    desk.write("help/lids.md", "# <b>Lids</b> & hinges\n\nOil the hinge once a year.")
+    pages.serve()
+    page, _ = pages.customer()
+    pages.write(page, "hinge snapped clean")
+    page.get_by_role("button", name="Lids").click()
+    expect(page.get_by_role("log")).to_contain_text("Oil the hinge")
+    expect(page.locator(".suggestions")).to_be_hidden()

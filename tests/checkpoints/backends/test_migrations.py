@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from deskgraph.core.filters import Filter
 from deskgraph.replay import rerun
 
 from support.model import says
@@ -15,7 +16,7 @@ RECORDINGS = Path(__file__).parents[2] / "recordings"
 WRAP_UP = '[[wrap_up]]\nname = "summary"\nprompt = "Sum up."'
 
 
-@pytest.fixture(params=["1.db", "1.sql", "2.db", "2.sql"])
+@pytest.fixture(params=["1.db", "1.sql", "2.db", "2.sql", "3.db", "3.sql"])
 def recorded(request):
     """A database with a thread in each status, as the deskgraph of that format left it."""
     content = gzip.decompress((RECORDINGS / f"timers.format-{request.param}.gz").read_bytes())
@@ -46,6 +47,11 @@ async def test_stored_threads_open_whole_verify_and_go_on(recorded, start, desk,
     assert len(desk.ran("refund")) == 1
     await service.reply("claimed", "ana", "Still here.")
     assert (await service.chat("new", "Hello")).status == "open"
+
+
+async def test_stored_threads_are_found_by_their_words(recorded, start, model):
+    service = await start(background=False)
+    assert [thread.thread_id for thread in await service.search(Filter("很慢 descale"))] == ["open"]
 
 
 async def test_the_timers_that_were_running_go_off_and_no_customer_is_reminded_twice(recorded, start, desk, model):
