@@ -61,8 +61,8 @@ function anonymous() {
     async saved() {
       const pass = kept.get();
       if (!pass || Date.now() - pass.at < RENEW_AFTER_MS) return pass;
-      const path = `v1/threads/${encodeURIComponent(pass.thread_id)}/token`;
-      return postJson(path, {}, { key: pass.token }).then(keep, () => pass);
+      const renewal = postJson(`v1/threads/${encodeURIComponent(pass.thread_id)}/token`, {}, { key: pass.token });
+      return renewal.then(keep, () => pass);
     },
     obtain: async () => kept.get() ?? keep(await postJson("v1/threads", {})),
     forget(pass) {

@@ -2,7 +2,7 @@
 import { h } from "./dom.js";
 
 const MAX_DEPTH = 6;
-const FENCE = /^\s*(`{3,}|~{3,})[^`]*$/;
+const FENCE = /^\s*(`{3,}|~{3,}(?!~))[^`]*$/;
 const HEADING = /^#{1,6} +(.*)/;
 const RULE = /^ {0,3}([-*_])(?: *\1){2,} *$/;
 const QUOTE = /^ {0,3}> ?/;
