@@ -10,6 +10,7 @@ from deskgraph.core.filters import Filter
 
 _FIELDS = ("customer_id", "owner", "status", "reason")
 _SAMPLE = 200
+_WORDS_CHECK_COST = 30  # Checking one thread for words is this much dearer than for a field, so words rather lead.
 _IN_INBOX = "waiting_since IS NOT NULL AND coalesce(parent, '') = ''"
 
 
@@ -40,6 +41,7 @@ def find(tx: Tx, wanted: Filter, limit: int, before: int | None = None) -> list[
     """
     fields = {name: getattr(wanted, name) for name in _FIELDS if getattr(wanted, name)}
     terms = [Clause(f"SELECT number AS thread FROM threads WHERE {name} = ?", [fields[name]]) for name in fields]
+    with_words = None
     if wanted.text and wanted.text.strip():
         with_words = word_index.holding(tx, wanted.text)
         if not with_words:
@@ -59,7 +61,7 @@ def find(tx: Tx, wanted: Filter, limit: int, before: int | None = None) -> list[
         last = min(last, highest or 0)
 
     if len(terms) > 1:
-        terms.sort(key=lambda term: _density(tx, term, first, last))
+        terms.sort(key=lambda term: _sampled(tx, term, first, last) / (_WORDS_CHECK_COST if term is with_words else 1))
     lead, *others = terms or [Clause("SELECT number AS thread FROM threads", [])]
     where = ["threads.number = lead.thread", "lead.thread BETWEEN ? AND ?", "created_at + 0 >= ?", "created_at + 0 < ?"]
     where += [f"EXISTS (SELECT 1 FROM ({term.sql}) AS other WHERE other.thread = lead.thread)" for term in others]
@@ -68,9 +70,9 @@ def find(tx: Tx, wanted: Filter, limit: int, before: int | None = None) -> list[
     return [threads.from_row(row) for row in tx.rows(f"{select} ORDER BY lead.thread DESC LIMIT ?", *values)]
 
 
-def _density(tx: Tx, term: Clause, first: int, last: int) -> tuple[int, int]:
-    """Return a key that sorts the rarest term first: the size of a sample of its threads, and the oldest one."""
+def _sampled(tx: Tx, term: Clause, first: int, last: int) -> float:
+    """Estimate how many threads in a range match a term, from the newest that do."""
     sample = f"SELECT thread FROM ({term.sql}) AS found WHERE thread BETWEEN ? AND ? ORDER BY thread DESC"
-    select = f"SELECT count(*), min(thread) FROM ({sample} LIMIT {_SAMPLE}) AS sample"
-    count, oldest = tx.rows(select, *term.values, first, last)[0]
-    return count, oldest or 0
+    select = f"SELECT count(*), min(thread), max(thread) FROM ({sample} LIMIT {_SAMPLE}) AS sample"
+    count, oldest, newest = tx.rows(select, *term.values, first, last)[0]
+    return float(count if count < _SAMPLE else count * (newest - first + 1) / (newest - oldest + 1))

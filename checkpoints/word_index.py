@@ -9,6 +9,8 @@ from deskgraph.core import words
 MAX_WORDS = 8  # A search uses this many of its words, the longest first.
 _WORD_CHARS = 40
 _PAGES_IN_A_SWEEP = 200
+_NEWEST_TRIED = 400
+_COMMON_AMONG_THEM = 10
 
 
 class Clause(NamedTuple):
@@ -66,12 +68,26 @@ def holding(tx: Tx, text: str) -> Clause | None:
     if not choices:
         return None
     if tx.kind == "postgres":
-        overlaps = " AND ".join(["string_to_array(words, ' ') && ?::text[]"] * len(choices))
-        return Clause(f"SELECT thread FROM thread_words WHERE {overlaps}", list(choices))
+        return _holding_on_postgres(tx, choices)
     # A stem has no punctuation, so in quotes it is never FTS5's syntax.
     quoted = [" OR ".join(f'"{stem}"' for stem in stems) for stems in choices]
     query = " AND ".join(f"({any_stem})" for any_stem in quoted)
     return Clause("SELECT rowid AS thread FROM word_index WHERE word_index MATCH ?", [query])
+
+
+def _holding_on_postgres(tx: Tx, choices: list[list[str]]) -> Clause:
+    """Walk the newest threads for words that are common there, and ask the GIN index for any others.
+
+    Left to itself, the planner walks every thread for a rare word too, because it hopes to fill the page early.
+    """
+    overlaps = " AND ".join(["string_to_array(words, ' ') && ?::text[]"] * len(choices))
+    select = f"SELECT thread FROM thread_words WHERE {overlaps}"
+    newest = f"SELECT words FROM thread_words ORDER BY thread DESC LIMIT {_NEWEST_TRIED}"
+    if tx.value(f"SELECT count(*) FROM ({newest}) AS newest WHERE {overlaps}", *choices) >= _COMMON_AMONG_THEM:
+        return Clause(select, list(choices))
+    tx.run("SET LOCAL enable_seqscan = off")
+    numbers = tx.value(f"SELECT coalesce(array_agg(thread), '{{}}')::text FROM ({select}) AS found", *choices)
+    return Clause("SELECT thread FROM thread_words WHERE thread = ANY (?::bigint[])", [numbers])
 
 
 def needs_sweeping(tx: Tx) -> bool:

@@ -1,13 +1,14 @@
 """Finds the customer's id among a tool's parameters, at any depth, to hide it from the model and to fill it in."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from deskgraph.core.vocabulary import Json
 
+CUSTOMER_MARK = "x-customer"  # A property that has this key is the customer's id, whatever its name.
 _CHOICES = ("anyOf", "oneOf")
 # Small models pass the e-mail address unless they are told not to.
 _HINT = {"description": "The account's id. Not an e-mail address."}
@@ -18,12 +19,31 @@ def bare_name(name: str) -> str:
     return re.sub(r"[_-]", "", name).lower()
 
 
+def _is_customer(name: str, field: Any = None) -> bool:
+    return bare_name(name) == "customerid" or (isinstance(field, dict) and CUSTOMER_MARK in field)
+
+
+def _explained(field: Any) -> Any:
+    if not isinstance(field, dict):
+        return field
+    return _HINT | {key: value for key, value in field.items() if key != CUSTOMER_MARK}
+
+
+def _marked_names(part: Any) -> Iterator[str]:
+    """Yield the name of each property in a schema that is marked as the customer's id."""
+    if isinstance(part, dict):
+        yield from (name for name, field in part.items() if isinstance(field, dict) and CUSTOMER_MARK in field)
+        part = list(part.values())
+    if isinstance(part, list):
+        for item in part:
+            yield from _marked_names(item)
+
+
 @dataclass(frozen=True)
 class CustomerFields:
     """The places in a tool's arguments that name the customer."""
 
     schema: Json
-    aliases: frozenset[str] = frozenset()  # Other names that the tool's own types give to a `customer_id`.
 
     @cached_property
     def exist(self) -> bool:
@@ -49,13 +69,14 @@ class CustomerFields:
         """Yield each customer that some arguments name."""
         if isinstance(value, dict):
             for name, item in value.items():
-                yield from [str(item)] if self._is_customer(name) else self.named_in(item)
+                yield from [str(item)] if _is_customer(name) or name in self._aliases else self.named_in(item)
         elif isinstance(value, list):
             for item in value:
                 yield from self.named_in(item)
 
-    def _is_customer(self, name: str) -> bool:
-        return name in self.aliases or bare_name(name) == "customerid"
+    @cached_property
+    def _aliases(self) -> set[str]:
+        return set(_marked_names(self.schema))
 
     def _rewritten(self, part: Any, hide: bool) -> Any:
         if isinstance(part, list):
@@ -67,12 +88,14 @@ class CustomerFields:
             return part | schema
         properties = {}
         for name, field in part["properties"].items():
-            if not self._is_customer(name):
+            if not _is_customer(name, field):
                 properties[name] = self._rewritten(field, hide)
             elif not hide:
-                properties[name] = _HINT | field if isinstance(field, dict) else field
+                properties[name] = _explained(field)
         if hide and isinstance(part.get("required"), list):
-            schema["required"] = [name for name in part["required"] if not self._is_customer(name)]
+            schema["required"] = [
+                name for name in part["required"] if not _is_customer(name, part["properties"].get(name))
+            ]
         return part | schema | {"properties": properties}
 
     def _fill(self, value: Any, part: Any, customer_id: str, is_nested: bool = True) -> Any:
@@ -91,11 +114,33 @@ class CustomerFields:
             for name, item in value.items()
         }
         # A free-form dict has no such property, and may still be given one.
-        for name in filter(self._is_customer, [*properties, *value] if is_nested else properties):
-            wants_number = self._schema_for({}, properties.get(name)).get("type") == "integer"
-            is_number = wants_number and re.fullmatch(r"[1-9][0-9]*", customer_id)  # 042 is another customer than 42.
-            filled[name] = int(customer_id) if is_number else customer_id
-        return filled
+        customers = self._customers(schema, value if is_nested else [], customer_id)
+        return filled | self._left_out(value, schema, customer_id) | customers
+
+    def _left_out(self, value: Json, schema: Json, customer_id: str) -> Json:
+        """Return the objects that a model has left out, and whose defaults have a place for the customer."""
+        objects = {}
+        for name, field in schema.get("properties", {}).items():
+            if name in value or name in schema.get("required", []) or not isinstance(field, dict):
+                continue
+            inner = self._schema_for({}, field)
+            may_be_none = any(key in field for key in _CHOICES)
+            default = field.get("default", None if may_be_none else {})
+            customers = self._customers(inner, [], customer_id)
+            if customers and isinstance(default, dict) and set(inner.get("required", [])) <= {*default, *customers}:
+                objects[name] = default | customers
+        return objects
+
+    def _customers(self, schema: Json, given: Iterable[str], customer_id: str) -> Json:
+        """Return the customer's id under each property of an object, and each given name, that stands for it."""
+        properties = schema.get("properties", {})
+        customers: Json = {}
+        for name in (*properties, *given):
+            if _is_customer(name, properties.get(name)):
+                wants_number = self._schema_for({}, properties.get(name)).get("type") == "integer"
+                is_number = wants_number and re.fullmatch(r"[1-9][0-9]*", customer_id)  # 042 is not customer 42.
+                customers[name] = int(customer_id) if is_number else customer_id
+        return customers
 
     def _schema_for(self, value: Json | list[Any], part: Any, depth: int = 0) -> Json:
         """Return the plain schema that describes a value, with references followed and a union decided."""
@@ -123,7 +168,8 @@ class CustomerFields:
         if isinstance(value, list):
             return schema.get("type") == "array", 0
         properties = schema.get("properties", {})
-        missing = [name for name in schema.get("required", []) if name not in value and not self._is_customer(name)]
+        absent = [name for name in schema.get("required", []) if name not in value]
+        missing = [name for name in absent if not _is_customer(name, properties.get(name))]
         unknown = [name for name in value if name not in properties]
         tags = {
             name: field["const"] for name, field in properties.items() if isinstance(field, dict) and "const" in field

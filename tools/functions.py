@@ -2,7 +2,7 @@
 
 import inspect
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
@@ -16,6 +16,7 @@ from pydantic_core import to_jsonable_python
 
 from deskgraph.core.errors import BadInput
 from deskgraph.core.vocabulary import Json
+from deskgraph.tools import customer_types
 from deskgraph.tools.injection import Injection
 from deskgraph.tools.outputs import as_output
 from deskgraph.tools.tool import CUSTOMER, IDEMPOTENCY_KEY, CallContext, Tool, ToolError
@@ -63,23 +64,14 @@ def _checked_by(args_class: type[BaseModel], tool: Tool) -> Tool:
     """Give a tool the parameters that this class describes."""
     return replace(
         tool,
-        parameters=_without_titles(args_class.model_json_schema()),
+        parameters=_without_titles(customer_types.marked_schema(args_class)),
         check=partial(_check_arguments, args_class),
-        customer_aliases=frozenset(_customer_aliases(args_class.__pydantic_core_schema__)),
+        parsed_customers=partial(_customers_in, args_class) if customer_types.names_customer(args_class) else None,
     )
 
 
-def _customer_aliases(core_schema: Any) -> Iterator[str]:
-    """Yield the alias of each field named `customer_id`, in any of the models that Pydantic's schema describes."""
-    if isinstance(core_schema, dict):
-        field = core_schema if core_schema.get("name") == CUSTOMER else core_schema.get(CUSTOMER)
-        alias = field.get("validation_alias") if isinstance(field, dict) else None
-        if isinstance(alias, str):
-            yield alias
-        core_schema = list(core_schema.values())
-    if isinstance(core_schema, list):
-        for part in core_schema:
-            yield from _customer_aliases(part)
+def _customers_in(args_class: type[BaseModel], args: Json) -> set[str]:
+    return set(customer_types.customers_in(_validate(args_class, args)))
 
 
 def _problem(name: str, signature: inspect.Signature, injection: Injection) -> str:

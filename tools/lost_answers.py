@@ -3,6 +3,7 @@
 An error is judged by its type and by the status that it carries, and never by its name or its text.
 """
 
+import re
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -11,7 +12,7 @@ from deskgraph.tools.tool import OutcomeUnknown, ToolError
 
 # A gateway answers with one of these when the server behind it has not. The last two are Cloudflare's.
 _GATEWAY_STATUSES = (502, 504, 520, 524)
-_STATUS_PATHS = ("status_code", "status", "code", "http_status", "response.status_code", "response.status")
+_STATUS_PATHS = ("status_code", "status", "code", "errcode", "http_status", "response.status_code", "response.status")
 # SQLSTATE's class 08 is about connections. These two of its codes mean that none was made.
 _NOT_CONNECTED_STATES = ("08001", "08004")
 _SERVER_GONE_STATES = ("57P01", "57P02", "40003")
@@ -50,6 +51,7 @@ _OUT_OF_TIME_TO_CONNECT: Classes = {
     "aiohttp": "ConnectionTimeoutError",
     "botocore.exceptions": "ConnectTimeoutError",
     "psycopg.errors": "ConnectionTimeout",
+    "psycopg_pool": "PoolTimeout",
     "requests.exceptions": "ConnectTimeout",
     **dict.fromkeys(_HTTPX_FAMILY, "ConnectTimeout PoolTimeout"),
 }
@@ -103,6 +105,8 @@ def _http_status(error: BaseException) -> int | None:
     response = _attribute(error, "response")
     if isinstance(response, dict):  # This is botocore's form.
         statuses.append(response.get("ResponseMetadata", {}).get("HTTPStatusCode"))
+    if _has([error], {"urllib3.exceptions": "ResponseError"}):  # After its retries, urllib3 has it only in words.
+        statuses += map(int, re.findall(r"\b\d{3}\b", str(error)))
     return next((status for status in statuses if isinstance(status, int) and 100 <= status < 600), None)
 
 

@@ -73,16 +73,17 @@ class Tool:
     identifies: bool = False
     transfers_to: str | None = None  # On a transfer, the agent that it hands the thread to, or `human`.
     problem: str = ""  # Why calls of it cannot work as its author meant. `deskgraph check` refuses such a tool.
-    customer_aliases: frozenset[str] = frozenset()  # Other names that its types give to a `customer_id`.
+    # If its types have a `customer_id`, this parses arguments and returns the customers that the tool would get.
+    parsed_customers: Callable[[Json], set[str]] | None = None
 
     @cached_property
     def customer_fields(self) -> CustomerFields:
-        return CustomerFields(self.parameters, self.customer_aliases)
+        return CustomerFields(self.parameters)
 
     @property
     def takes_customer(self) -> bool:
         """Say whether the tool takes the customer's id, as a parameter or inside one."""
-        return self.customer_fields.exist
+        return self.customer_fields.exist or self.parsed_customers is not None
 
     @property
     def repeatable(self) -> bool:
@@ -99,6 +100,11 @@ class Tool:
         if self.repeatable:
             args[IDEMPOTENCY_KEY] = "0" * 32  # This only gets it past the check. The real key comes when it runs.
         checked = self.check(args)
+        # A type may take the id from where no schema shows it, such as a tuple or a text of JSON.
+        if customer_id is not None and self.parsed_customers:
+            named = {each.lower() for each in self.parsed_customers(args)}  # A UUID is parsed into lower case.
+            if named - {customer_id.lower()}:
+                raise ToolError("The arguments name another customer than this thread's, so the tool was not run.")
         return {name: value for name, value in checked.items() if name != IDEMPOTENCY_KEY}
 
     @cached_property

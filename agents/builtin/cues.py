@@ -12,6 +12,12 @@ def _cue(*patterns: str) -> re.Pattern[str]:
 HAN = re.compile("[\u3400-\u9fff]")
 KANA = re.compile("[\u3040-\u30ff]")  # Japanese has Chinese characters too, and kana tell it apart.
 
+# This clause says what the message is not about, and more follows: "I don't want to cancel, ...".
+NOT_WANTED = _cue(
+    r"\b(?:i|we)(?: (?:don't|do not) (?:want|need)|(?:'m| am|'re| are) not (?:asking|looking|trying))\b"
+    r"[^,.;!?]{1,80}[,.;] *(?=\w)",
+    "我?不是?[想要][^，。]{1,30}[，。](?=.)",
+)
 # The customer asks what the engine is: "Are you a bot?", "What can you do?".
 WHAT_ARE_YOU = _cue(
     r"\b(?:are (?:you|u)|is this|am i (?:talking|speaking|chatting) (?:to|with)) (?:an? )?(?:(?:real|actual|live) )?"

@@ -52,15 +52,14 @@ def coverage(question: str, text: str) -> float:
     return len(asked & _stems(text)) / len(asked) if asked else 0.0
 
 
-def share_with_counterparts(question: str, text: str, embedder: Embedder | None) -> float | None:
-    """Return the share of a question's words that a text has, or has a synonym of. None means that it is not known."""
+def words_without_counterparts(question: str, text: str, embedder: Embedder | None) -> set[str]:
+    """Return the words of a question that a text has no synonym of. With no model to tell, there are none."""
     if not (isinstance(embedder, OnnxEmbedder) and embedder.reads(question) and embedder.reads(text)):
-        return None
-    asked = embedder.embed_tokens(mentions.without_values(question))
+        return set()
+    asked = embedder.embed_tokens(question)
     likeness = (asked.vectors @ embedder.embed_tokens(text).vectors.T).max(axis=1, initial=0)
     matched = {word for word, best in zip(asked.words, likeness, strict=True) if best >= _COUNTERPART_COSINE}
-    stems = _stems(" ".join(asked.words))
-    return len(stems & _stems(" ".join([text, *matched]))) / len(stems) if stems else None
+    return set(words(" ".join(asked.words))) - set(words(" ".join([text, *matched])))
 
 
 def rank_tools(question: str, tools: Iterable[Tool], embedder: Embedder | None) -> list[ToolFit]:

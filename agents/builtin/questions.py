@@ -159,8 +159,15 @@ def _gives_value(text: str, wanted: str, phrases: Phrases) -> bool:
     return len(text.split()) <= _SHORT_VALUE_WORDS
 
 
+def _without_the_unwanted(text: str) -> str:
+    """Remove a clause that says what the customer does not want, if the rest can stand without it."""
+    rest = cues.NOT_WANTED.sub(lambda clause: clause[0] if wish_in(clause[0]) else "", text)
+    return rest if subject(_without_pleasantries(rest)) and not cues.REFERS_BACK.search(rest) else text
+
+
 def _split(text: str) -> list[str]:
     """Split a message into its questions. A part that cannot stand alone stays with the one before."""
+    text = _without_the_unwanted(text)
     kept: list[str] = []
     for whole_part in parts(_without_pleasantries(text) or text):
         part = _without_pleasantries(whole_part)

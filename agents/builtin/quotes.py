@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from deskgraph.agents.builtin import cues
+from deskgraph.agents.builtin import cues, mentions
 from deskgraph.agents.builtin.conversation import EngineCall, Exchange
 from deskgraph.agents.builtin.markdown import escape
-from deskgraph.agents.builtin.matching import coverage, share_with_counterparts, subject
+from deskgraph.agents.builtin.matching import coverage, subject, words_without_counterparts
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.responses import Ending, Response
 from deskgraph.core.text import shorten
@@ -43,14 +43,16 @@ def quote(query: str, exchange: Exchange, phrases: Phrases, centre: HelpCentre, 
 
 
 def is_sure(question: str, passage: Passage, centre: HelpCentre) -> bool:
-    """Say whether a passage speaks of more than half of what a question does.
+    """Say whether a passage speaks of more than half of what a question does, and of the verb in "how do I".
 
     "How do I remove a user?" is very near to the passage on inviting one, which has no word for removing.
     """
     if names_heading(question, passage):
         return True
-    share = share_with_counterparts(centre.ranking.question(question), searchable_text(passage), centre.embedder)
-    return share is None or share > 0.5
+    question = mentions.without_values(centre.ranking.question(question))
+    missing = words_without_counterparts(question, searchable_text(passage), centre.embedder)
+    verb = words(question.lower().partition("how ")[2])[:1] if cues.HOW_TO.search(question) else []
+    return not missing or (2 * len(missing) < len(set(words(question))) and missing.isdisjoint(verb))
 
 
 def names_heading(text: str, passage: Passage) -> bool:

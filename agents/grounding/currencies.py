@@ -9,13 +9,15 @@ from pathlib import Path
 _CLDR = json.loads(Path(__file__).with_name("cldr.json").read_text(encoding="utf-8"))
 
 # CLDR lists neither what people say in place of a currency's name, nor the names of its small change.
-_EVERYDAY = "bucks quid rmb rs rupee kr zl tl rub руб грн тг 元 圆 块 ドル 圓 रु ৳"
+_EVERYDAY = "bucks quid rmb rs đ vnđ rupee kr zl tl rub руб грн тг 元 圆 块 ドル 圓 रु ৳"
 _SMALL_CHANGE = "cent cents centavo centavos centime centimes céntimos centesimi pence penny paise копеек ¢"
 # These are also ordinary words, names or units, as in "5 real problems", "PHP 8" or "500 Ft".
 _AMBIGUOUS = (
     "all amd bam bob british cad cop cup dora font gel gold gulden kina kip lari lei leone lev livre livres mad mark"
     " marks mop pen php pond punt punta punti rand real sar sol som sos tala top try won сша фунта"
 )
+# Written just so, these are hardly ever anything but money.
+_PLAIN_IN_THIS_CASE = ("BAM", "BOB", "CAD", "COP", "GEL", "MAD", "PEN", "SAR", "RM", "Rp", "lei", "lari", "rand")
 
 CODES = frozenset(_CLDR["codes"].split())
 _SIGNS = frozenset(_CLDR["signs"].split())
@@ -73,7 +75,7 @@ def mark_after(text: str, start: int) -> Mark:
         return Mark.SURE
     names = [word, found[2]] if found[2] and _COUNTRY_ADJECTIVE.fullmatch(word) else [word]
     bare_names = [_UNSPACED.split(name)[0].split("/")[0].rstrip(".") for name in names]
-    return max(_mark_of(name) if len(name) > 1 else Mark.NONE for name in bare_names)
+    return max(_mark_of(name) if len(name) > 1 or not name.isascii() else Mark.NONE for name in bare_names)
 
 
 def decimals_of(code: str) -> int:
@@ -90,7 +92,8 @@ def _mark_of(word: str) -> Mark:
     if lower in _SMALL_CHANGE_WORDS:
         return Mark.SMALL_CHANGE
     if word in CODES or lower in _WORDS:
-        return Mark.WEAK if lower in _AMBIGUOUS_WORDS else Mark.SURE
+        is_ambiguous = lower in _AMBIGUOUS_WORDS and word not in _PLAIN_IN_THIS_CASE
+        return Mark.WEAK if is_ambiguous else Mark.SURE
     if word in _SIGNS:
-        return Mark.WEAK if len(word) <= 2 and word.isascii() else Mark.SURE
+        return Mark.WEAK if len(word) <= 2 and word.isascii() and word not in _PLAIN_IN_THIS_CASE else Mark.SURE
     return Mark.NONE

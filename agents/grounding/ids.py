@@ -12,9 +12,10 @@ _MAX_CHARS = 80  # A longer token is no id, and is not looked at.
 TOKEN = re.compile(r"(?<![A-Za-z0-9])#?[A-Za-z0-9]++(?:[-_][A-Za-z0-9]++)*+")
 # These are names with digits in them that are no one's record.
 _NOT_AN_ID = re.compile(
-    r"(?:ISO|IEC|RFC|SHA|AES|RSA|UTF|HTTP|TLS|WCAG|IEEE|PKCS|[HRE]S|CP|WINDOWS|BASE|OFFICE"  # ISO-27001
+    r"(?:ISO|IEC|RFC|SHA|AES|RSA|UTF|HTTP|TLS|WCAG|IEEE|PKCS|[HRE]S(?=\d{3,4}$)|CP|WINDOWS|BASE|OFFICE"  # ISO-27001
     r"|FY|[QH][1-4]|RM|RMB|RP)[-_]?\d+"  # FY2026, Q3-2026 or RM100
     r"|(?:mid|pre|post|late|early|end|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*-\d{4}"  # mid-2026
+    r"|\d\d?-(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}-\d{2,4}"  # 14-Mar-2026
     r"|[HX]26\d|X509"  # H264 or X509
     r"|[\d-]++(?:(?-i:[a-z]+(?:-[a-z]+)*)|[KMGT]B|[AP]M|[KM])"  # 365-day or 512MB
     r"|\d+x\d+"  # 1920x1080

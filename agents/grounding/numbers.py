@@ -53,8 +53,11 @@ MONEY_WORD = re.compile(
 # These show that a number with two decimals and no currency is something else.
 _VERSION_BEFORE = re.compile(r"(?:[A-Za-z.:/]|\b(?i:version|versión|release|section|python|ios|android) )$")
 _NAME_BEFORE = re.compile(r"\w,? [a-z]*[A-Z][\w.+#]* $")  # As in "on Ubuntu 22.04".
+_GIVING = re.compile(r"\b(?:sen[dt]|g[ai]ve|transfer|wire|bill)", re.IGNORECASE)  # As in "sent Anna 85.00".
+_HOURS = re.compile(r"(?:[01]?\d|2[0-4])\.[0-5][05] ?[-–] ?(?:[01]?\d|2[0-4])\.[0-5][05](?!\d)")  # 9.00-17.00
 _MEASURE_AFTER = re.compile(
-    r"\.\d|\s?(?:[%°″\"](?![,}\]])|percent|sec|min|hour|day|inch|met|lit|star|(?:[ap]\.?m|[kmgt](?:b|bps|hz)"
+    r"\.\d|\s?(?:[%°″\"](?![,}\]])|percent|(?:sec(?:ond)?s?|min(?:ute)?s?|hours?|days?|inch(?:es)?|met[er]+s?|lit[er]+s?"
+    r"|stars?|[ap]\.?m|[kmgt](?:b|bps|hz)"
     r"|[kcm]?m|[km]?g|m?l|m?s|[hvwx]|kwh?|lbs?|oz|ft|mi|uhr|uur|lts)\b)",
     re.IGNORECASE,
 )
@@ -64,6 +67,9 @@ _WHEN_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _START_OF_A_SPAN = re.compile(r" ?(?:[-–]|to|and|und|bis) ?[0-2]?\d\.[0-5]\d ?(?:[ap]\.?m|uhr|uur|h)\b", re.IGNORECASE)
+# These match the two halves of "149 dollars and 99 cents".
+_AND_CENTS = re.compile(r" (?:dollars?|euros?|pounds?) and (\d\d?) (?:cents?|pence)\b", re.IGNORECASE)
+_WHOLE_AND = re.compile(r"\d (?:dollars?|euros?|pounds?) and $", re.IGNORECASE)
 _WEIGHT = re.compile(r"weigh|heav", re.IGNORECASE)
 _PERCENT_AFTER = re.compile(r"\s?(?:%|per ?cent|prozent|por ciento|pour cent)", re.IGNORECASE)
 
@@ -85,7 +91,7 @@ class Number:
 
     @property
     def has_decimals(self) -> bool:
-        return bool(re.search(r"[.,]\d\d?$", self.written))
+        return bool(re.search(r"[.,]\d\d?$", self.written) or self._is_followed_by(_AND_CENTS))
 
     @property
     def is_percentage(self) -> bool:
@@ -117,6 +123,8 @@ class Number:
         if not self._is_money():
             return set()
         amounts = set(self.values)
+        if cents := self._is_followed_by(_AND_CENTS):
+            amounts = {value + int(cents[1]) * CENT for value in self.values}
         if self.mark is Mark.SMALL_CHANGE:
             amounts |= {value // 100 for value in self.values}
         if " " in self.found["digits"]:  # "$50 100 times" is not fifty thousand.
@@ -131,6 +139,8 @@ class Number:
         return {as_value(cell) for cell in cells if _CSV_CELL.fullmatch(cell)}
 
     def _is_money(self) -> bool:
+        if self.mark is Mark.SMALL_CHANGE and _WHOLE_AND.search(self.before):
+            return False  # These cents belong to the amount before them.
         if self.mark >= Mark.SURE:
             return not (self._is_followed_by(re.compile(" pounds?")) and _WEIGHT.search(self.before))
         has_two_decimals = bool(re.search(r"[.,]\d\d$", self.written))
@@ -144,8 +154,11 @@ class Number:
             return True
         if MONEY_WORD.search(self.before) or not re.fullmatch(r"\d{1,3}\.\d\d", self.written):
             return False
+        if _HOURS.search(self.found.string, max(0, self.found.start() - 8), self.found.end() + 8):
+            return True
+        is_named = _NAME_BEFORE.search(self.before) and not _GIVING.search(self.before)
         is_when = _WHEN_BEFORE.search(self.before) or self._is_followed_by(_START_OF_A_SPAN)
-        return bool(_NAME_BEFORE.search(self.before) or (is_when and _DAY_OR_HOUR.fullmatch(self.written)))
+        return bool(is_named or (is_when and _DAY_OR_HOUR.fullmatch(self.written)))
 
     def _is_followed_by(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         return pattern.match(self.found.string, self.found.end())

@@ -48,6 +48,8 @@ def wish_in(text: str) -> Wish | None:
 def _wish_of(stretch: _Stretch) -> Wish | None:
     kinds = list(stretch.kinds)
     is_complete = stretch.ends_clause or "after" in kinds
+    if "aside" in kinds and "refusal" not in kinds:
+        return None
     # In "a human not a bot", the refusal belongs to what follows the stretch.
     while kinds and kinds[-1] in ("filler", "refusal"):
         kinds.pop()
@@ -63,7 +65,10 @@ def _wish_of(stretch: _Stretch) -> Wish | None:
 def _stretches(text: str, language: _Language) -> Iterator[_Stretch]:
     groups: list[list[re.Match[str]]] = []
     for found in language.pattern.finditer(text):
-        if groups and not text[groups[-1][-1].end() : found.start()].strip():
+        last = groups[-1][-1] if groups else None
+        # What follows "a bot" is another wish, as in "I don't want a bot I want a human".
+        is_new_wish = last and language.kinds[last[0]] == "machine" and language.kinds[found[0]] != "reach"
+        if last and not is_new_wish and not text[last.end() : found.start()].strip():
             groups[-1].append(found)
         else:
             groups.append([found])

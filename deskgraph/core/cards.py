@@ -27,12 +27,16 @@ _NETWORKS = {
 # The usual lengths are tried first, so that a security code after a card is not taken for its end.
 _LENGTHS = (16, 15, 14, 19, 18, 17)
 
-_SEPARATOR = r"[\s\u200b-\u200f\u2060\u00ad\-‐-―−－ー.．·・•_/]"
-# This matches at least 14 digits, with no more than three separators between any two.
-_LONG_RUN = re.compile(rf"(?<!\d)\d(?:{_SEPARATOR}{{0,3}}+\d){{13,}}+")
+_SEPARATOR = r"[\s\u200b-\u200f\u2060\u00ad\-‐-―−－ー.．·・•_/,]"
+# This matches at least 14 digits, with no more than five separators between any two.
+_LONG_RUN = re.compile(rf"(?<!\d)\d(?:{_SEPARATOR}{{0,5}}+\d){{13,}}+")
 _GROUP = re.compile(r"\d+")
+# A point after a digit begins decimals, unless the digit numbers a line of a list.
+_DECIMAL_POINT = re.compile(r"(?<!\n)\d\.$|\n0\.$")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_IBAN_SHAPE = re.compile(r"(?<![a-z])[a-z]{2}[0-9]{2}(?=((?:[ \-]?[a-z0-9]){11,30}))", re.IGNORECASE | re.ASCII)
+_IBAN_SHAPE = re.compile(
+    r"(?<![a-z])[a-z]{2}[0-9]{2}(?=((?:[ \xa0\u202f\-]?[a-z0-9]){11,30}))", re.IGNORECASE | re.ASCII
+)
 
 
 def without_cards(text: str) -> str:
@@ -63,13 +67,13 @@ def _without_lookalikes(text: str) -> str:
 def _is_iban(written: str) -> bool:
     characters = [character for character in written[4:] + written[:4] if character.isalnum()]
     as_number = "".join(str(int(character, 36)) for character in characters)
-    return len(characters) >= 15 and written[:2].isupper() and int(as_number) % 97 == 1
+    return len(characters) >= 15 and not written[:2].istitle() and int(as_number) % 97 == 1
 
 
 def _cards_in(run: re.Match[str]) -> Iterator[list[re.Match[str]]]:
     """Yield the groups of digits of each card in a run, which may also hold a year, an expiry date or a code."""
     groups = list(_GROUP.finditer(run.string, run.start(), run.end()))
-    is_phone_number = run.string[run.start() - 1 : run.start()] in ("+", "＋")
+    is_phone_number = run.string[run.start() - 1 : run.start()] in ("+", "＋") and len(groups[0][0]) < 16
     start = 1 if is_phone_number else 0
     while start < len(groups):
         card = _card_at(groups, start)
@@ -99,12 +103,26 @@ def _is_typed_as_a_card(card: list[re.Match[str]], is_whole_run: bool) -> bool:
     text = card[0].string
     separators = [text[left.end() : right.start()].strip() for left, right in pairwise(card)]
     if not separators:
-        return not re.fullmatch(r"\d\.", text[max(0, card[0].start() - 2) : card[0].start()])
+        return not _DECIMAL_POINT.search(text[max(0, card[0].start() - 4) : card[0].start()])
+    if len(set(separators)) > 1 and {",", "/"}.intersection(separators):
+        return False  # These divide a list, such as two phone numbers.
+    if "," in separators and (len(card) != 4 or text[card[0].end() + 1].isspace() or not is_whole_run):
+        return False
+    if len(card) == 2 and _are_listed_ids(*card):
+        return False
     if separators == ["."] or ("." in separators and "" in separators and len(card) != 4):
         return False
     if all(len(group[0]) >= 4 for group in card[:-1]):
         return True
     return is_whole_run and len(set(separators)) == 1 and max(len(group[0]) for group in card) <= 4
+
+
+def _are_listed_ids(first: re.Match[str], second: re.Match[str]) -> bool:
+    """Say whether two groups are on two lines, or have another long one beside them."""
+    text = first.string
+    before = text[max(0, first.start() - 9) : first.start()]
+    has_neighbour = re.search(r"\d{7}\W+$", before) or re.match(r"\W+\d{7}", text[second.end() : second.end() + 9])
+    return bool(has_neighbour) or "\n" in text[first.end() : second.start()]
 
 
 def _digits_of(groups: list[re.Match[str]]) -> str:

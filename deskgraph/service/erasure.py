@@ -1,13 +1,10 @@
 """Deletes threads, on request or once the desk's `retention_days` have passed."""
 
-import itertools
-
 from deskgraph.checkpoints import indexer, threads, word_index
 from deskgraph.checkpoints.database import Database, Tx
 from deskgraph.desk.settings import Settings
 
 BATCH = 100
-_QUICK_SWEEPS = 20
 
 
 def delete(tx: Tx, thread_id: str) -> None:
@@ -17,11 +14,9 @@ def delete(tx: Tx, thread_id: str) -> None:
     threads.delete(tx, thread_id)
 
 
-async def clear_traces(db: Database, *, thoroughly: bool = False) -> None:
-    """Clear what deleted threads leave in the database's files. Without `thoroughly`, it may stop early."""
-    for _ in itertools.count() if thoroughly else range(_QUICK_SWEEPS):
-        if not await db.read(word_index.needs_sweeping):
-            break
+async def clear_traces(db: Database) -> None:
+    """Clear what deleted threads leave in the database's files. Turns go on between its small steps."""
+    while await db.read(word_index.needs_sweeping):
         await db.write(word_index.sweep)
     await db.tidy()
 

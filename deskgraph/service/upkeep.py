@@ -76,4 +76,4 @@ class Upkeep:
         await erasure.delete_expired(self._db, self._runtime.desk.settings)
         await self._db.write(keys.forget_expired)
         await self._db.write(rates.forget_past)
-        await erasure.clear_traces(self._db, thoroughly=True)
+        await erasure.clear_traces(self._db)

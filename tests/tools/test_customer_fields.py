@@ -2,13 +2,14 @@
 
 import json
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pytest
 from langchain_core.tools import tool
-from pydantic import BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field, Json
 
 from deskgraph.tools.functions import as_tool
+from deskgraph.tools.tool import ToolError
 
 
 class Query(BaseModel):
@@ -18,6 +19,15 @@ class Query(BaseModel):
 
 class Aliased(BaseModel):
     customer_id: str = Field(alias="account")
+
+
+class EitherName(BaseModel):
+    customer_id: str = Field(validation_alias=AliasChoices("account", "client"))
+
+
+class Pair(NamedTuple):
+    customer_id: str
+    page: int
 
 
 class Optional(BaseModel):
@@ -77,3 +87,33 @@ def test_a_customer_that_the_model_puts_in_a_free_form_dict_is_replaced():
     assert made.arguments({"query": {"where": {"customer_id": "K2"}}}, "K1") == {
         "query": {"where": {"customer_id": "K1"}}
     }
+
+
+def test_a_field_with_several_names_gets_the_threads_customer_under_any():
+    made = as_tool("find", taking(EitherName))
+    for asked in ({"account": "K2"}, {"client": "K2"}):
+        assert made.parsed_customers(made.customer_fields.filled({"query": asked}, "K1")) == {"K1"}
+
+
+@pytest.mark.parametrize(("hint", "asked"), [(Pair, ["K2", 1]), (Json[Query], '{"customer_id": "K2"}')])
+def test_another_customer_in_a_place_that_cannot_be_filled_is_refused(hint, asked):
+    made = as_tool("find", taking(hint))
+    assert made.takes_customer
+    with pytest.raises(ToolError, match="another customer"):
+        made.arguments({"query": asked}, "K1")
+
+
+@pytest.mark.parametrize("default", [Optional(), Field(default_factory=Optional)])
+def test_an_argument_that_the_model_leaves_out_is_still_about_the_customer(default):
+    def find(query: Optional = default) -> str:
+        """Find orders."""
+
+    assert as_tool("find", find).arguments({}, "K1") == {"query": {"customerId": "K1"}}
+
+
+def test_an_alias_counts_only_inside_its_own_type():
+    def find(who: Aliased, account: str) -> str:
+        """Find a bank account."""
+
+    asked = {"who": {}, "account": "savings"}
+    assert as_tool("find", find).arguments(asked, "K1") == {"who": {"account": "K1"}, "account": "savings"}

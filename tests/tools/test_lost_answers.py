@@ -5,14 +5,17 @@ import socket
 import threading
 import urllib.error
 import urllib.request
+import xmlrpc.client
 from contextlib import contextmanager, suppress
 
 import httpx
 import psycopg
+import psycopg_pool
 import pytest
 import requests
 import sqlalchemy
 from botocore.exceptions import ClientError
+from urllib3.exceptions import MaxRetryError, ResponseError
 
 from deskgraph import OutcomeUnknown
 from deskgraph.desk.settings import Settings
@@ -52,6 +55,10 @@ def wrapped(cause):
         (ClientError({"ResponseMetadata": {"HTTPStatusCode": 400}}, "Invoke"), False),
         (type("OrderAlreadyCancelled", (Exception,), {})(), False),
         (type("ConnectionPlanTimeoutExceeded", (Exception,), {"exceptions": 3})(), False),
+        (xmlrpc.client.ProtocolError("erp", 504, "Gateway Timeout", {}), True),
+        (wrapped(MaxRetryError(None, "/pay", ResponseError("too many 504 error responses"))), True),
+        (wrapped(MaxRetryError(None, "/pay", ResponseError("too many 429 error responses"))), False),
+        (psycopg_pool.PoolTimeout(), False),
         (ValueError("504 Gateway Timeout"), False),
         (wrapped(httpx.ConnectTimeout("")), False),
     ],

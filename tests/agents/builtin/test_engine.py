@@ -202,3 +202,8 @@ def test_a_mistake_in_the_phrases_is_named(airline, cli, table, words):
     airline.set(table)
     ran = cli("check")
     assert ran.code == 2 and words in ran.err and "desk.toml, line" in ran.err
+
+
+async def test_what_a_customer_says_they_do_not_want_is_not_taken_for_their_question(topology, open_chat):
+    answer = await (await open_chat()).say("I don't want to cancel my booking, I just need the cabin bag weight")
+    assert "8 kg" in answer.text and "24 hours" not in answer.text and answer.status == "open"

@@ -167,3 +167,21 @@ def test_an_amount_is_the_same_in_every_format_and_a_cent_more_is_not(cents, mar
 @given(*[st.text("0123456789.,' $€k万-INV#{}[]\":٣²", max_size=60)] * 2)
 def test_no_text_makes_the_check_fail(reply, source):
     assert not unfounded(reply, source, reply)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *("Your refund is CAD 85.", "That is 85 CAD.", "RM85", "85 lei", "850.000đ", "Your case is ES-48213."),
+        *("We sent Anna 85.00 today.", "I refunded 85.00 minus fees.", "It is 149 dollars and 98 cents."),
+    ],
+)
+def test_a_small_or_unmarked_amount_needs_a_source_too(reply):
+    assert Grounds(lambda: ["Paid $149.99 on 2026-03-14."]).unfounded(reply)
+
+
+@pytest.mark.parametrize(
+    "reply", ["We are open 9.00-17.00.", "It ships 14-Mar-2026.", "It is 149 dollars and 99 cents.", "Use ES256."]
+)
+def test_hours_dates_and_spoken_cents_are_not_stopped(reply):
+    assert not Grounds(lambda: ["Paid $149.99 on 2026-03-14."]).unfounded(reply)
