@@ -17,12 +17,12 @@ _FURTHER_WORDS = 3  # Each article after the first must account for this many wo
 
 def sources_of(reply: ModelStep, results: Sequence[ToolStep]) -> list[Citation]:
     """Return the articles that a reply drew on, given the results that its agent has read."""
-    if reply.model == BUILTIN and reply.sources:
-        cited = reply.sources  # The built-in engine names what it quotes.
+    # The articles behind a colleague's report have been chosen already.
+    reported = [source for result in results if result.tool != SEARCH_HELP for source in result.sources]
+    if reply.model == BUILTIN:
+        cited = reply.sources or reported  # The built-in engine names what it quotes.
     else:
-        # The articles behind a colleague's report have been chosen already.
-        cited = _articles_used(reply.text, [result for result in results if result.tool == SEARCH_HELP])
-        cited += [source for result in results if result.tool != SEARCH_HELP for source in result.sources]
+        cited = _articles_used(reply.text, [result for result in results if result.tool == SEARCH_HELP]) + reported
     return list({source["path"]: source for source in cited}.values())
 
 

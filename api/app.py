@@ -21,7 +21,7 @@ from deskgraph.api.protocols import completions
 from deskgraph.api.protocols.langgraph import routes as langgraph
 from deskgraph.api.routes import channels, chat, console, monitoring, operators, pages, threads
 from deskgraph.core import env
-from deskgraph.core.errors import DeskgraphError
+from deskgraph.core.errors import BudgetSpent, DeskgraphError
 from deskgraph.core.text import clean
 from deskgraph.service.service import Service
 
@@ -68,13 +68,22 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
     app.add_middleware(Guards, keyless=not app.state.api_key, origins=origins)
     if origins:
         headers = ["Authorization", "Last-Event-ID", "X-Api-Key"]
-        app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=headers)
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=headers,
+            expose_headers=["Retry-After"],
+        )
     pages.add_to(app)
     return app
 
 
 async def _answer_error(_: Request, error: DeskgraphError) -> JSONResponse:
-    return JSONResponse({"detail": clean(str(error))}, error.status, _HEADERS_BY_STATUS.get(error.status))
+    headers = _HEADERS_BY_STATUS.get(error.status)
+    if isinstance(error, BudgetSpent):
+        headers = {"Retry-After": str(error.seconds_left)}
+    return JSONResponse({"detail": clean(str(error))}, error.status, headers)
 
 
 async def _answer_invalid_request(request: Request, error: RequestValidationError) -> JSONResponse:

@@ -46,6 +46,14 @@ class TooMany(DeskgraphError):
     status = 429
 
 
+class BudgetSpent(TooMany):
+    """Visitors have used up a budget for the day. Nothing was stored."""
+
+    def __init__(self, message: str, seconds_left: int) -> None:
+        super().__init__(message)
+        self.seconds_left = seconds_left  # The budget starts again after this long.
+
+
 class NotServed(DeskgraphError):
     """The request is for a part of someone else's protocol that the desk does not have. Nothing was stored."""
 

@@ -5,15 +5,16 @@ Each function raises `TooMany`, which undoes its transaction. So a refused reque
 
 import ipaddress
 import logging
+import math
 
 from deskgraph.checkpoints import journal, rates
 from deskgraph.checkpoints.database import Tx
-from deskgraph.core.errors import TooMany
+from deskgraph.core.errors import BudgetSpent, TooMany
 from deskgraph.desk.settings import Limits, Settings
 
 _PROMPT_CHARS = 2000  # Every turn counts this much for its prompt and tools, so that short messages are not free.
 _STEPS_IN_A_HISTORY = 200
-_OTHER_WAYS = "You can still ask for a person, or sign in."
+_OTHER_WAYS = 'You can still ask for a person with "human": true, or sign in.'
 log = logging.getLogger("deskgraph")
 
 
@@ -42,6 +43,7 @@ def charge_visitor(tx: Tx, address: str, thread_id: str, text: str, settings: Se
     chars = _PROMPT_CHARS + history_chars + len(text)
     visitor = f"visitor {network_of(address)}"
     limits = settings.limits
+    rest_of_day = math.ceil(-tx.now % (rates.DAY * 60))
 
     def is_over(who: str, minutes: int, allowed: int) -> bool:
         # The first message of a period always passes, however low the allowance. One of 0 is no limit.
@@ -50,7 +52,7 @@ def charge_visitor(tx: Tx, address: str, thread_id: str, text: str, settings: Se
     if is_over(visitor, rates.MINUTE, limits.visitor_chars_per_minute):
         raise TooMany("Too much text has come from this address in a minute. Wait a minute, then resend.")
     if is_over(visitor, rates.DAY, limits.visitor_chars_per_day):
-        raise TooMany(f"This address has used up today's allowance for visitors. {_OTHER_WAYS}")
+        raise BudgetSpent(f"This address has used up today's allowance for visitors. {_OTHER_WAYS}", rest_of_day)
     if is_over("all visitors", rates.DAY, limits.all_visitors_chars_per_day):
         log.warning("A visitor was refused, because all_visitors_chars_per_day is used up.")
-        raise TooMany(f"The desk has used up today's allowance for visitors. {_OTHER_WAYS}")
+        raise BudgetSpent(f"The desk has used up today's allowance for visitors. {_OTHER_WAYS}", rest_of_day)

@@ -106,6 +106,12 @@ def test_a_zendesk_export_keeps_drafts_and_restricted_articles_from_customers(de
     Path("export.json").write_text("\r\n".join(map(json.dumps, articles)), encoding="utf-16")
     assert "3 unchanged" in cli("import-help", "export.json").out
 
+    desk.edit("help/en-gb/1.md", "None.", "None at all.")
+    Path("export.json").write_text(json.dumps([articles[0] | {"user_segment_id": 7}]))
+    assert "1 kept as edited" in cli("import-help", "export.json").out
+    assert "en-gb/1.md" in HelpCentre(load_desk(desk.path)).internal
+    assert "None at all." in (desk.path / "help/en-gb/1.md").read_text()
+
 
 @pytest.mark.parametrize(
     ("content", "cause"),

@@ -2,13 +2,15 @@
 //
 // A message waits in the outbox, under an id of its own, until the desk has it: sending it again is safe.
 // The events stream is the record, and resumes where it broke off. A turn's own stream only runs ahead of it.
-import { call, events, getJson, hasStatus, isTemporary, messageOf, pause, postJson } from "../common/http.js";
+import { Failure, call, events, getJson, hasStatus, isTemporary, messageOf, pause, postJson } from "../common/http.js";
 import { stored } from "../common/storage.js";
 
 /** @param {number} failures */
 const backOff = (failures) => pause(Math.min(15_000, 500 * 2 ** failures) * (0.5 + Math.random() / 2));
 /** Say whether the token has expired or the thread is gone. @param {unknown} error */
 const isGone = (error) => hasStatus(error, 401, 404);
+/** Say whether the day's budget is used up, which is too long to wait for. @param {unknown} error */
+const isOverBudget = (error) => error instanceof Failure && error.status === 429 && error.retryAfterSeconds > 60;
 
 export class Conversation extends EventTarget {
   /** @type {Pass | null} */
@@ -171,12 +173,16 @@ export class Conversation extends EventTarget {
         this.#followTurn(await call(`${this.#path}/chat`, { ...options, signal: this.#streams.signal }));
         item.state = "stored";
         failures = 0;
+        if (item.body.human) this.retry(); // What was over budget can go now, as no agent will read it.
         this.#markOnline();
       } catch (error) {
         if (isGone(error) && hadPass) {
           this.#dropPass();
         } else if (!this.outbox.includes(item)) {
           continue; // It arrived after all, or the customer has started anew.
+        } else if (isOverBudget(error)) {
+          item.state = "failed";
+          this.problem = "over_budget";
         } else if (isTemporary(error)) {
           this.#changed({ problem: "offline" });
           await backOff(failures++);

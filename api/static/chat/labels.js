@@ -31,6 +31,7 @@ export const ENGLISH = {
   status_approval: "Waiting for a person's approval",
   status_closed: "Closed. Write to open it again",
   offline: "Reconnecting. Your messages will be sent.",
+  over_budget: "Our assistant cannot take more messages today. You can still talk to a person.",
   expired: "Your earlier conversation has expired. This is a new one.",
   signed_out: "To chat with us, sign in to your account and open the chat there.",
   article_failed: "This article cannot be opened just now.",

@@ -81,6 +81,7 @@ export async function chatPanel(options, onClose) {
     const unasked = isBrowsing ? settings.suggestions.filter((text) => !asked.includes(text)) : [];
     const offered = messages.at(-1)?.choices ?? unasked;
     suggestions.hidden = form.hidden || offered.length === 0 || !isWithAgent || isBusy;
+    element.classList.toggle("offering", offered !== unasked && !suggestions.hidden);
     redraw(suggestions, offered, suggestion);
     shown.update();
   }

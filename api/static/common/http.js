@@ -6,8 +6,9 @@ const TIMEOUT_MS = 45_000; // The desk's streams say something every 15 seconds.
 /** A call that failed. `status` is 0 when no answer came. */
 export class Failure extends Error {
   /** @param {number} status @param {string} message */
-  constructor(status, message) {
+  constructor(status, message, retryAfterSeconds = 0) {
     super(message);
+    this.retryAfterSeconds = retryAfterSeconds;
     this.status = status;
   }
 }
@@ -44,7 +45,8 @@ export async function call(path, { key, body, accept, signal, timeoutMs = TIMEOU
   if (response.ok) return response;
   /** @type {Partial<Schema["Problem"]>} */
   const { detail } = await response.json().catch(() => ({}));
-  throw new Failure(response.status, detail ?? `The desk answered with the status ${response.status}.`);
+  const message = detail ?? `The desk answered with the status ${response.status}.`;
+  throw new Failure(response.status, message, Number(response.headers.get("Retry-After")));
 }
 
 /** @type {<P extends string>(path: P, options?: CallOptions) => Promise<AnswerAt<P, "get">>} */

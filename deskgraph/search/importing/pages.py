@@ -11,6 +11,7 @@ import yaml
 from deskgraph.core.errors import BadInput
 from deskgraph.core.files import read_text
 from deskgraph.core.vocabulary import without_empty
+from deskgraph.search.reading.front_matter import divide
 
 # An imported file has a digest of the rest of itself, which shows whether it has been edited since.
 _DIGEST_LINE = re.compile(r"^imported: (\w+)\n", re.MULTILINE)
@@ -60,7 +61,7 @@ def _file_name(part: str) -> str:
 
 
 def store(page: ImportedPage, folder: Path) -> Stored:
-    """Write a page's file. A running desk sees all of it or none."""
+    """Write a page's file, unless a person has edited it."""
     fields = {"title": page.title, "url": page.url, "draft": page.draft, "internal": page.internal}
     front_matter = yaml.safe_dump(without_empty(fields), allow_unicode=True, sort_keys=False, width=10_000)
     content = f"---\n{front_matter}---\n\n{page.text}\n".replace("\r", "").replace("\0", "")
@@ -70,17 +71,33 @@ def store(page: ImportedPage, folder: Path) -> Stored:
     if exists:
         before = _as_imported(file)
         if before is None:
+            _restrict(file, page)
             return Stored.KEPT
         if before == content:
             return Stored.UNCHANGED
+    _write(file, content.replace("---\n", f"---\nimported: {_digest(content)}\n", 1))
+    return Stored.UPDATED if exists else Stored.ADDED
+
+
+def _restrict(file: Path, page: ImportedPage) -> None:
+    """Keep an edited file from customers once its source does. Nothing else in it changes."""
+    if not (page.draft or page.internal):
+        return
+    front_matter, body = divide(read_text(file))
+    if not (front_matter.unpublished_by or front_matter.is_internal):
+        mark = "draft" if page.draft else "internal"
+        _write(file, f"---\n{mark}: true\n{front_matter.written}---\n" + body.removeprefix("\n"))
+
+
+def _write(file: Path, content: str) -> None:
+    """Write a file so that a running desk sees all of it or none."""
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         draft = file.with_name(f".{file.name}.tmp")
-        draft.write_bytes(content.replace("---\n", f"---\nimported: {_digest(content)}\n", 1).encode())
+        draft.write_bytes(content.encode())
         draft.replace(file)
     except OSError as error:
         raise BadInput(f"{file} cannot be written: {error.strerror}.") from None
-    return Stored.UPDATED if exists else Stored.ADDED
 
 
 def imported_files(folder: Path) -> list[str]:

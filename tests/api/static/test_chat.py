@@ -291,3 +291,17 @@ def test_the_articles_that_the_engine_offers_are_buttons(pages, desk, monkeypatc
     page.get_by_role("button", name="Lids").click()
     expect(page.get_by_role("log")).to_contain_text("Oil the hinge")
     expect(page.locator(".suggestions")).to_be_hidden()
+
+
+def test_a_visitor_who_is_over_budget_is_told_and_can_reach_a_person(pages, desk, monkeypatch):
+    monkeypatch.setattr("deskgraph.checkpoints.rates.DAY", 10**8)  # So the day does not end during the test.
+    desk.set("[widget]\npublic = true", "[limits]\nvisitor_chars_per_day = 1")
+    http = pages.serve()
+    page = pages.open("/")
+    pages.write(page, "The first one always passes")
+    expect(page.get_by_role("log")).to_contain_text("Is there more?")
+    pages.write(page, "My lid leaks")
+    expect(page.get_by_role("alert")).to_contain_text("cannot take more messages today")
+    page.get_by_role("button", name="Talk to a person").click()
+    expect(page.get_by_role("log")).to_contain_text("My lid leaks")
+    assert http.get(f"/v1/threads/{newest(http)}").json()["status"] == "waiting"
