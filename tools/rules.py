@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from deskgraph.core.vocabulary import Json
 from deskgraph.desk.settings import Settings
-from deskgraph.tools.tool import Tool
+from deskgraph.tools.tool import Tool, ToolError
 
 
 def with_rules(tool: Tool, settings: Settings) -> Tool:
@@ -23,3 +24,12 @@ def suits_customer(tool: Tool, customer_id: str | None, settings: Settings) -> b
     if settings.identity == "signed_in":
         return not (tool.identifies or tool.takes_customer)
     return True
+
+
+def refuse_claimed_customer(tool: Tool, args: Json, customer_id: str | None, settings: Settings) -> None:
+    """Raise `ToolError` if the arguments name a customer where one must sign in, and nobody has.
+
+    A tool that declares the customer's id is not offered on such a thread, but a free-form dict can still carry one.
+    """
+    if customer_id is None and settings.identity == "signed_in" and list(tool.customer_fields.named_in(args)):
+        raise ToolError("The arguments name a customer, but nobody has signed in, so the tool was not run.")

@@ -13,6 +13,7 @@ from deskgraph.graphs.loop.view import call_context
 from deskgraph.graphs.loop.writes import handle_write
 from deskgraph.graphs.outcomes import Escalate, Transfer, transfer_to
 from deskgraph.graphs.state import CallFields
+from deskgraph.tools.rules import refuse_claimed_customer
 from deskgraph.tools.running import run_read
 from deskgraph.tools.teamwork import transfer_name
 from deskgraph.tools.tool import Tool, ToolError
@@ -28,11 +29,13 @@ async def run_calls(
     """Run the ordinary calls, and return the first transfer among them for the node to make."""
     track = assignment.track
     agent = assignment.agent.name
+    customer_id = track.state["customer_id"]
     transfer: Transfer | Escalate | None = None
     ordinary: list[CheckedCall] = []
     for call in calls:
         try:
-            checked = check_call(call, agent, tools, track.state["customer_id"])
+            checked = check_call(call, agent, tools, customer_id)
+            refuse_claimed_customer(checked.tool, checked.args, customer_id, track.resources.settings)
             if checked.tool.transfers_to is None:
                 ordinary.append(checked)
             elif transfer:

@@ -64,6 +64,24 @@ async def test_a_visitor_gets_account_tools_only_where_identity_may_be_claimed(s
     assert not model.seen[-1].tools["list_orders"]["properties"] and "list_prices" not in model.seen[-1].tools
 
 
+@pytest.mark.parametrize(
+    ("identity", "where", "runs"),
+    [
+        ("signed_in", {"customer_id": "K2"}, False),
+        ("signed_in", {"any": [{"customerId": "K2"}]}, False),
+        ("signed_in", {"colour": "red"}, True),
+        ("claimed", {"customer_id": "K2"}, True),
+    ],
+)
+async def test_a_visitor_cannot_name_a_customer_in_a_free_form_dict(start, desk, model, identity, where, runs):
+    desk.set(f'identity = "{identity}"')
+    desk.edit("tools.py", "def list_prices()", "def list_prices(where: dict)")
+    model.script(calls("list_prices", {"where": where}), says("There."))
+    await (await start()).chat("t", "Hello")
+    assert bool(desk.ran("list_prices")) is runs
+    assert ("nobody has signed in" in model.seen[-1].last) is not runs
+
+
 async def test_a_write_runs_once_in_a_turn_however_it_is_spelt_and_again_in_the_next(service, model, desk):
     twice = Line(calls=(("add_credit", {"amount": 5}), ("add_credit", {"amount": "5.0", "idempotency_key": "mine"})))
     model.script(twice, calls("add_credit", {"amount": 5.0}), says("Done."))
