@@ -50,7 +50,9 @@ def is_sure(question: str, passage: Passage, centre: HelpCentre) -> bool:
     if names_heading(question, passage):
         return True
     question = mentions.without_values(centre.ranking.question(question))
-    missing = words_without_counterparts(question, searchable_text(passage), centre.embedder)
+    # An article's title may name the subjects of its other sections, so it counts only where there is no heading.
+    section = f"{passage.heading or passage.title} {passage.text}"
+    missing = words_without_counterparts(question, section, centre.embedder)
     verb = words(question.lower().partition("how ")[2])[:1] if cues.HOW_TO.search(question) else []
     return not missing or (2 * len(missing) < len(set(words(question))) and missing.isdisjoint(verb))
 

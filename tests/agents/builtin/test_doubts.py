@@ -27,6 +27,13 @@ async def test_a_near_miss_is_offered_and_is_quoted_once_it_is_picked(service, p
     assert not (await verify(service, "t")).differences
 
 
+async def test_a_word_of_the_title_does_not_make_another_section_the_answer(desk, start):
+    desk.set(f'embedding_model = "{embedding_model_or_skip()}"')
+    desk.write("help/care.md", "# Filters and cords\n\n## Replacing the cord\n\nUnplug it, and pull it from the base.")
+    (reply,) = (await (await start()).chat("t", "replace the filter")).replies
+    assert "Unplug it" not in reply.text and reply.choices[0] == "Filters and cords › Replacing the cord"
+
+
 async def test_an_article_that_shares_no_word_is_offered_by_its_meaning(service):
     (reply,) = (await service.chat("t", "I can't log in")).replies
     assert "Passwords" in reply.text
