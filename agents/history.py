@@ -1,6 +1,7 @@
 """The history that agents share. Its entries are plain dicts in LangChain's form, so Studio shows them as messages."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Literal, NotRequired, TypedDict
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
@@ -16,7 +17,8 @@ class Entry(TypedDict):
     content: str
     name: NotRequired[str]  # The agent, the operator or the tool.
     # This is set when the words are not the customer's, a model's or a tool's. They are then an operator's, the
-    # desk's note to the agents, the digest of older turns, the case notes, or the task that another agent gave.
+    # desk's note to the agents, the digest of older turns, notes on the case and its customer, or the task that
+    # another agent gave.
     origin: NotRequired[Literal["operator", "desk", "digest", "notes", "task"]]
     # The text that a reply's figures may come from, where that is not the content. It is empty on a refused draft.
     grounds: NotRequired[str]
@@ -29,12 +31,15 @@ class Entry(TypedDict):
     tool_call_id: NotRequired[str]
     status: NotRequired[Literal["error"]]
     effect: NotRequired[Literal["wrote", "identified"]]
-    declined: NotRequired[bool]  # An operator said no to the call.
+    declined: NotRequired[bool]  # An operator, or the customer, said no to the call.
+    stopped_by: NotRequired[Literal["customer", "check"]]
     cut_at: NotRequired[int]  # Where a long result was cut.
     image: NotRequired[str]
 
     # On the desk's note that the router has handed the thread over:
     routed: NotRequired[bool]
+    # On its note that the customer has written again, before the last message was answered:
+    overtaken: NotRequired[bool]
 
     # On a digest, its lines:
     settled: NotRequired[list[str]]
@@ -42,7 +47,7 @@ class Entry(TypedDict):
 
 
 # The facts that the built-in engine finds in a LangChain message's `additional_kwargs`.
-_FACTS = ("origin", "effect", "declined", "cut_at", "routed")
+_FACTS = ("origin", "effect", "declined", "stopped_by", "cut_at", "routed", "overtaken")
 
 
 def desk_note(text: str) -> Entry:
@@ -63,6 +68,11 @@ def is_customers(entry: Entry) -> bool:
 def last_question(history: Sequence[Entry]) -> str:
     """Return what the customer wrote last, or "" if they have not written."""
     return next((entry["content"] for entry in reversed(history) if is_customers(entry)), "")
+
+
+def has_unread_message(history: Sequence[Entry]) -> bool:
+    """Say whether the customer has written since a model last replied."""
+    return any(map(is_customers, takewhile(lambda entry: entry["type"] != "ai", reversed(history))))
 
 
 def size(entry: Entry) -> int:

@@ -1,10 +1,11 @@
 """The desk's own words to the models. Each prompt starts with what never changes, so that providers' caches hit."""
 
-from datetime import UTC, datetime
+from collections.abc import Collection
+from datetime import datetime, timedelta
 from typing import Literal
 
 from deskgraph.agents.models.shaping import DESK_MARK
-from deskgraph.desk.definition import Agent, Desk
+from deskgraph.desk.definition import LOAD_SKILL, Agent, Desk
 
 # An agent writes either to the customer, or to a colleague who has given it a task.
 Audience = Literal["customer", "colleague"]
@@ -33,6 +34,9 @@ LEAD = (
 NOT_RUN_AGAIN = "[The same call was made earlier in this turn. It did not run again, and this is the first result.]"
 PERSON_TOOK_OVER = "A person on the team has taken over."
 CLOSED = "An operator closed the conversation here."
+WROTE_AGAIN = "The customer has written again before you answered. Answer their messages together."
+WROTE_INSTEAD = "They wrote something else. If they still want it, call the tool again, and they will be asked again."
+NO_ANSWER_IN_TIME = "They did not answer in time."
 DRAFT_WANTED = "An operator has this thread and wants a draft of the next reply. Write it. Do not transfer to human."
 
 # A model is told one of these when its reply cannot be used, and is then asked again.
@@ -45,11 +49,39 @@ _FAULTS = {
 }
 
 
-def system(desk: Desk, agent: Agent, audience: Audience, customer_id: str | None) -> str:
-    """Write an agent's system prompt: its own prompt, the desk's rules, the date and who the customer is."""
+def system(desk: Desk, agent: Agent, audience: Audience, customer_id: str | None, skills: Collection[str] = ()) -> str:
+    """Write an agent's system prompt: its own, the desk's rules, its skills, the time and who the customer is."""
     rules = _RULES[audience].format(agent=agent.name, desk=desk.settings.name)
     who = f"The customer is signed in as {customer_id}." if customer_id else "The customer is not signed in."
-    return f"{agent.prompt}\n\n{rules}\n\nToday is {datetime.now(UTC):%Y-%m-%d}. {who}".lstrip()
+    now = _time_in_words(datetime.now(desk.settings.zone))
+    return "\n\n".join([agent.prompt, rules, *_skills(agent, skills), f"{now} {who}"]).lstrip()
+
+
+def _skills(agent: Agent, loaded: Collection[str]) -> list[str]:
+    """List an agent's skills, and then give the instructions of those that it has loaded."""
+    if not agent.skills:
+        return []
+    heading = (
+        f"Your skills are the company's procedures. Before you do what one is for, call {LOAD_SKILL} with its name."
+    )
+    listing = "\n- ".join([heading, *(f"{skill.name}: {skill.description}" for skill in agent.skills)])
+    in_use = [skill for skill in agent.skills if skill.name in loaded]
+    return [
+        listing,
+        *(f'You have loaded the skill "{skill.name}". Follow it:\n\n{skill.instructions}' for skill in in_use),
+    ]
+
+
+def _time_in_words(now: datetime) -> str:
+    """Tell the time to the quarter of an hour. A prompt that changed each minute would miss the provider's cache."""
+    start = now - timedelta(minutes=now.minute % 15)
+    end = start + timedelta(minutes=15)
+    return f"Today is {now:%Y-%m-%d}, a {now:%A}, and it is between {start:%H:%M} and {end:%H:%M} in {now.tzinfo}."
+
+
+def not_confirmed(summary: str, why: str) -> str:
+    """Tell an agent that its call was not run, because the customer did not say yes."""
+    return f'Not run. The customer was asked to confirm "{summary}". {why}'
 
 
 def handed_over(by: str, to: str, reason: str) -> str:

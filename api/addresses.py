@@ -1,4 +1,4 @@
-"""Handles what a request's address can hold: a slash in a thread's id, a slash at the end, and unknown parameters."""
+"""Handles what a request's address can hold: a slash in an id, a slash at the end, and unknown parameters."""
 
 import re
 from urllib.parse import parse_qsl, quote, unquote
@@ -11,16 +11,16 @@ from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.types import Message as ASGIMessage
 
-# The server decodes %2F before routing, where it would end a thread's id. So this stands in for it until the id has
+# The server decodes %2F before routing, where it would end an id. So this stands in for it until the id has
 # been read. It is half of a surrogate pair, which decoding an address never gives.
 _SLASH_IN_ID = "\udc2f"
-_ENCODED_THREAD = re.compile(r"(/(?:v1|langgraph)/threads/)([^/]+)")
+_ENCODED_ID = re.compile(r"(/(?:v1|langgraph)/(?:threads|customers)/)([^/]+)")
 _MAX_IGNORED_CHARS = 500
 
 
-def with_slashes(thread_id: str) -> str:
-    """Restore the slashes in a thread's id that was read from a path."""
-    return thread_id.replace(_SLASH_IN_ID, "/")
+def with_slashes(given_id: str) -> str:
+    """Restore the slashes in the id of a thread or a customer that was read from a path."""
+    return given_id.replace(_SLASH_IN_ID, "/")
 
 
 class Addresses:
@@ -34,10 +34,10 @@ class Addresses:
             await self._app(scope, receive, send)
             return
         encoded_path = (scope.get("raw_path") or b"").decode("latin-1")
-        thread = _ENCODED_THREAD.search(encoded_path)
-        if thread and "%2f" in thread[2].lower():
-            route, thread_id = thread[1], unquote(thread[2])
-            scope["path"] = scope["path"].replace(route + thread_id, route + thread_id.replace("/", _SLASH_IN_ID), 1)
+        found = _ENCODED_ID.search(encoded_path)
+        if found and "%2f" in found[2].lower():
+            route, given_id = found[1], unquote(found[2])
+            scope["path"] = scope["path"].replace(route + given_id, route + given_id.replace("/", _SLASH_IN_ID), 1)
 
         async def naming_the_ignored(message: ASGIMessage) -> None:
             if message["type"] == "http.response.start":

@@ -6,8 +6,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
 
 from deskgraph.core.steps import TaggedStep
 from deskgraph.core.text import clean
-from deskgraph.core.vocabulary import Status
-from deskgraph.service.answers import Message
+from deskgraph.core.vocabulary import Json, Status
+from deskgraph.service.answers import Confirmation, Message
 from deskgraph.service.records import Summary
 
 MAX_SEQ = 2**31 - 1
@@ -20,6 +20,9 @@ def _number_as_text(given: object) -> object:
 Seq = Annotated[int, Field(ge=0, le=MAX_SEQ, strict=True)]
 CleanText = Annotated[str, BeforeValidator(clean)]
 Id = Annotated[str, BeforeValidator(_number_as_text)]  # Many systems' ids are numbers.
+SiteContext = Annotated[
+    Json | None, Field(description="Up to 8 KiB, merged into the thread's. Null removes a key. Needs the API key.")
+]
 
 
 def _example(**example: Any) -> ConfigDict:
@@ -41,6 +44,18 @@ class Chat(BaseModel):
     message_id: Id | None = Field(None, description="Yours to choose. With it, sending again is safe.")
     customer_id: Id | None = Field(None, description="Who has signed in. Needs the API key.")
     human: StrictBool = Field(False, description="The customer asks for a person, so no model is asked.")
+    context: SiteContext = None
+    browser: Json | None = Field(
+        None, description="What the browser says of itself, up to 1 KiB. Agents see it as a claim."
+    )
+    seen: Seq = Field(MAX_SEQ, description="The `seq` of the last message shown. A yes confirms no later question.")
+
+
+class Consent(BaseModel):
+    """A customer's yes or no to a confirmation."""
+
+    model_config = _example(confirm=True)
+    confirm: StrictBool
 
 
 class NewThread(BaseModel):
@@ -48,6 +63,7 @@ class NewThread(BaseModel):
 
     model_config = _example(customer_id="C007")
     customer_id: Id | None = None
+    context: SiteContext = None
 
 
 class Rating(BaseModel):
@@ -91,6 +107,15 @@ class Decision(Action):
 
     model_config = _example(operator="ana", approve=True)
     approve: StrictBool
+    reason: CleanText | None = Field(None, description="Why. The agent reads it if the call is declined.")
+    seen: Seq | None = Field(None, description="The `seq` of the last message shown. A later one makes this a 409.")
+
+
+class Forgetting(Action):
+    """The memory to remove, by the `seq` that it has in this thread."""
+
+    model_config = _example(operator="ana", seq=5)
+    seq: Seq
 
 
 class CaseNote(Words):
@@ -127,6 +152,7 @@ class Messages(BaseModel):
     messages: list[Message]
     owner: str
     status: Status
+    confirmation: Confirmation | None
 
 
 class Steps(BaseModel):

@@ -18,6 +18,7 @@ TABLES = {
     "tallies": "hour, name, label",
     "gaps": "thread_id, seq",
     "corrections": "thread_id, seq",
+    "memories": "thread_id, seq",
     "outbox": "number",
 }
 _PAGE = 2000

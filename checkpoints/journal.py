@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from deskgraph.checkpoints import corrections, keys, threads, timers
+from deskgraph.checkpoints import corrections, keys, memories, threads, timers
 from deskgraph.checkpoints.database import Tx, marks
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.step_parts import BaseStep
@@ -12,8 +12,10 @@ from deskgraph.core.steps import (
     KIND_NAMES,
     CorrectionStep,
     CustomerStep,
+    ForgetStep,
     MessageStep,
     Step,
+    ToolStep,
     is_message_from,
     read_stored_step,
 )
@@ -41,6 +43,10 @@ def append(tx: Tx, thread: Thread, steps: Sequence[Step], *, turn: int = 0) -> T
             tx.run("INSERT INTO message_ids VALUES (?, ?, ?)", thread.id, step.message_id, seq)
         if isinstance(step, CorrectionStep):
             corrections.add(tx, thread.id, step)
+        if isinstance(step, ToolStep) and step.memory and after.customer_id and not after.parent:
+            memories.add(tx, thread.id, after.customer_id, step)
+        if isinstance(step, ForgetStep):
+            memories.remove(tx, thread.id, step.memory)
         if isinstance(step, CustomerStep):  # Whoever was given a token before the sign-in may be someone else.
             keys.revoke_tokens(tx, thread.id)
     rows = [
@@ -78,12 +84,6 @@ def at(tx: Tx, thread_id: str, seq: int) -> Step | None:
     """Read the step that has this `seq`."""
     found = _select(tx, thread_id, "seq = ?", seq)
     return found[0] if found else None
-
-
-def has_earlier(tx: Tx, thread_id: str, seq: int, kinds: Kinds) -> bool:
-    """Say whether a step of one of these kinds comes before `seq`."""
-    select = f"SELECT 1 FROM steps WHERE thread_id = ? AND seq < ? AND kind IN ({marks(kinds)}) LIMIT 1"
-    return bool(tx.value(select, thread_id, seq, *_names(kinds)))
 
 
 def recent_chars(tx: Tx, thread_id: str, steps: int) -> int:

@@ -27,8 +27,6 @@ from deskgraph.core.steps import (
 MODEL_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)
 REPLY_SECONDS = (60, 300, 900, 3600, 14_400, 86_400)
 
-_NEEDS_A_PERSON = (EscalationStep, PauseStep)
-
 
 @dataclass(frozen=True)
 class Tally:
@@ -59,9 +57,18 @@ def count(tx: Tx, thread: Thread, steps: Sequence[Step]) -> Iterator[Tally]:
         # These two go to the thread's first hour, so that one is a share of the other in any period.
         if step.seq == 1:
             yield Tally(first_hour, "threads", (), 1)
-        needs_person = isinstance(step, _NEEDS_A_PERSON) and not thread.imported
-        if needs_person and not journal.has_earlier(tx, thread.id, step.seq, _NEEDS_A_PERSON):
+        if _needs_person(step) and not thread.imported and step.seq == _first_need_of_a_person(tx, thread.id):
             yield Tally(first_hour, "threads_with_person", (), 1)
+
+
+def _needs_person(step: Step) -> bool:
+    return isinstance(step, EscalationStep) or (isinstance(step, PauseStep) and step.waits_for == "operator")
+
+
+def _first_need_of_a_person(tx: Tx, thread_id: str) -> int:
+    return next(
+        step.seq for step in journal.read(tx, thread_id, kinds=[EscalationStep, PauseStep]) if _needs_person(step)
+    )
 
 
 def _counts(step: Step) -> Iterator[_Count]:

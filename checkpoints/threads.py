@@ -1,14 +1,29 @@
 """A thread's row, which says where the thread stands now. It follows from the thread's steps."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from deskgraph.checkpoints.database import Row, Tx, marks
 from deskgraph.core.errors import NotFound
 from deskgraph.core.statuses import Briefing, Standing
-from deskgraph.core.steps import ApprovalStep, CustomerStep, DecisionStep, DeskStep, EscalationStep, MessageStep, Step
+from deskgraph.core.step_parts import ShownQuestion
+from deskgraph.core.steps import (
+    ApprovalStep,
+    ContextStep,
+    CustomerStep,
+    DecisionStep,
+    DeskStep,
+    EscalationStep,
+    LapseStep,
+    MessageStep,
+    RecallStep,
+    Step,
+    ToolStep,
+)
+from deskgraph.core.summaries import summary_from_arguments
 from deskgraph.core.text import shorten
 from deskgraph.core.vocabulary import Json, Status
 
@@ -22,6 +37,15 @@ class UndecidedCall(TypedDict):
     id: str
     tool: str
     args: Json
+    summary: NotRequired[str]  # A call whose tool has no rules has none on record.
+    confirmed: NotRequired[bool]
+
+
+class OpenQuestion(ShownQuestion):
+    """A confirmation that the customer can still give, and the message that asked for it."""
+
+    seq: int
+    at: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +69,10 @@ class Thread:
     desk: str | None = None  # The version of the desk that ran it last.
     parent: str | None = None  # The thread that this one is a fork of.
     imported: int = 0  # How many of its steps happened somewhere else.
+    confirmation: OpenQuestion | None = None
+    context: Json | None = None
+    browser: Json | None = None
+    recalled: str | None = None  # The `digest_of` its latest recall step.
 
     @property
     def standing(self) -> Standing:
@@ -53,7 +81,14 @@ class Thread:
     @property
     def approval(self) -> UndecidedCall | None:
         """Return the call that operators are asked to decide now. Several are shown one at a time."""
-        return self.approvals[0] if self.approvals and self.status == "approval" else None
+        if not (self.approvals and self.status == "approval"):
+            return None
+        call = self.approvals[0]
+        return {
+            "confirmed": False,
+            **call,
+            "summary": call.get("summary") or summary_from_arguments(call["tool"], call["args"], self.customer_id),
+        }
 
     def after(self, step: Step) -> "Thread":
         """Return the thread as it stands after one more step."""
@@ -69,6 +104,10 @@ class Thread:
             waiting_since=(self.waiting_since or step.at) if standing.is_in_inbox else None,
             approvals=None if standing.declines_approvals else self.approvals,
         )
+        if self.confirmation and _ends_confirmation(step, self.confirmation, standing):
+            # Unless the customer has decided it, the calls that wait behind it are given up too.
+            goes_on = isinstance(step, MessageStep) and step.answers
+            thread = replace(thread, confirmation=None, approvals=thread.approvals if goes_on else None)
         return thread._with_facts_of(step)
 
     def _with_facts_of(self, step: Step) -> "Thread":
@@ -76,6 +115,14 @@ class Thread:
         match step:
             case MessageStep(role="customer") if not self.subject:
                 return replace(self, subject=shorten(step.text, _SUBJECT_CHARS))
+            case MessageStep() if step.confirmation:
+                return replace(self, confirmation=OpenQuestion(**step.confirmation, seq=step.seq, at=step.at))
+            case ContextStep():
+                context = self.context if step.context is None else step.context
+                browser = self.browser if step.browser is None else step.browser
+                return replace(self, context=context or None, browser=browser or None)
+            case RecallStep():
+                return replace(self, recalled=digest_of(step))
             case CustomerStep():
                 return replace(self, customer_id=step.customer_id)
             case DeskStep():
@@ -83,16 +130,38 @@ class Thread:
             case EscalationStep():
                 return replace(self, reason=step.reason)
             case ApprovalStep():
-                call = UndecidedCall(id=step.id, tool=step.tool, args=step.args)
-                return replace(self, approvals=[*(self.approvals or []), call])
-            case DecisionStep():
-                undecided = [call for call in self.approvals or [] if call["id"] != step.id]
+                return replace(self, approvals=_with_approval(self.approvals or [], step))
+            case DecisionStep() | ToolStep(declined=True) if self.approvals:
+                undecided = [call for call in self.approvals if call["id"] != step.id]
                 return replace(self, approvals=undecided or None)
         return self
 
 
+def _ends_confirmation(step: Step, asked: OpenQuestion, standing: Standing) -> bool:
+    if isinstance(step, LapseStep):
+        return step.id == asked["id"]
+    return standing.declines_approvals or (isinstance(step, MessageStep) and step.role == "customer")
+
+
+def _with_approval(undecided: list[UndecidedCall], step: ApprovalStep) -> list[UndecidedCall]:
+    call = UndecidedCall(id=step.question_id, tool=step.tool, args=step.args)
+    if step.summary:
+        call["summary"] = step.summary
+    if step.confirmed:
+        call["confirmed"] = True
+    # A call that has been asked about before was the first in line, and stays so.
+    return [call, *undecided] if step.asked_before else [*undecided, call]
+
+
+def digest_of(recall: RecallStep) -> str | None:
+    """Return a short text that differs whenever what is recalled does, or None if nothing is."""
+    if not (recall.facts or recall.threads):
+        return None
+    return hashlib.sha256(json.dumps([recall.facts, recall.threads], sort_keys=True).encode()).hexdigest()[:16]
+
+
 _NAMES = [field.name for field in fields(Thread)]
-_STORED_AS_JSON = ("escalation", "approvals")
+_STORED_AS_JSON = ("escalation", "approvals", "confirmation", "context", "browser")
 COLUMNS = ", ".join(f"threads.{name}" for name in _NAMES)
 
 
@@ -147,6 +216,18 @@ def last_seqs(tx: Tx, thread_ids: Sequence[str]) -> dict[str, int]:
         batch = thread_ids[start : start + _IDS_IN_A_QUERY]
         found.update(tx.rows(f"SELECT id, seq FROM threads WHERE id IN ({marks(batch)})", *batch))
     return found
+
+
+def of_customer(tx: Tx, customer_id: str, limit: int) -> list[Thread]:
+    """Read a customer's threads, newest first, without their forks."""
+    condition = "customer_id = ? AND coalesce(parent, '') = ''"
+    select = f"SELECT {COLUMNS} FROM threads WHERE {condition} ORDER BY number DESC LIMIT ?"
+    return [from_row(row) for row in tx.rows(select, customer_id, limit)]
+
+
+def ids_of_customer(tx: Tx, customer_id: str) -> list[str]:
+    """Return the id of every thread that a customer has signed in on, forks too, oldest first."""
+    return [row[0] for row in tx.rows("SELECT id FROM threads WHERE customer_id = ? ORDER BY number", customer_id)]
 
 
 def untouched_for(tx: Tx, seconds: float, limit: int, *, lock: bool = False) -> list[str]:

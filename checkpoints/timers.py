@@ -12,7 +12,7 @@ from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.steps import ClaimStep, Step, is_message_from
 
-TimerKind = Literal["reminder", "idle_operator", "wrap_up"]
+TimerKind = Literal["reminder", "idle_operator", "wrap_up", "confirmation"]
 
 _SAME_TIMER = "thread_id = ? AND kind = ? AND counts_from = ?"
 
@@ -51,6 +51,11 @@ def follow(tx: Tx, before: Thread, after: Thread, steps: Sequence[Step]) -> None
             start(tx, after.id, "idle_operator", actions[-1].at)
     elif before.operator:
         stop(tx, after.id, "idle_operator")
+
+    if before.confirmation and not after.confirmation:
+        stop(tx, after.id, "confirmation")
+    elif after.confirmation and after.confirmation != before.confirmation and not after.parent:
+        start(tx, after.id, "confirmation", after.confirmation["at"])
 
 
 def due(tx: Tx, kind: TimerKind, delay: float, limit: int) -> list[Timer]:

@@ -10,18 +10,20 @@ if TYPE_CHECKING:
     from deskgraph.api.app import create_app
     from deskgraph.core.errors import DeskgraphError
     from deskgraph.runtime.embedded_graph import build_graph
-    from deskgraph.service.answers import Answer, Handoff, Message, Source
+    from deskgraph.service.answers import Answer, Confirmation, Handoff, Message, Source
     from deskgraph.service.service import Service
-    from deskgraph.tools.tool import OutcomeUnknown
+    from deskgraph.tools.tool import OutcomeUnknown, ToolContext
 
 __all__ = [
     "Answer",
+    "Confirmation",
     "DeskgraphError",
     "Handoff",
     "Message",
     "OutcomeUnknown",
     "Service",
     "Source",
+    "ToolContext",
     "build_graph",
     "create_app",
 ]
@@ -32,6 +34,7 @@ _HOMES = {
     "DeskgraphError": "core.errors",
     "OutcomeUnknown": "tools.tool",
     "Service": "service.service",
+    "ToolContext": "tools.tool",
 }
 
 

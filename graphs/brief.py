@@ -12,7 +12,7 @@ from deskgraph.core.text import shorten, written_call
 from deskgraph.core.vocabulary import Json
 from deskgraph.desk.definition import SEARCH_HELP
 from deskgraph.graphs.outcomes import Escalate
-from deskgraph.graphs.state import State
+from deskgraph.graphs.state import State, asks_customer
 from deskgraph.tools.teamwork import TRANSFER
 from deskgraph.tools.tool import CUSTOMER
 
@@ -100,7 +100,7 @@ def _tried(history: list[Entry]) -> list[str]:
 
 
 def _writes(state: State) -> list[str]:
-    """Say which of this turn's writes were done, which may have been, and which still needed an approval."""
+    """Say which of this turn's writes were done, which may have been, and which still needed a yes."""
     lines = []
     started = []
     for write in state["writes"].values():
@@ -110,8 +110,12 @@ def _writes(state: State) -> list[str]:
             lines.append(f"Check: {call} was started and may have taken effect. Look before you repeat it.")
         elif not (write["outcome"].get("error") or is_agent_file(write["tool"])):  # An agent's calls are in "Tried".
             lines.append(f"Done: {call}")
-    pending = [_short_call(call["tool"], call["args"]) for call in state["pending"]]
-    return lines + [f"Not run: {call}, which needed approval" for call in pending if call not in started]
+    for pending in state["pending"]:
+        call = _short_call(pending["tool"], pending["args"])
+        needed = "the customer's yes" if asks_customer(pending) else "approval"
+        if call not in started:
+            lines.append(f"Not run: {call}, which needed {needed}")
+    return lines
 
 
 def _short_call(tool: str, args: Json) -> str:

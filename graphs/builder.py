@@ -16,8 +16,10 @@ from deskgraph.desk.definition import APPROVAL, INTAKE, Agent
 from deskgraph.graphs import topology
 from deskgraph.graphs.loop.agent import run_agent
 from deskgraph.graphs.loop.assignment import Assignment, Budget, Role
-from deskgraph.graphs.outcomes import AwaitApproval, Escalate, Replied, Transfer
-from deskgraph.graphs.people import approval_node, await_approval, escalate, human_node
+from deskgraph.graphs.loop.bursts import give_way
+from deskgraph.graphs.outcomes import Escalate, Overtaken, Pause, Replied, Transfer
+from deskgraph.graphs.pause import approval_node, pause, take_bare_yes
+from deskgraph.graphs.people import escalate, human_node
 from deskgraph.graphs.resources import Resources
 from deskgraph.graphs.state import NEW_TURN, State
 from deskgraph.graphs.track import Track
@@ -66,10 +68,11 @@ async def intake_node(track: Track) -> Command[str]:
     if owner not in desk.owners:
         owner = desk.first_agent
     track.fold.set({"active": owner})
-    if track.state["decision"]:
+    take_bare_yes(track)
+    if track.state["decision"] and track.state["pending"]:
         return track.goto(APPROVAL)
 
-    track.fold.set({**NEW_TURN, "pending": []})
+    track.fold.set({**NEW_TURN, "pending": [], "decision": None})
     if track.state["wants_person"]:
         return escalate(track, Escalate("requested"))
     route = await _sure_route(track, owner)
@@ -82,7 +85,7 @@ async def intake_node(track: Track) -> Command[str]:
 
 
 async def agent_node(agent: Agent, track: Track) -> Command[str]:
-    """Let an agent work until it has replied, transfers the thread, or needs a person."""
+    """Let an agent work until it has replied, transfers the thread, or needs a person or a yes."""
     with telemetry.agent_span(agent.name):
         outcome = await run_agent(Assignment(agent, Role.OWNER, track, Budget.of_turn(track)))
     match outcome:
@@ -92,8 +95,10 @@ async def agent_node(agent: Agent, track: Track) -> Command[str]:
             return hand_off(track, agent.name, outcome)
         case Escalate():
             return escalate(track, outcome)
-        case AwaitApproval():
-            return await_approval(track)
+        case Pause():
+            return pause(track)
+        case Overtaken():
+            return give_way(track, outcome)
 
 
 def hand_off(track: Track, owner: str, transfer: Transfer) -> Command[str]:
@@ -102,8 +107,8 @@ def hand_off(track: Track, owner: str, transfer: Transfer) -> Command[str]:
         ping_pong = Escalate("handoff_limit", f"{owner} would have passed it to {transfer.to}", transfer.call_id)
         return escalate(track, ping_pong)
     track.record(HandoffStep(from_=owner, to=transfer.to, reason=transfer.reason, id=transfer.call_id))
-    if track.state["pending"]:  # A call that came with the transfer needs its approval first.
-        return await_approval(track)
+    if track.state["pending"]:  # A call that came with the transfer needs its yes first.
+        return pause(track)
     return track.goto(transfer.to)
 
 

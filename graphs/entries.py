@@ -10,15 +10,17 @@ from deskgraph.core.steps import (
     CloseStep,
     EscalationStep,
     HandoffStep,
+    LapseStep,
     MessageStep,
     ModelStep,
+    OvertakenStep,
     RejectionStep,
     ReleaseStep,
     Step,
     ToolStep,
 )
 from deskgraph.core.vocabulary import HUMAN
-from deskgraph.graphs.state import State, fingerprint
+from deskgraph.graphs.state import State, fingerprint, question_id, waits_for_customer
 from deskgraph.tools.teamwork import transfer_name
 
 
@@ -28,8 +30,14 @@ def entries_for(step: Step, state: State) -> list[Entry]:
     An agent's message adds none, since the model's reply before it holds the same text.
     """
     match step:
+        case MessageStep(role="customer") if step.answers and waits_for_customer(state):
+            return []  # The call's result says what came of it. A model that read "yes" might make the call again.
         case MessageStep(role="customer"):
-            return [{"type": "human", "content": step.text}]
+            return [*_unconfirmed_calls(state, prompts.WROTE_INSTEAD), {"type": "human", "content": step.text}]
+        case LapseStep() if state["pending"] and question_id(state["pending"][0]) == step.id:
+            return _unconfirmed_calls(state, prompts.NO_ANSWER_IN_TIME)
+        case OvertakenStep():
+            return [{**desk_note(prompts.WROTE_AGAIN), "overtaken": True}]
         case MessageStep(role="operator"):
             return [{"type": "ai", "origin": "operator", "name": step.author, "content": step.text}]
         case ModelStep():
@@ -72,8 +80,13 @@ def _result(step: ToolStep, state: State) -> Entry:
     elif step.writes or step.identifies:
         entry["effect"] = "wrote" if step.writes else "identified"
     # A call that was approved can be `declined` too, as when the desk no longer has its tool.
-    if step.declined and state["decision"] and not state["decision"]["approve"]:
+    decision = state["decision"]
+    if step.declined and decision and not decision["approve"]:
         entry["declined"] = True
+        if not decision["operator"]:
+            entry["stopped_by"] = "customer"
+    if step.refused:
+        entry["stopped_by"] = "check"
     if step.cut_at is not None:
         entry["cut_at"] = step.cut_at
     if step.image:
@@ -102,6 +115,25 @@ def _unheard_runs(state: State) -> list[Entry]:
             entries.append({"type": "ai", "name": "desk", "content": "", "tool_calls": [call]})
             entries.append({"type": "tool", "tool_call_id": call_id, "name": tool, "content": result, "grounds": ""})
     return entries
+
+
+def _unconfirmed_calls(state: State, why: str) -> list[Entry]:
+    """Answer the pending calls, if the customer was asked about the first of them and has not said yes."""
+    if not waits_for_customer(state):
+        return []
+    text = prompts.not_confirmed(state["pending"][0].get("summary", ""), why)
+    # The summary may repeat the model's own arguments, so it is no source for figures.
+    return [
+        {
+            "type": "tool",
+            "tool_call_id": call["id"],
+            "name": call["tool"],
+            "content": text,
+            "status": "error",
+            "grounds": "",
+        }
+        for call in state["pending"]
+    ]
 
 
 def _abandoned_calls(state: State) -> list[Entry]:

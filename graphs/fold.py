@@ -13,13 +13,18 @@ from deskgraph.core.step_parts import WrittenNote
 from deskgraph.core.steps import (
     ApprovalStep,
     CallStep,
+    ConfirmationStep,
+    ContextStep,
     CustomerStep,
     DecisionStep,
     HandoffStep,
+    LapseStep,
     MessageStep,
     ModelStep,
     NoteStep,
     OutageStep,
+    OvertakenStep,
+    RecallStep,
     RejectionStep,
     Step,
     ToolStartStep,
@@ -27,17 +32,21 @@ from deskgraph.core.steps import (
 )
 from deskgraph.core.vocabulary import Json
 from deskgraph.desk.settings import Settings
+from deskgraph.graphs import tool_cache
 from deskgraph.graphs.entries import entries_for
 from deskgraph.graphs.state import (
     NEW_THREAD,
     NEW_TURN,
-    CallFields,
     CurrentNote,
-    OperatorDecision,
+    GivenDecision,
+    PendingCall,
+    Recalled,
     State,
     Write,
     WriteOutcome,
     fingerprint,
+    question_id,
+    waits_for_customer,
 )
 
 
@@ -61,11 +70,18 @@ class Fold:
             self._add_to_history(step)
         self._follow_standing(step)
         self._apply(step)
+        cache = tool_cache.after(self.state["cache"], step)
+        if cache is not self.state["cache"]:
+            self.set({"cache": cache})
 
     def set(self, changes: State) -> None:
         """Change some keys of the state."""
         self._changes.update(changes)
         self.state.update(changes)
+
+    def decide(self, decision: GivenDecision) -> None:
+        """Take in the answer about a pending call. The agent that goes on afterwards has all its model calls again."""
+        self.set({"decision": decision, "calls": 0, "degraded": False, "overtaken": False})
 
     def as_update(self, settings: Settings) -> Json:
         """Return what has changed, as an update for LangGraph. A history that has grown too long is cut back."""
@@ -83,6 +99,8 @@ class Fold:
         if isinstance(step, RejectionStep) and history:
             # The draft before a rejection was never sent, so nothing may be built on it.
             history[-1] = {**history[-1], "grounds": ""}
+        if isinstance(step, OvertakenStep) and step.drops_reply and history:
+            history.pop()
         history += entries_for(step, self.state)
 
     def _follow_standing(self, step: Step) -> None:
@@ -97,8 +115,10 @@ class Fold:
     def _apply(self, step: Step) -> None:
         state = self.state
         match step:
-            case MessageStep(role="customer") if not state["pending"]:
-                self.set({**NEW_TURN, "wants_person": step.human})
+            case MessageStep(role="customer") if step.answers and waits_for_customer(state):
+                self.decide(GivenDecision(id=step.answers, approve=bool(step.confirms), operator=""))
+            case MessageStep(role="customer") if not state["pending"] or waits_for_customer(state):
+                self.set({**NEW_TURN, "pending": [], "wants_person": step.human})
             case MessageStep(human=True):
                 self.set({"wants_person": True})
             case ModelStep() if step.path == self.path or not step.role:
@@ -111,12 +131,16 @@ class Fold:
                 self._set_write(step, {"result": "No result is on record.", "unknown": True})
             case ToolStep():
                 self._apply_result(step)
-            case ApprovalStep():
-                call = CallFields(id=step.id, agent=step.agent, tool=step.tool, args=step.args)
-                self.set({"pending": [*state["pending"], call]})
+            case ApprovalStep() | ConfirmationStep():
+                self._set_pending(step)
+            case LapseStep() if waits_for_customer(state) and question_id(state["pending"][0]) == step.id:
+                self.set({"pending": []})
             case DecisionStep():
-                decision = OperatorDecision(id=step.id, approve=step.approve, operator=step.operator)
-                self.set({"decision": decision, "calls": 0, "degraded": False})
+                self.decide(GivenDecision(id=step.id, approve=step.approve, operator=step.operator, reason=step.reason))
+            case ContextStep():
+                self._set_context(step)
+            case RecallStep():
+                self.set({"memory": Recalled(facts=step.facts, threads=step.threads)})
             case CustomerStep():
                 self.set({"customer_id": step.customer_id})
             case NoteStep():
@@ -127,6 +151,11 @@ class Fold:
             self._set_note(step.note)
         if step.custom:
             self.set({"custom": {**self.state["custom"], **step.custom}})
+        if step.skill:
+            loaded = [*self.state["skills"].get(step.agent, []), step.skill]
+            self.set({"skills": {**self.state["skills"], step.agent: list(dict.fromkeys(loaded))}})
+        if step.overtaken:
+            self.set({"overtaken": True})
         if step.writes and not step.repeat:
             self._set_write(
                 step, {"result": step.result, "error": step.error, "unknown": step.unknown, "simulated": step.simulated}
@@ -134,6 +163,27 @@ class Fold:
         still_pending = [call for call in self.state["pending"] if call["id"] != step.id]
         if len(still_pending) < len(self.state["pending"]):
             self.set({"pending": still_pending, "decision": None})
+
+    def _set_pending(self, step: ApprovalStep | ConfirmationStep) -> None:
+        """Make a call wait. One that is asked about again keeps its place."""
+        call = PendingCall(id=step.id, agent=step.agent, tool=step.tool, args=step.args)
+        if step.summary:
+            call["summary"] = step.summary
+        if step.asked_before:
+            call["question"] = step.question_id
+            call["asked_before"] = step.asked_before
+        if isinstance(step, ConfirmationStep):
+            call["waits_for"] = "customer"
+        elif step.confirmed:
+            call["confirmed"] = True
+        by_id = {other["id"]: other for other in self.state["pending"]} | {step.id: call}
+        self.set({"pending": list(by_id.values()), "decision": None})
+
+    def _set_context(self, step: ContextStep) -> None:
+        if step.context is not None:
+            self.set({"context": step.context})
+        if step.browser is not None:
+            self.set({"browser": step.browser})
 
     def _set_write(self, step: CallStep, outcome: WriteOutcome) -> None:
         write = Write(tool=step.tool, args=step.args, outcome=outcome)

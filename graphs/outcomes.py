@@ -1,4 +1,4 @@
-"""The four ways in which an agent's work can end."""
+"""The ways in which an agent's work can end."""
 
 from dataclasses import dataclass
 
@@ -31,11 +31,18 @@ class Escalate:
 
 
 @dataclass(frozen=True)
-class AwaitApproval:
-    """A call cannot run until an operator has approved it."""
+class Pause:
+    """A call cannot run until the customer or an operator has said yes."""
 
 
-Outcome = Replied | Transfer | Escalate | AwaitApproval
+@dataclass(frozen=True)
+class Overtaken:
+    """The customer has written again, and the next turn is to answer both messages."""
+
+    drops_reply: bool = False
+
+
+Outcome = Replied | Transfer | Escalate | Pause | Overtaken
 
 
 def transfer_to(team: str, reason: str, call_id: str | None = None) -> Transfer | Escalate:

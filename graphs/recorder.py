@@ -9,9 +9,11 @@ from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable
 
 from deskgraph.agents.models.request import Request
-from deskgraph.core.step_parts import ToolResult
+from deskgraph.core.step_parts import ToolResult, Verdict
 from deskgraph.core.steps import (
     ApprovalStep,
+    CheckStep,
+    ConfirmationStep,
     DecisionStep,
     DeskStep,
     EscalationStep,
@@ -20,6 +22,7 @@ from deskgraph.core.steps import (
     MessageStep,
     ModelStep,
     OutageStep,
+    OvertakenStep,
     PauseStep,
     RejectionStep,
     RouteStep,
@@ -34,6 +37,7 @@ from deskgraph.graphs.state import fingerprint
 from deskgraph.tools.tool import Tool
 
 RunTool = Callable[[], Awaitable[ToolResult]]
+RunRules = Callable[[], Awaitable[Verdict]]
 AskModel = Callable[[], Awaitable[ModelStep | OutageStep]]
 
 SIMULATED = ToolResult(result="Done. (Simulated: this thread is a sandbox, so nothing was changed.)", simulated=True)
@@ -56,7 +60,7 @@ class Recorder:
     """Follows the steps that are on record for a turn, and then takes new ones.
 
     By itself it keeps new steps in memory and simulates writes, as a sandbox needs. A subclass stores steps and runs
-    writes by overriding `on_new_step`, `save` and `run_write`.
+    writes by overriding the methods from `on_new_step` on.
     """
 
     def __init__(self, recorded: Iterable[Step] = ()) -> None:
@@ -113,6 +117,21 @@ class Recorder:
         """Return a read's result from the record, or else run it."""
         return self.result_of(call_id) or await run()
 
+    async def judge(self, call_id: str, tool: Tool, args: Json, run: RunRules) -> Verdict:
+        """Run a tool's rules on a call that has no verdict on record. The caller then records it."""
+        return await run()
+
+    async def may_start(self, start: ToolStartStep, tool: Tool, *, despite_news: bool) -> bool:
+        """Say whether a write may start. It may not while the customer has an unread message, unless `despite_news`.
+
+        The caller holds `writing`, and records the start if the answer is yes.
+        """
+        recorded = self.upcoming(start.path)
+        if recorded:
+            return not (isinstance(recorded, ToolStep) and recorded.overtaken)
+        has_started_before = fingerprint(start.tool, start.args) in self._started_writes
+        return await self.store_start(start, tool, despite_news=despite_news or has_started_before)
+
     async def write(self, call_id: str, tool: Tool, args: Json, run: RunTool) -> ToolResult:
         """Return a write's result from the record, or else run it.
 
@@ -125,6 +144,7 @@ class Recorder:
             return await self.run_write(tool, args, run)
         if not tool.repeatable:
             return _CUT_BY_A_CRASH
+        await self.save(check_lease=True)
         result = await self.run_write(tool, args, run)
         # An error now says nothing about whether the first attempt took effect.
         return result.model_copy(update={"unknown": True}) if result.error else result
@@ -132,8 +152,16 @@ class Recorder:
     def on_new_step(self, step: Step) -> None:
         """Handle a step that is not on record. Here it is only kept in `steps`."""
 
-    async def save(self) -> None:
+    async def save(self, *, check_lease: bool = False) -> None:
         """Write the new steps so far to the journal. Here there is none."""
+
+    async def has_unread_message(self) -> bool:
+        """Say whether the customer has written since this turn began. Here nobody can."""
+        return False
+
+    async def store_start(self, start: ToolStartStep, tool: Tool, *, despite_news: bool) -> bool:
+        """Put a write's start on disk, unless the customer has written again. Returns whether the write may run."""
+        return True
 
     async def run_write(self, tool: Tool, args: Json, run: RunTool) -> ToolResult:
         """Carry out a write. Here it is simulated."""
@@ -161,6 +189,14 @@ def outline(step: Step) -> str:
             return f"{step.agent} calls {written_call(step.tool, step.args)}{ending}"
         case ApprovalStep():
             return f"{step.agent} asks approval for {written_call(step.tool, step.args)}"
+        case CheckStep():
+            return f"the rules judge {written_call(step.tool, step.args)}"
+        case ConfirmationStep():
+            return f"{step.agent} asks the customer to confirm {written_call(step.tool, step.args)}"
+        case OvertakenStep():
+            return "the turn gives way to a newer message"
+        case PauseStep(waits_for="customer"):
+            return "the turn waits for the customer's yes"
         case PauseStep():
             return "the turn waits for an approval"
         case RouteStep():

@@ -1,6 +1,7 @@
 """The graph's state. LangGraph stores it in checkpoints and Studio shows it, so it holds only plain values."""
 
 import json
+from collections.abc import Mapping
 from typing import Annotated, Any, NotRequired, TypedDict, cast
 
 from langchain_core.messages import convert_to_messages
@@ -8,7 +9,8 @@ from langchain_core.messages import convert_to_messages
 from deskgraph.agents.history import Entry
 from deskgraph.agents.langchain_messages import as_entry
 from deskgraph.core.statuses import Briefing
-from deskgraph.core.vocabulary import Json
+from deskgraph.core.step_parts import Fact, PastThread
+from deskgraph.core.vocabulary import Decider, Json
 
 
 class CurrentNote(TypedDict):
@@ -28,6 +30,16 @@ class CallFields(TypedDict):
     args: Json
 
 
+class PendingCall(CallFields):
+    """A call that waits for a yes. One with none of these keys waits for an operator, under the call's own id."""
+
+    waits_for: NotRequired[Decider]
+    question: NotRequired[str]  # The id that the decision names.
+    asked_before: NotRequired[int]
+    summary: NotRequired[str]
+    confirmed: NotRequired[bool]  # The customer has said yes to this summary.
+
+
 class WriteOutcome(TypedDict):
     result: str
     error: NotRequired[bool]
@@ -43,12 +55,20 @@ class Write(TypedDict):
     outcome: WriteOutcome
 
 
-class OperatorDecision(TypedDict):
-    """An operator's answer about one pending call, which the approval node has not acted on yet."""
+class GivenDecision(TypedDict):
+    """The answer about one pending call, which the approval node has not acted on yet."""
 
     id: str
     approve: bool
-    operator: str
+    operator: str  # It is empty if the customer has answered.
+    reason: NotRequired[str]
+
+
+class Recalled(TypedDict):
+    """What the desk remembers of the customer."""
+
+    facts: list[Fact]
+    threads: list[PastThread]
 
 
 def add_entries(old: list[Entry], new: Any) -> list[Entry]:
@@ -75,20 +95,26 @@ class State(TypedDict, total=False):
     customer_id: str | None
     notes: dict[str, CurrentNote]  # The case notes, by key.
     custom: Json  # The keys that the desk's own tools and Python agents have set.
+    context: Json  # What the company's back end has said about the thread.
+    browser: Json  # What the customer's browser has said of itself.
+    memory: Recalled | None
+    skills: dict[str, list[str]]  # The skills that each agent has loaded.
+    cache: dict[str, Json]  # The results of reads that may be used again, by `fingerprint`.
     escalation: Briefing | None
     wants_person: bool  # The customer has pressed the button for a person.
-    pending: list[CallFields]  # The calls that wait for an operator's decision.
-    decision: OperatorDecision | None
+    pending: list[PendingCall]  # The calls that wait for a yes. They are decided in this order.
+    decision: GivenDecision | None
     cursor: int  # The last turn of the journal that this state reflects.
 
     # These start again with each turn.
     handoffs: int
     calls: int  # How often a model has been asked.
     degraded: bool  # The model is down, so the built-in engine has the turn.
+    overtaken: bool  # A write was not started, because the customer had written again.
     writes: dict[str, Write]  # By `fingerprint`.
 
 
-NEW_TURN: State = {"handoffs": 0, "calls": 0, "degraded": False, "writes": {}}
+NEW_TURN: State = {"handoffs": 0, "calls": 0, "degraded": False, "overtaken": False, "writes": {}}
 NEW_THREAD: State = {
     **NEW_TURN,
     "messages": [],
@@ -96,6 +122,11 @@ NEW_THREAD: State = {
     "customer_id": None,
     "notes": {},
     "custom": {},
+    "context": {},
+    "browser": {},
+    "memory": None,
+    "skills": {},
+    "cache": {},
     "escalation": None,
     "wants_person": False,
     "pending": [],
@@ -107,3 +138,17 @@ NEW_THREAD: State = {
 def fingerprint(tool: str, args: Json) -> str:
     """Return a text that is the same for any two calls of one tool with the same arguments."""
     return json.dumps([tool, args], sort_keys=True, ensure_ascii=False)
+
+
+def question_id(call: PendingCall) -> str:
+    """Return the id that a decision about a pending call names."""
+    return call.get("question", call["id"])
+
+
+def asks_customer(call: PendingCall) -> bool:
+    return call.get("waits_for") == "customer"
+
+
+def waits_for_customer(state: Mapping[str, Any]) -> bool:
+    """Say whether the call that is to be decided next needs the customer's yes."""
+    return bool(state["pending"]) and asks_customer(state["pending"][0])

@@ -39,5 +39,6 @@ def _assistant(desk: Desk) -> Agent:
         description="Does everything.",
         prompt="\n\n".join(["You fill all of these roles yourself. There is no other agent to transfer to.", *roles]),
         tools=tuple(dict.fromkeys(tool for agent in desk.agents.values() for tool in agent.tools)),
+        skills=tuple({skill.name: skill for agent in desk.agents.values() for skill in agent.skills}.values()),
         policy=desk.policies,
     )

@@ -54,12 +54,16 @@ class Track:
         return cast(AnyStep, taken)
 
     def branch(self, name: str, history: list[Entry]) -> "Track":
-        """Start a track for a colleague, who knows the customer and the case notes but has only this history."""
+        """Start a track for a colleague, who knows what is known of the case but has only this history."""
         state: State = {
             "messages": history,
             "customer_id": self.state["customer_id"],
             "notes": self.state["notes"],
             "custom": self.state["custom"],
+            "context": self.state["context"],
+            "browser": self.state["browser"],
+            "memory": self.state["memory"],
+            "skills": self.state["skills"],
             "degraded": self.state["degraded"],
         }
         path = f"{self.path}/{name}" if self.path else name

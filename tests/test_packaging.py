@@ -100,7 +100,17 @@ def test_the_sample_answers_on_words_without_onnxruntime_and_sqlite_vec(tmp_path
 
 def test_the_public_names_are_these():
     assert [getattr(deskgraph, name).__name__ for name in deskgraph.__all__] == deskgraph.__all__
-    classes = ["Answer", "DeskgraphError", "Handoff", "Message", "OutcomeUnknown", "Service", "Source"]
+    classes = [
+        "Answer",
+        "Confirmation",
+        "DeskgraphError",
+        "Handoff",
+        "Message",
+        "OutcomeUnknown",
+        "Service",
+        "Source",
+        "ToolContext",
+    ]
     assert deskgraph.__all__ == [*classes, "build_graph", "create_app"]
 
 

@@ -51,9 +51,7 @@ def _from_function(name: str, function: Callable[..., Any]) -> Tool:
     by_position = [each.name for each in signature.parameters.values() if each.kind is each.POSITIONAL_ONLY]
 
     async def run(args: Json, context: CallContext) -> Any:
-        values = _validate(args_class, args)
-        keywords = {str(field.alias): getattr(values, key) for key, field in args_class.model_fields.items()}
-        keywords |= injection.values(context)
+        keywords = _parsed(args_class, args) | injection.values(context)
         positional = [keywords.pop(parameter) for parameter in by_position]
         return await call_function(partial(function, *positional, **keywords), as_output)
 
@@ -66,8 +64,15 @@ def _checked_by(args_class: type[BaseModel], tool: Tool) -> Tool:
         tool,
         parameters=_without_titles(customer_types.marked_schema(args_class)),
         check=partial(_check_arguments, args_class),
+        parse=partial(_parsed, args_class),
         parsed_customers=partial(_customers_in, args_class) if customer_types.names_customer(args_class) else None,
     )
+
+
+def _parsed(args_class: type[BaseModel], args: Json) -> Json:
+    """Return every parameter's value in its own type, with the defaults filled in."""
+    values = _validate(args_class, args)
+    return {field.alias or key: getattr(values, key) for key, field in args_class.model_fields.items()}
 
 
 def _customers_in(args_class: type[BaseModel], args: Json) -> set[str]:

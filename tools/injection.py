@@ -1,4 +1,4 @@
-"""Fills in the parameters that LangChain and LangGraph hide from a model, such as `InjectedState` and `ToolRuntime`."""
+"""Fills in the parameters that are hidden from a model, such as `ToolContext` and LangGraph's `InjectedState`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self, Union, get_args, get_origin
 from langchain_core.runnables import RunnableConfig
 
 from deskgraph.core.vocabulary import Json
-from deskgraph.tools.tool import CUSTOMER, IDEMPOTENCY_KEY, CallContext
+from deskgraph.tools.tool import CUSTOMER, IDEMPOTENCY_KEY, CallContext, ToolContext
 from deskgraph.tools.users_code import config_for
 
 Filler = Callable[[CallContext], Any]
@@ -48,7 +48,16 @@ class Injection:
         return {name: fill(context) for name, fill in self.fillers.items()}
 
 
+def is_tool_context(hint: Any) -> bool:
+    """Say whether a parameter with this type hint is given a `ToolContext`."""
+    return any(
+        (get_args(each)[0] if get_origin(each) is Annotated else each) is ToolContext for each in _alternatives(hint)
+    )
+
+
 def _filler_for(hint: Any) -> Filler | None:
+    if is_tool_context(hint):
+        return CallContext.for_tool
     if RunnableConfig in _alternatives(hint):
         return config_for
     if _marker(hint, "InjectedToolCallId"):

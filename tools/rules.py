@@ -1,4 +1,4 @@
-"""The desk's rules for its tools: which ones write or need an approval, and which ones a thread may use."""
+"""The desk's rules for its tools: which ones write or need a yes, and which ones a thread may use."""
 
 from dataclasses import replace
 
@@ -9,18 +9,27 @@ from deskgraph.tools.tool import Tool, ToolError
 
 def with_rules(tool: Tool, settings: Settings) -> Tool:
     """Apply the tool's `[tools.NAME]` table. A tool that the agent loop carries out itself has no rules."""
-    rules = settings.tools.get(tool.name)
-    if not (rules and tool.run):
+    table = settings.tools.get(tool.name)
+    if not (table and tool.run):
         return tool
-    approval = tool.approval or rules.approval
-    writes = tool.writes if rules.writes is None else rules.writes
-    return replace(tool, writes=writes or approval, approval=approval, identifies=rules.identifies)
+    writes = tool.writes if table.writes is None else table.writes
+    return replace(
+        tool,
+        writes=writes or tool.approval or table.may_wait,
+        confirm=table.confirm,
+        approval=tool.approval or table.approval is True,
+        rules=table.rule_names,
+        cache=table.cache,
+        identifies=table.identifies,
+    )
 
 
 def suits_customer(tool: Tool, customer_id: str | None, settings: Settings) -> bool:
     """Say whether the tool may be offered on a thread with this customer, or with none."""
     if customer_id is not None:
         return not tool.identifies
+    if tool.needs_sign_in:
+        return False
     if settings.identity == "signed_in":
         return not (tool.identifies or tool.takes_customer)
     return True

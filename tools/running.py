@@ -27,12 +27,10 @@ async def run_read(tool: Tool, args: Json, context: CallContext, settings: Setti
     return await _attempt(tool, args, context, settings, seconds, writes=False)
 
 
-async def run_write(
-    tool: Tool, args: Json, context: CallContext, settings: Settings, idempotency_key: str
-) -> ToolResult:
+async def run_write(tool: Tool, args: Json, context: CallContext, settings: Settings) -> ToolResult:
     """Run a tool that writes. While its outcome is unknown, one that takes the key is tried again."""
     if tool.repeatable:
-        args = args | {IDEMPOTENCY_KEY: idempotency_key}
+        args = args | {IDEMPOTENCY_KEY: context.idempotency_key}
     attempt = partial(_attempt, tool, args, context, settings, settings.tool_timeout, writes=True)
     first = await attempt()
     if first.unknown and tool.repeatable:

@@ -1,10 +1,11 @@
-"""Describes the tools with which agents work together. The agent loop carries them out itself."""
+"""Describes the tools with which agents work together, learn and remember. The agent loop carries them out itself."""
 
-from deskgraph.core.vocabulary import HUMAN, Json
-from deskgraph.desk.definition import DELEGATE, WRITE_NOTE, Agent, Desk
+from deskgraph.core.vocabulary import HUMAN, Json, without_empty
+from deskgraph.desk.definition import DELEGATE, LOAD_SKILL, REMEMBER, WRITE_NOTE, Agent, Desk
 from deskgraph.tools.tool import Tool, ToolError
 
 TRANSFER = "transfer_to_"
+MAX_FACT_CHARS = 300
 
 
 def transfer_name(team: str) -> str:
@@ -25,6 +26,12 @@ def teamwork_tools(desk: Desk) -> list[Tool]:
         _delegate(),
         _write_note(),
     ]
+
+
+def knowledge_tools(desk: Desk) -> list[Tool]:
+    """Describe the tools for loading a skill and for remembering a fact about the customer."""
+    has_references = any(skill.references for agent in desk.agents.values() for skill in agent.skills)
+    return [_load_skill(has_references), _remember()]
 
 
 def _transfer(team: str, description: str) -> Tool:
@@ -59,6 +66,23 @@ def _write_note() -> Tool:
     return Tool(WRITE_NOTE, about, _schema(properties, required=["key", "text"]), check=_check_note)
 
 
+def _load_skill(has_references: bool) -> Tool:
+    properties = {"name": _parameter("string", "The skill's name.")}
+    if has_references:
+        properties["file"] = _parameter("string", "A file that the skill's instructions point to, if you need it.")
+    about = "Get the instructions and the tools of one of your skills."
+    return Tool(LOAD_SKILL, about, _schema(properties, required=["name"]), check=_check_skill)
+
+
+def _remember() -> Tool:
+    properties = {"text": _parameter("string", "The fact, in one short sentence.")}
+    about = (
+        "Keep a lasting fact about this customer, such as a preference, for their later conversations. "
+        "Never keep a password, a code or a promise."
+    )
+    return Tool(REMEMBER, about, _schema(properties, required=["text"]), check=_check_fact, needs_sign_in=True)
+
+
 def _schema(properties: Json, required: list[str]) -> Json:
     return {"type": "object", "properties": properties, "required": required}
 
@@ -79,6 +103,22 @@ def _check_task(args: Json) -> Json:
     if args.get("fork") in (True, "true"):
         return {"task": task, "fork": True}
     return {"task": task}
+
+
+def _check_skill(args: Json) -> Json:
+    name = args.get("name")
+    file = args.get("file") or ""
+    if not (isinstance(name, str) and isinstance(file, str)):
+        raise ToolError('"name" must be the name of one of your skills.')
+    return {"name": name.strip().lower(), **without_empty({"file": file.strip().removeprefix("./")})}
+
+
+def _check_fact(args: Json) -> Json:
+    text = args.get("text")
+    fact = " ".join(text.split()) if isinstance(text, str) else ""
+    if not 0 < len(fact) <= MAX_FACT_CHARS:
+        raise ToolError(f'"text" must be one fact, of at most {MAX_FACT_CHARS} characters.')
+    return {"text": fact}
 
 
 def _check_note(args: Json) -> Json:

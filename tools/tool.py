@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -47,14 +48,30 @@ class Output:
 
 
 @dataclass(frozen=True)
+class ToolContext:
+    """Give a tool or a rule a parameter of this type, and the desk fills it in. No model sees it."""
+
+    thread_id: str
+    customer_id: str | None = None  # Who has signed in.
+    context: Json = field(default_factory=dict)  # What the company's back end has said about the thread.
+    idempotency_key: str = ""  # It is the same on every attempt at one call.
+
+
+@dataclass(frozen=True)
 class CallContext:
-    """What a tool may know about the call that it is running for."""
+    """All that the desk knows about the call that a tool is running for."""
 
     thread_id: str
     call_id: str = ""
     customer_id: str | None = None
     state: Callable[[], Json] = dict  # It returns the thread as a LangGraph state, with LangChain `messages`.
     for_staff: bool = False  # Only an operator will read what comes of it.
+    context: Json = field(default_factory=dict)
+    idempotency_key: str = ""
+
+    def for_tool(self) -> ToolContext:
+        """Return the part that a desk's own code may ask for. It is a copy, so changing it changes nothing."""
+        return ToolContext(self.thread_id, self.customer_id, deepcopy(self.context), self.idempotency_key)
 
 
 @dataclass(frozen=True)
@@ -68,9 +85,15 @@ class Tool:
     run: Callable[[Json, CallContext], Awaitable[Any]] | None = None
     # This returns the arguments in one spelling, so that a repeated write is recognised, or raises `ToolError`.
     check: Callable[[Json], Json] = dict
+    # This returns the arguments as the tool's own function gets them. Without it, they stay JSON.
+    parse: Callable[[Json], Json] | None = None
     writes: bool = False
-    approval: bool = False
+    confirm: bool = False  # Every call needs the customer's yes.
+    approval: bool = False  # Every call needs an operator's.
+    rules: Mapping[str, str] = field(default_factory=dict)  # The names of its `check` and `approval` functions.
+    cache: float = 0  # For how many seconds a result may be used again.
     identifies: bool = False
+    needs_sign_in: bool = False  # It is not for a customer who only claims to be someone.
     transfers_to: str | None = None  # On a transfer, the agent that it hands the thread to, or `human`.
     problem: str = ""  # Why calls of it cannot work as its author meant. `deskgraph check` refuses such a tool.
     # If its types have a `customer_id`, this parses arguments and returns the customers that the tool would get.
@@ -84,6 +107,11 @@ class Tool:
     def takes_customer(self) -> bool:
         """Say whether the tool takes the customer's id, as a parameter or inside one."""
         return self.customer_fields.exist or self.parsed_customers is not None
+
+    @property
+    def may_wait(self) -> bool:
+        """Say whether a call may have to wait for a yes."""
+        return self.confirm or self.approval or "approval" in self.rules
 
     @property
     def repeatable(self) -> bool:

@@ -1,7 +1,7 @@
 """Gathers a desk's toolsets, and says which tools an agent may use on a thread."""
 
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import AsyncExitStack
 
 from deskgraph.core.errors import BadInput
@@ -11,9 +11,10 @@ from deskgraph.search.centre import HelpCentre
 from deskgraph.tools.functions import as_tool
 from deskgraph.tools.help_search import help_search
 from deskgraph.tools.rules import suits_customer
-from deskgraph.tools.teamwork import teamwork_tools, transfer_name
+from deskgraph.tools.teamwork import knowledge_tools, teamwork_tools, transfer_name
 from deskgraph.tools.tool import Tool, name_for_models
 from deskgraph.tools.toolset import Toolset
+from deskgraph.tools.verdicts import check_parameters
 
 
 class Toolbox:
@@ -21,7 +22,7 @@ class Toolbox:
 
     def __init__(self, desk: Desk, centre: HelpCentre) -> None:
         _refuse_names_that_look_alike(desk)
-        self._settings = desk.settings
+        self._desk = desk
         self.toolsets = [Toolset(desk.settings, [help_search(centre), *teamwork_tools(desk)])]
         if desk.settings.browser:
             self.toolsets.append(_browser(desk))
@@ -29,23 +30,27 @@ class Toolbox:
         self.toolsets.append(Toolset(desk.settings, functions))
         if desk.settings.mcp:
             self.toolsets.append(_mcp_servers(desk, taken=set(self.tools)))
+        # These come first, so that a desk which had a tool of the same name before them, from any source, keeps it.
+        self.toolsets.insert(0, Toolset(desk.settings, knowledge_tools(desk)))
 
     @property
     def tools(self) -> Mapping[str, Tool]:
         """Return the tools of all the toolsets by name, as they are now."""
         return ChainMap(*(toolset.tools for toolset in reversed(self.toolsets)))
 
-    def offered(self, agent: Agent, customer_id: str | None) -> dict[str, Tool]:
-        """Return the tools that the agent lists and its transfers, without those that this thread may not use."""
+    def offered(self, agent: Agent, customer_id: str | None, skills: Collection[str] = ()) -> dict[str, Tool]:
+        """Return the tools and transfers that an agent may use on a thread, once it has loaded `skills`."""
         available = self.tools
-        names = [*agent.tools, *map(transfer_name, [*agent.handoffs, HUMAN])]
+        names = [*agent.tools_with(skills), *map(transfer_name, [*agent.handoffs, HUMAN])]
         listed = [available[name] for name in names if name in available]
-        return {tool.name: tool for tool in listed if suits_customer(tool, customer_id, self._settings)}
+        return {tool.name: tool for tool in listed if suits_customer(tool, customer_id, self._desk.settings)}
 
     async def open(self, *, strict: bool = False) -> None:
-        """Open every toolset. This runs no tool."""
+        """Open every toolset. This runs no tool. Raises `BadInput` for a rule that does not fit its tool."""
         for toolset in self.toolsets:
             await toolset.open(strict=strict)
+        for tool in self.tools.values():
+            check_parameters(tool, self._desk)
 
     async def close(self) -> None:
         """Close every toolset, even if closing one of them fails."""
@@ -63,7 +68,7 @@ def _refuse_names_that_look_alike(desk: Desk) -> None:
     """Raise `BadInput` for two tools, such as `files.read` and `files_read`, that a model could not tell apart."""
     seen: dict[str, str] = {}
     for agent in desk.agents.values():
-        for name in agent.tools:
+        for name in agent.all_tools:
             other = seen.setdefault(name_for_models(name), name)
             if other != name:
                 raise BadInput(f'Models would see the tools "{other}" and "{name}" under one name. Rename one.')

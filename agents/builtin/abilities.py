@@ -1,4 +1,4 @@
-"""Decides how an agent would answer a question: from a tool, from the articles, or by calling a person."""
+"""Decides how an agent would answer a question: with a tool, from the articles, or by calling a person."""
 
 import re
 from collections.abc import Mapping
@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from deskgraph.agents.builtin import arguments, cues, mentions, quotes
 from deskgraph.agents.builtin.conversation import Conversation
 from deskgraph.agents.builtin.lookups import Lookup
-from deskgraph.agents.builtin.markdown import spaced
 from deskgraph.agents.builtin.matching import STRONG_FIT, WEAK_FIT, ToolFit, coverage, rank_tools, subject
 from deskgraph.agents.builtin.parameters import Parameter, parameters_of
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.questions import Question
 from deskgraph.agents.builtin.responses import Ending, Response
+from deskgraph.core.text import spaced
 from deskgraph.search.centre import HelpCentre
 from deskgraph.search.ranking import Passage
 from deskgraph.search.words import words
@@ -29,6 +29,7 @@ class Abilities:
 
     tools: Mapping[str, Tool]  # The tools that the agent lists, whether or not this thread is offered them.
     callable_tools: Mapping[str, Tool]  # The read-only ones that the engine may call now.
+    proposable: Mapping[str, Tool]  # The writes that it may ask for now, since the customer must confirm each call.
     can_search: bool
     conversation: Conversation
     centre: HelpCentre
@@ -42,6 +43,8 @@ class Abilities:
         if question.is_title:
             return quotes.quote(question.text, self.conversation.current, self.phrases, self.centre, chinese=False)
         write = self.requested_write(question)
+        if write and write.tool.name in self.proposable:
+            return self._lookup(question).propose(self.proposable[write.tool.name])
         if write:
             return self._leave_to_person(question, write.tool)
         lookup = self.best_lookup(question)
@@ -126,11 +129,13 @@ class Abilities:
             return self._quote_if_sure(question.text, passage).followed_by(refusal)
         return refusal
 
+    def _lookup(self, question: Question) -> Lookup:
+        return Lookup(question, self.conversation, self.callable_tools, self.phrases)
+
     def _respond_from_records(self, question: Question, tool: Tool) -> Response:
         if tool.name not in self.callable_tools:
             return Response(self.phrases.say("sign_in"))
-        lookup = Lookup(question, self.conversation, self.callable_tools, self.phrases)
-        response = lookup.respond(self.callable_tools[tool.name])
+        response = self._lookup(question).respond(self.callable_tools[tool.name])
         if response.shows_records and not response.asks_for_value:
             # The records show what happened, and an article on just this says what to do about it.
             passage = self._nearest_passage(question.text)
@@ -176,7 +181,9 @@ class Abilities:
             is_named = subject(f"{parameter.noun} {spaced(tool.name)}") & subject(text)
             # The ORD of ORD-1001 is short for the noun of `order_id`.
             is_abbreviated = any(parameter.noun.upper().startswith(shape.split("-")[0]) for shape in shapes)
-            fits_pattern = "pattern" in parameter.schema and arguments.in_text(parameter, text, tool)
+            fits_pattern = "pattern" in parameter.schema and arguments.in_text(
+                parameter, text, tool, self.conversation.today
+            )
             if is_named or is_abbreviated or fits_pattern or seen_shapes & shapes:
                 return True
         return False

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import date
 from typing import Any
 
 from deskgraph.agents.builtin import cues, mentions
 from deskgraph.agents.builtin.conversation import CallResult
-from deskgraph.agents.builtin.markdown import spaced
 from deskgraph.agents.builtin.matching import subject
 from deskgraph.agents.builtin.parameters import ID_WORDS, Parameter
+from deskgraph.core.text import spaced
 from deskgraph.search.words import words
 from deskgraph.tools.tool import Tool
 
@@ -26,7 +26,7 @@ _DECIMAL = r"\d+(?:\.\d+)?"
 _BARE_NUMBER_SHAPE = "9"
 
 
-def in_requested_text(parameter: Parameter, text: str, tool: Tool) -> Any:
+def in_requested_text(parameter: Parameter, text: str, tool: Tool, today: date) -> Any:
     """Find the value in what the customer wrote when asked for just this parameter, so that a bare word will do."""
     if cues.DONT_KNOW.search(text):
         return None
@@ -42,10 +42,10 @@ def in_requested_text(parameter: Parameter, text: str, tool: Tool) -> Any:
             return parameter.convert(_labelled_name(parameter, text) or bare or None)
         case "month" | "number" if bare.isdecimal():
             return parameter.convert(bare)
-    return in_text(parameter, text, tool)
+    return in_text(parameter, text, tool, today)
 
 
-def in_text(parameter: Parameter, text: str, tool: Tool, taken: Sequence[Any] = ()) -> Any:
+def in_text(parameter: Parameter, text: str, tool: Tool, today: date, taken: Sequence[Any] = ()) -> Any:
     """Find the value in any text, or return `None`. The values in `taken` belong to other parameters."""
     value: Any = None
     match parameter.kind:
@@ -54,10 +54,10 @@ def in_text(parameter: Parameter, text: str, tool: Tool, taken: Sequence[Any] = 
         case "email":
             value = next(iter(mentions.EMAIL.findall(text)), None)
         case "date":
-            value = _find_date(text, taken)
+            value = _find_date(text, today, taken)
         case "month":
             is_integer = parameter.schema.get("type") == "integer"
-            value = mentions.month(text) if is_integer else _find_year_and_month(text)
+            value = mentions.month(text) if is_integer else _find_year_and_month(text, today)
         case "year":
             value = next((number for number in mentions.numbers(text) if re.fullmatch(r"20\d\d", number)), None)
         case "id":
@@ -130,20 +130,20 @@ def _find_choice(parameter: Parameter, text: str) -> Any:
     return named[0] if len(named) == 1 else None
 
 
-def _find_date(text: str, taken: Sequence[Any]) -> str | None:
-    day = mentions.day(text, datetime.now(UTC).date())
+def _find_date(text: str, today: date, taken: Sequence[Any]) -> str | None:
+    day = mentions.day(text, today)
     if not day or day.isoformat() in taken:
         return None
     return day.isoformat()
 
 
-def _find_year_and_month(text: str) -> str | None:
+def _find_year_and_month(text: str, today: date) -> str | None:
     """Return a month in the form "2026-10". With no year in the text, it is in this year."""
     month = mentions.month(text)
     if not month:
         return None
     named_year = re.search(r"\b20\d\d\b", text)
-    year = named_year[0] if named_year else datetime.now(UTC).year
+    year = named_year[0] if named_year else today.year
     return f"{year}-{month:02}"
 
 

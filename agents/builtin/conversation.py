@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -30,7 +31,8 @@ class CallResult:
     text: str
     failed: bool = False
     wrote: bool = False
-    declined: bool = False  # An operator said no to it.
+    declined: bool = False  # An operator, or the customer, said no to it.
+    stopped_by: str = ""  # It is "check" if the tool's check refused it, or "customer".
     cut_at: int | None = None  # Where the tool's own output ends, if it was too long and was cut.
 
     @cached_property
@@ -70,11 +72,17 @@ class Exchange:
     replies: list[PastReply] = field(default_factory=list)
     unreported_writes: list[CallResult] = field(default_factory=list)  # No reply has followed these yet.
     handoffs: int = 0
+    was_overtaken: bool = False  # The last line of its text came before the lines above it had been dealt with.
 
     @property
     def reply_text(self) -> str:
         """Join the texts of all its replies."""
         return "\n\n".join(reply.text for reply in self.replies if reply.text)
+
+    @property
+    def has_come_to_nothing(self) -> bool:
+        """Say whether nothing has been said or changed in it."""
+        return not (self.reply_text or any(result.wrote for result in self.results))
 
     @property
     def began_with_a_write(self) -> bool:
@@ -119,6 +127,7 @@ class Conversation:
     exchanges: Sequence[Exchange]  # There is always at least one.
     digest: str  # It stands for the turns that have left the window.
     is_task: bool  # A colleague is asking, and not the customer.
+    today: date  # In the desk's time zone.
 
     @property
     def current(self) -> Exchange:
@@ -136,7 +145,7 @@ class Conversation:
         return [result for exchange in self.exchanges for result in exchange.results]
 
 
-def read_conversation(messages: Sequence[BaseMessage]) -> Conversation:
+def read_conversation(messages: Sequence[BaseMessage], today: date) -> Conversation:
     """Group a chat model's messages into exchanges."""
     exchanges = [Exchange("")]  # This one takes whatever comes before the first message from the customer.
     calls_by_id: dict[str | None, EngineCall] = {}
@@ -162,14 +171,18 @@ def read_conversation(messages: Sequence[BaseMessage]) -> Conversation:
         elif origin == "desk":
             if message.additional_kwargs.get("routed"):
                 exchange.handoffs += 1
+            if message.additional_kwargs.get("overtaken") and exchange.has_come_to_nothing:
+                exchanges[-1] = Exchange(exchange.text, was_overtaken=True)
+                follows_customer = True
+                continue
         elif origin is None and follows_customer:
-            # Several messages in a row came while an approval was pending, and are read as one.
+            # Several messages in a row came in a burst or while an approval was pending, and are read as one.
             exchange.text += f"\n{text}"
         elif origin in (None, "task"):
             exchanges.append(Exchange(text))
             is_task = origin == "task"
         follows_customer = message.type == "human" and origin is None
-    return Conversation(exchanges[1:] or exchanges, digest, is_task)
+    return Conversation(exchanges[1:] or exchanges, digest, is_task, today)
 
 
 def _read_result(call: EngineCall, message: ToolMessage) -> CallResult:
@@ -180,5 +193,6 @@ def _read_result(call: EngineCall, message: ToolMessage) -> CallResult:
         failed=message.status == "error",
         wrote=facts.get("effect") == "wrote",
         declined=facts.get("declined", False),
+        stopped_by=facts.get("stopped_by", ""),
         cut_at=facts.get("cut_at"),
     )

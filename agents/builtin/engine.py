@@ -7,6 +7,7 @@ the tool calls whose results it lacks.
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -23,7 +24,7 @@ from deskgraph.agents.builtin.responder import EngineReply, Responder, writes_ch
 from deskgraph.agents.models.calls import new_call_id
 from deskgraph.agents.routing.router import Router
 from deskgraph.core.vocabulary import Json, without_empty
-from deskgraph.desk.definition import BROWSER_TOOLS, DELEGATE, SEARCH_HELP, WRITE_NOTE, Desk
+from deskgraph.desk.definition import BROWSER_TOOLS, DELEGATE, LOAD_SKILL, REMEMBER, SEARCH_HELP, WRITE_NOTE, Desk
 from deskgraph.search.centre import HelpCentre
 from deskgraph.tools.functions import as_tool
 from deskgraph.tools.teamwork import TRANSFER, ask_name
@@ -37,7 +38,8 @@ _NOT_FOR_RECORDS = (SEARCH_HELP, DELEGATE, WRITE_NOTE, *BROWSER_TOOLS)
 class BuiltinEngine(BaseChatModel):
     """Answers from a desk's tools and articles, by rules.
 
-    Call it with `agent` (a name), `tools` (in OpenAI's format) and `writes` (the names that it must not call).
+    Call it with `agent` (a name), `tools` (in OpenAI's format), `writes` (the names of those that change things) and
+    `confirmed` (the writes that wait for the customer's yes, which are the only ones that it asks for).
     """
 
     desk: InstanceOf[Desk]
@@ -53,7 +55,9 @@ class BuiltinEngine(BaseChatModel):
     ) -> ChatResult:
         agent = kwargs.get("agent", self.desk.first_agent)
         try:
-            responder = self._responder(messages, agent, kwargs.get("tools", []), kwargs.get("writes", []))
+            offered = {spec["function"]["name"]: spec["function"] for spec in kwargs.get("tools", [])}
+            record_tools = self._record_tools(offered, kwargs.get("writes", []), kwargs.get("confirmed", []))
+            responder = self._responder(messages, agent, offered.keys(), record_tools)
             reply = responder.reply()
         except Exception:
             # The engine is the last resort, so only a person can come after it.
@@ -62,20 +66,20 @@ class BuiltinEngine(BaseChatModel):
         return ChatResult(generations=[ChatGeneration(message=_as_message(reply))])
 
     def _responder(
-        self, messages: Sequence[BaseMessage], agent: str, specs: Sequence[Json], writes: Collection[str]
+        self, messages: Sequence[BaseMessage], agent: str, offered: Collection[str], record_tools: dict[str, Tool]
     ) -> Responder:
         """Set up one call: read the history, and work out what this agent and the teams in its reach can do."""
         desk = self.desk
-        conversation = read_conversation(messages)
+        conversation = read_conversation(messages, datetime.now(desk.settings.zone).date())
         chinese = writes_chinese(conversation)
         phrases = Phrases(escape(desk.settings.name), desk.settings.phrases, chinese=chinese)
-        offered = {spec["function"]["name"]: spec["function"] for spec in specs}
 
         def abilities(listed: Collection[str], offered_tools: dict[str, Tool], is_in_python: bool = False) -> Abilities:
             listed_tools = {name: tool for name, tool in self._desk_tools.items() if name in listed}
             return Abilities(
                 tools=listed_tools | offered_tools,
                 callable_tools={name: tool for name, tool in offered_tools.items() if not tool.writes},
+                proposable={name: tool for name, tool in offered_tools.items() if tool.confirm},
                 can_search=SEARCH_HELP in listed,
                 conversation=conversation,
                 centre=self.centre,
@@ -89,17 +93,21 @@ class BuiltinEngine(BaseChatModel):
         teams = {name: abilities(desk.agents[name].tools, {}, bool(desk.agents[name].code)) for name in others}
         is_lead = any(ask_name(name) in offered for name in others)
         if not is_lead:
-            listed = set(desk.agents[agent].tools if agent in desk.agents else desk.functions)
+            roles = [desk.agents[agent]] if agent in desk.agents else desk.agents.values()
+            listed = {name for role in roles for name in role.tools}
             listed.discard(SEARCH_HELP)  # This agent can search only if the search is on offer now.
-            teams[agent] = abilities(listed | offered.keys(), self._record_tools(offered, writes))
+            teams[agent] = abilities({*listed, *offered}, record_tools)
         return Responder(desk, self.router, agent, teams, conversation, phrases)
 
-    def _record_tools(self, offered: Mapping[str, Json], writes: Collection[str]) -> dict[str, Tool]:
+    def _record_tools(
+        self, offered: Mapping[str, Json], writes: Collection[str], confirmed: Collection[str]
+    ) -> dict[str, Tool]:
         """Return those of the offered tools that read or change records."""
         tools = {}
         for name, spec in offered.items():
-            if name not in _NOT_FOR_RECORDS and not name.startswith(TRANSFER):
-                tool = Tool(name, spec.get("description", ""), spec.get("parameters", {}))
+            is_knowledge = name in (REMEMBER, LOAD_SKILL) and name not in self.desk.functions
+            if not (name in _NOT_FOR_RECORDS or name.startswith(TRANSFER) or is_knowledge):
+                tool = Tool(name, spec.get("description", ""), spec.get("parameters", {}), confirm=name in confirmed)
                 tools[name] = self._with_settings(tool, writes=name in writes)
         return tools
 
@@ -109,11 +117,11 @@ class BuiltinEngine(BaseChatModel):
         return {name: self._with_settings(as_tool(name, function)) for name, function in self.desk.functions.items()}
 
     def _with_settings(self, tool: Tool, *, writes: bool = False) -> Tool:
-        """Mark a tool as the desk's settings say. One that needs approval counts as a write."""
+        """Mark a tool as the desk's settings say. One that may need a yes counts as a write."""
         settings = self.desk.settings.tools.get(tool.name)
         if not settings:
             return replace(tool, writes=writes)
-        return replace(tool, writes=writes or settings.writes or settings.approval, identifies=settings.identifies)
+        return replace(tool, writes=writes or settings.writes or settings.may_wait, identifies=settings.identifies)
 
 
 def _as_message(reply: EngineReply) -> AIMessage:

@@ -1,4 +1,4 @@
-"""Answers a question from a read-only tool, whose arguments come from the customer or from other tools."""
+"""Answers a question with a call, whose arguments come from the customer or from other tools."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,8 @@ from deskgraph.agents.builtin.parameters import Parameter, parameters_of
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.questions import Question
 from deskgraph.agents.builtin.responses import Ending, Response
+from deskgraph.core.text import label as label_of
+from deskgraph.core.text import spaced
 from deskgraph.core.vocabulary import Json
 from deskgraph.tools.tool import CUSTOMER, Tool
 
@@ -21,6 +23,8 @@ _MAX_CHOICES_SHOWN = 20
 _BAD_VALUE = re.compile(
     r"^Error: (?:LookupError|KeyError|ValueError|Wrong arguments)|not ?found|no such|unknown", re.IGNORECASE
 )
+# A check raises one of these on purpose, with words that are meant to reach the customer.
+_REFUSAL = re.compile(r"Error: (?:ValueError|LookupError|PermissionError): (.+)", re.DOTALL)
 
 
 class _LookupStopped(Exception):
@@ -38,6 +42,7 @@ class Lookup:
     conversation: Conversation
     callable_tools: Mapping[str, Tool]
     phrases: Phrases
+    is_for_a_write: bool = False
 
     def respond(self, tool: Tool) -> Response:
         """Show what the tool returns, or say what is missing. Raises `CallsNeeded` until the calls have run."""
@@ -46,8 +51,26 @@ class Lookup:
         except _LookupStopped as stopped:
             return stopped.response
 
+    def propose(self, write: Tool) -> Response:
+        """Ask for a write that the customer will have to confirm, or say what is missing or why it was refused."""
+        try:
+            args = replace(self, is_for_a_write=True)._arguments_for(write, ())
+        except _LookupStopped as stopped:
+            return stopped.response
+        result = self.conversation.current.result_of(EngineCall(write.name, args))
+        refusal = _REFUSAL.match(result.text) if result.stopped_by == "check" else None
+        if refusal:
+            return Response(self.phrases.say("refused", why=markdown.escape(refusal[1])))
+        return Response(self.phrases.say("cannot_act"), Ending.PERSON)
+
     def _run(self, tool: Tool, waiting_tools: Sequence[str] = ()) -> CallResult:
         """Fill in a tool's arguments and return its result. `waiting_tools` need that result for their own."""
+        args = self._arguments_for(tool, waiting_tools)
+        result = self._result_of(EngineCall(tool.name, args), tool)
+        self._check_result(result, tool, args)
+        return result
+
+    def _arguments_for(self, tool: Tool, waiting_tools: Sequence[str]) -> Json:
         parameters = parameters_of(tool)
         args: Json = {}
         for parameter in sorted(parameters, key=lambda parameter: parameter.name != CUSTOMER):
@@ -57,9 +80,7 @@ class Lookup:
         if tool.identifies and parameters and not args:
             # Its parameters are all optional because any one of them will do, so the first is asked for.
             raise _LookupStopped(self._ask_once(parameters[0]))
-        result = self._result_of(EngineCall(tool.name, args), tool)
-        self._check_result(result, tool, args)
-        return result
+        return args
 
     def _result_of(self, call: EngineCall, tool: Tool) -> CallResult:
         """Return a call's result. Only a call that identified the customer is reused from an earlier turn."""
@@ -117,7 +138,7 @@ class Lookup:
         question = self.question
         for label in self._labels(parameter):
             if label in question.given:
-                return arguments.in_requested_text(parameter, question.given[label], tool)
+                return arguments.in_requested_text(parameter, question.given[label], tool, self.conversation.today)
         if parameter.name == CUSTOMER:
             # A required parameter would take any id that happens to be in the text.
             parameter = replace(parameter, required=False, is_list=False)
@@ -125,7 +146,7 @@ class Lookup:
         if parameter.kind != "query":
             texts.extend(question.given.values())
         texts.append(question.follows)
-        return _first_value(parameter, [text for text in texts if text], tool, taken)
+        return self._first_value(parameter, [text for text in texts if text], tool, taken)
 
     def _value_in_thread(self, parameter: Parameter, tool: Tool, taken: list[Any]) -> Any:
         """Find a value earlier in the thread. Only what names a person or a record stays true between questions."""
@@ -140,7 +161,7 @@ class Lookup:
         if len(values) == 1 and not (is_email and self._message_has_email):
             return values[0] if isinstance(values[0], list) else parameter.convert(values[0])
         # As an optional parameter, it takes only a value that is plainly meant for it.
-        return _first_value(replace(parameter, required=False), self.question.mentioned, tool, taken)
+        return self._first_value(replace(parameter, required=False), self.question.mentioned, tool, taken)
 
     def _value_from_supplier(self, parameter: Parameter, supplier: Tool, waiting_tools: Sequence[str]) -> Any:
         """Take a value from another tool's result. If there are several, stop and let the customer pick one."""
@@ -170,7 +191,7 @@ class Lookup:
             if parameter.name == CUSTOMER:
                 if tool.identifies or (required and "customer" in tool.name.lower()):
                     return tool
-            elif required <= {CUSTOMER} and subject(parameter.noun) & subject(markdown.spaced(tool.name)):
+            elif required <= {CUSTOMER} and subject(parameter.noun) & subject(spaced(tool.name)):
                 return tool
         return None
 
@@ -178,7 +199,7 @@ class Lookup:
         """Return what a parameter may be called when it is asked for. The first is in the customer's language."""
         if parameter.kind == "email":
             return [self.phrases.say("email"), *self.phrases.spellings("email")]
-        return [markdown.escape(markdown.label(parameter.name))]
+        return [markdown.escape(label_of(parameter.name))]
 
     def _ask_once(self, parameter: Parameter) -> Response:
         """Ask for a value, or give up if the customer has been asked for it already."""
@@ -187,7 +208,7 @@ class Lookup:
         return self._ask(parameter)
 
     def _ask(self, parameter: Parameter) -> Response:
-        text = self.phrases.say("ask", what=self._labels(parameter)[0])
+        text = self.phrases.say("ask_to_act" if self.is_for_a_write else "ask", what=self._labels(parameter)[0])
         if parameter.choices:
             choices = ", ".join(markdown.escape(choice) for choice in parameter.choices[:_MAX_CHOICES_SHOWN])
             text += " " + self.phrases.say("choices", choices=choices)
@@ -208,13 +229,12 @@ class Lookup:
     def _message_has_email(self) -> bool:
         return bool(mentions.EMAIL.search(self.conversation.current.text))
 
-
-def _first_value(parameter: Parameter, texts: Sequence[str], tool: Tool, taken: list[Any]) -> Any:
-    for text in texts:
-        value = arguments.in_text(parameter, text, tool, taken)
-        if value is not None:
-            return value
-    return None
+    def _first_value(self, parameter: Parameter, texts: Sequence[str], tool: Tool, taken: list[Any]) -> Any:
+        for text in texts:
+            value = arguments.in_text(parameter, text, tool, self.conversation.today, taken)
+            if value is not None:
+                return value
+        return None
 
 
 def _upper_case_ids(text: str) -> set[str]:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from deskgraph.agents.builtin.phrases import Phrases
-from deskgraph.core.text import shorten
+from deskgraph.core.text import label, shorten
 
 MAX_ROWS = 15
 MAX_FIELDS = 2 * MAX_ROWS
@@ -22,22 +22,11 @@ _MARKUP = re.compile(
     r"|^[#=+-](?!\d)"  # This starts a heading or a bullet.
     r"|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )"  # This follows the number of an item in a list.
 )
-_ACRONYMS = re.compile(r"\b(?:id|url|sku|vat|eta|api)\b")
 
 
 def escape(value: object, limit: int = _CELL_CHARS) -> str:
     """Return a value as one line of limited length, with its markup escaped."""
     return _MARKUP.sub(r"\\\g<0>", shorten(str(value), limit))
-
-
-def spaced(name: str) -> str:
-    """Split a name into lower-case words: `invoice_id` and `invoiceId` both become "invoice id"."""
-    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower().split())
-
-
-def label(name: str) -> str:
-    """Return a name as the customer sees it: `invoice_id` becomes "invoice ID"."""
-    return _ACRONYMS.sub(lambda word: word[0].upper(), spaced(name))
 
 
 def is_empty(value: Any) -> bool:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from deskgraph.agents.builtin import cues, mentions
-from deskgraph.agents.builtin.markdown import spaced
 from deskgraph.core.errors import Unavailable
+from deskgraph.core.text import spaced
 from deskgraph.search.embeddings.embedder import Embedder, Vectors
 from deskgraph.search.embeddings.onnx import OnnxEmbedder
 from deskgraph.search.words import words

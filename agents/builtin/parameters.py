@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from deskgraph.agents.builtin.markdown import spaced
+from deskgraph.core.text import spaced
 from deskgraph.core.vocabulary import Json
 from deskgraph.tools.tool import IDEMPOTENCY_KEY, Tool
 

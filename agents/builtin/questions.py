@@ -104,7 +104,7 @@ def current_questions(
     for previous, exchange in pairwise([Exchange(""), *conversation.exchanges[-_EXCHANGES_BACK:]]):
         text = clipped(exchange.text)
         last_reply = previous.reply_text
-        request = phrases.said("ask", last_reply)
+        request = phrases.said("ask", last_reply) or phrases.said("ask_to_act", last_reply)
         wanted = request["what"] if request else None
         if questions and wanted and _gives_value(text, wanted, phrases):
             waiting = max(questions, key=lambda question: lookup_score(question.text))

@@ -84,6 +84,8 @@ class Responder:
         return EngineReply(response.text, sources=response.sources)
 
     def _reply_to_customer(self) -> EngineReply:
+        if self.conversation.current.was_overtaken and cues.TAKES_BACK.match(self._message.rpartition("\n")[2]):
+            return self._compose([Response(self.phrases.say("left_undone"))])
         write_reports = self._report_writes()
         questions = self._open_questions()
         if not questions:
@@ -227,10 +229,12 @@ class Responder:
         return responses
 
     def _report_writes(self) -> list[Response]:
-        """Say how the writes ended that a chat model began before it went down."""
+        """Say how the writes ended that were confirmed, or that a chat model began before it went down."""
         responses = []
         for result in self.conversation.current.unreported_writes:
-            if result.failed:
+            if result.stopped_by == "customer":
+                responses.append(Response(self.phrases.say("left_undone")))
+            elif result.failed:
                 ending = Ending.ANSWERED if result.declined else Ending.STUCK
                 responses.append(Response(self.phrases.say("not_done"), ending))
             else:

@@ -86,6 +86,7 @@ class Models:
             agent=request.agent,
             tools=request.specs,
             writes=[name_for_models(name) for name, tool in request.tools.items() if tool.writes],
+            confirmed=[name_for_models(name) for name, tool in request.tools.items() if tool.confirm],
         )
         assert isinstance(reply, AIMessage)
         calls = [ToolCall(id=new_call_id(), name=call["name"], args=call["args"]) for call in reply.tool_calls]

@@ -134,7 +134,15 @@ async def complete(
     sender = await admit_message(request, caller, thread_id, naming.x_customer_id)
     text = body.new_text()
     message_id = await _message_id(service, thread_id, body, naming)
-    incoming = Incoming(thread_id, text, message_id, naming.x_customer_id, create=caller.kind == "admin", sender=sender)
+    incoming = Incoming(
+        thread_id,
+        text,
+        message_id,
+        naming.x_customer_id,
+        create=caller.kind == "admin",
+        sender=sender,
+        hears_only_answers=True,
+    )
     writer = _CompletionWriter(service, await service.accept(incoming), caller)
     response: Response
     if body.stream:
@@ -239,9 +247,11 @@ class _CompletionWriter:
                 elif isinstance(event, Answer):
                     self._standing = {"deskgraph": event.model_dump(include={"thread_id", "owner", "status"})}
                     if not gap:
-                        # Nothing was said, as the thread is a person's. Clients take an empty answer for a fault.
+                        # Nothing was said, as a person or a newer message has the thread.
+                        # Clients take an empty answer for a fault.
                         notices = self._service.desk.settings.notices
-                        yield notices.approval if event.status == "approval" else notices.escalated
+                        by_status = {"approval": notices.approval, "open": notices.overtaken}
+                        yield by_status.get(event.status, notices.escalated)
 
     async def _usage(self) -> Json:
         """Count the turn's tokens. A customer is not told what it cost."""

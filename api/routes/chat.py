@@ -22,8 +22,10 @@ from deskgraph.api.access import (
 )
 from deskgraph.api.guards import is_allowed_origin, is_own_origin_behind_proxy
 from deskgraph.core.errors import Forbidden
+from deskgraph.core.vocabulary import Json
 from deskgraph.service.answers import Answer, Delta, Event, Handoff, Message, Reset
-from deskgraph.service.customers import Incoming
+from deskgraph.service.customers import Accepted, ButtonPress, Incoming
+from deskgraph.service.service import Service
 
 router = APIRouter(prefix="/v1/threads", tags=["Chat"])
 _EVENT_NAMES = {Delta: "delta", Reset: "reset", Handoff: "handoff", Message: "reply", Answer: "done"}
@@ -41,10 +43,41 @@ async def chat(
 
     With `Accept: text/event-stream`, the events are `delta`, `reset`, `handoff`, `reply`, and last `done`.
     """
+    _refuse_context_from_others(caller, body.context)
     sender = await admit_message(request, caller, thread_id, body.customer_id)
-    stream = "text/event-stream" in request.headers.get("accept", "")
+    stream = _wants_stream(request)
     incoming = Incoming(thread_id, **dict(body), stream=stream, create=caller.kind == "admin", sender=sender)
-    accepted = await service.accept(incoming)
+    return await _respond(service, caller, await service.accept(incoming), stream)
+
+
+@router.post(
+    "/{thread_id}/confirmations/{confirmation}", response_model=Answer, responses=streams.AS_EVENTS | _UNFINISHED
+)
+async def confirm(
+    thread_id: ThreadId,
+    confirmation: str,
+    body: bodies.Consent,
+    request: Request,
+    caller: Customer,
+    service: OurService,
+) -> Response:
+    """Say yes or no to a confirmation, once. The turn that follows is answered as `chat` does."""
+    sender = await admit_message(request, caller, thread_id, None)
+    press = ButtonPress(thread_id, confirmation, body.confirm, _wants_stream(request), sender)
+    return await _respond(service, caller, await service.accept_press(press), press.stream)
+
+
+def _refuse_context_from_others(caller: Caller, context: Json | None) -> None:
+    if context is not None and caller.kind != "admin":
+        raise Forbidden('Only the API key may send "context". A browser can send "browser", which counts as a claim.')
+
+
+def _wants_stream(request: Request) -> bool:
+    return "text/event-stream" in request.headers.get("accept", "")
+
+
+async def _respond(service: Service, caller: Caller, accepted: Accepted, stream: bool) -> Response:
+    """Answer with a turn's end, or with its events as they happen."""
     if not stream:
         answer = _as_seen_by(caller, await service.answer(accepted))
         return Response(answer.model_dump_json(), media_type="application/json")
@@ -77,6 +110,7 @@ async def open_thread(
 ) -> bodies.Token:
     """Start a thread, and get a token for its customer's browser. On a public desk, a visitor needs no key."""
     customer_id = body.customer_id if body else None
+    context = body.context if body else None
     widget = service.desk.settings.widget
     if caller.kind == "visitor" and widget.public:
         if not (is_allowed_origin(request.headers, widget.origins) or is_own_origin_behind_proxy(request.headers)):
@@ -86,8 +120,9 @@ async def open_thread(
     elif caller.kind != "admin":
         require_key(caller)
         raise Forbidden("Only the API key may start a thread.")
+    _refuse_context_from_others(caller, context)
     await limit_rate(request, caller)
-    thread_id, token = await service.open_thread(customer_id)
+    thread_id, token = await service.open_thread(customer_id, context=context)
     return bodies.Token(thread_id=thread_id, token=token)
 
 
@@ -108,7 +143,7 @@ async def messages(
     """Read what the customer wrote and saw, oldest first, up to 1,000 a page."""
     page = await service.messages(thread_id, after=after, limit=min(limit, 1000))
     thread = await service.summary(thread_id)
-    return bodies.Messages(messages=page, owner=thread.owner, status=thread.status)
+    return bodies.Messages(messages=page, owner=thread.owner, status=thread.status, confirmation=thread.confirmation)
 
 
 @router.get("/{thread_id}/events", response_class=Response, responses=streams.AS_EVENTS)

@@ -28,6 +28,7 @@ class Widget(BaseModel):
     suggestions: tuple[str, ...]
     labels: dict[str, str]
     help_url: str
+    share_page: bool = Field(description="Whether the chat tells the agents which page it is on.")
     anonymous: bool = Field(description="Whether this caller may open a thread with no token.")
     trial: bool = Field(description="On the sample desk, or with no API key, the chat page links to the console.")
 
@@ -75,7 +76,7 @@ async def widget(request: Request, caller: Anyone, service: OurService) -> Widge
         help_url=settings.help_url,
         anonymous=settings.widget.public or caller.kind == "admin",
         trial=not request.app.state.api_key or service.desk.folder == SAMPLE,
-        **settings.widget.model_dump(include={"greeting", "suggestions", "labels"}),
+        **settings.widget.model_dump(include={"greeting", "suggestions", "labels", "share_page"}),
     )
 
 

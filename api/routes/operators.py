@@ -54,7 +54,8 @@ async def decide(
     thread_id: ThreadId, approval: str, caller: Staff, service: OurService, body: bodies.Decision
 ) -> Answer:
     """Say yes or no to one call, once. The turn is finished, and answered as `chat` does."""
-    return await service.decide(thread_id, approval, caller.operator(body.operator), body.approve)
+    operator = caller.operator(body.operator)
+    return await service.decide(thread_id, approval, operator, body.approve, reason=body.reason or "", seen=body.seen)
 
 
 @router.post("/threads/{thread_id}/comments")

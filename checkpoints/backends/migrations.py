@@ -101,6 +101,18 @@ MIGRATIONS = {
         (SELECT max(steps.at) FROM steps WHERE steps.thread_id = corrections.thread_id AND kind = 'correction'), 0
     )
     """,
+    4: f"""
+    ALTER TABLE threads ADD COLUMN confirmation TEXT;
+    ALTER TABLE threads ADD COLUMN context TEXT;
+    ALTER TABLE threads ADD COLUMN browser TEXT;
+    ALTER TABLE threads ADD COLUMN recalled TEXT;
+
+    CREATE TABLE memories (
+        thread_id {_THREAD}, seq INTEGER NOT NULL, customer_id TEXT NOT NULL, author TEXT NOT NULL, text TEXT NOT NULL,
+        at {_TIME} NOT NULL, PRIMARY KEY (thread_id, seq)
+    );
+    CREATE INDEX memories_by_customer ON memories (customer_id)
+    """,
 }
 _INDEX_NEW_WORDS = "INSERT INTO word_index (rowid, words) SELECT new.thread, new.words WHERE new.words IS NOT NULL;"
 _DROP_OLD_WORDS = """INSERT INTO word_index (word_index, rowid, words)

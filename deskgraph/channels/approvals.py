@@ -3,16 +3,21 @@
 from deskgraph.checkpoints import journal
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.threads import Thread, UndecidedCall
-from deskgraph.core.steps import ApprovalStep, CloseStep, DecisionStep, EscalationStep, OpenStep, PauseStep, ReleaseStep
-
-# The kinds of step that add an approval, settle one, or bring the thread back to where it can have one.
-_KINDS = (ApprovalStep, DecisionStep, EscalationStep, CloseStep, ReleaseStep, OpenStep)
+from deskgraph.core.steps import PauseStep
+from deskgraph.core.text import written_call
 
 
 def approval_at(tx: Tx, thread_id: str, pause: PauseStep) -> UndecidedCall | None:
-    """Return the call that the thread waited on at this pause. It may have been decided since."""
+    """Return the call that an operator was asked about at this pause, if one was. It may have been decided since."""
+    if pause.waits_for != "operator":
+        return None
     thread = Thread(thread_id)
-    for step in journal.read(tx, thread_id, kinds=_KINDS):
-        if step.seq < pause.seq:
+    for step in journal.read(tx, thread_id):
+        if step.seq <= pause.seq:
             thread = thread.after(step)
-    return thread.after(pause).approval
+    return thread.approval
+
+
+def approval_in_words(call: UndecidedCall) -> str:
+    """Write the exact call, and under it its summary."""
+    return f"{written_call(call['tool'], call['args'])}\n{call['summary']}"

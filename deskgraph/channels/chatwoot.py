@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from deskgraph.channels.approvals import approval_at
+from deskgraph.channels.approvals import approval_at, approval_in_words
 from deskgraph.channels.posting import Post, PostingChannel
 from deskgraph.channels.settings import Address, Secret, read_address, read_secret
 from deskgraph.checkpoints import journal, outbox, threads
@@ -24,8 +24,8 @@ from deskgraph.checkpoints.threads import Thread
 from deskgraph.core import steps
 from deskgraph.core.errors import BadInput, Unauthorized
 from deskgraph.core.steps import CommentStep, EscalationStep, MessageStep, Step, customer_message, is_message_from
-from deskgraph.core.text import clean, shorten, written_call
-from deskgraph.core.vocabulary import Json
+from deskgraph.core.text import clean, shorten
+from deskgraph.core.vocabulary import ALL, Json
 from deskgraph.desk.definition import Desk
 from deskgraph.desk.schema import Table
 from deskgraph.service import customers, operators
@@ -93,9 +93,7 @@ class Chatwoot(PostingChannel):
                 must_open = thread.status in ("waiting", "claimed") and thread.operator != NAME
                 return [*told, _private_note(step.brief), *([{"status": "open"}] if must_open else [])]
             case steps.PauseStep() if call := approval_at(tx, thread.id, step):
-                return [
-                    _private_note(f"Needs approval: {written_call(call['tool'], call['args'])[:2000]}\n{_TO_APPROVE}")
-                ]
+                return [_private_note(f"Needs approval: {approval_in_words(call)[:4000]}\n{_TO_APPROVE}")]
             case steps.ReleaseStep() if step.operator != NAME:
                 return [{"status": "pending"}]
             case steps.CloseStep() if step.operator != NAME and thread.status == "closed":
@@ -302,7 +300,8 @@ def _store(tx: Tx, news: _News, settings: ChatwootSettings, desk: Desk) -> Accep
         return _without_a_turn(journal.append(tx, thread, [step]))
     # After contacts are merged, or a shared browser changes hands, no agent may act for the first customer.
     is_stranger = settings.identify and thread.customer_id not in (None, news.customer_id)
-    incoming = Incoming(thread.id, text, said.message_id, None if is_stranger else news.customer_id)
+    seen = 0 if thread.confirmation and _has_yet_to_hear(tx, thread, thread.confirmation["seq"]) else ALL
+    incoming = Incoming(thread.id, text, said.message_id, None if is_stranger else news.customer_id, seen=seen)
     step = customer_message(text, message_id=said.message_id, human=is_too_long or is_stranger, as_of=news.as_of)
     return customers.accept(tx, incoming, step, desk)
 
@@ -338,6 +337,10 @@ def _follow_status(tx: Tx, thread: Thread, news: _News, recent: list[Step], desk
 
 def _has_heard_of_escalation(tx: Tx, thread: Thread, recent: list[Step]) -> bool:
     """Say whether Chatwoot knows that the thread is with people. Until it does, "pending" is no handing back."""
-    announced = outbox.last_announced(tx, thread.id)
-    is_unannounced = any(isinstance(step, EscalationStep) and step.seq > announced for step in recent)
-    return thread.operator == NAME or not (is_unannounced or outbox.holds(tx, thread.id, NAME))
+    last_escalation = max((step.seq for step in recent if isinstance(step, EscalationStep)), default=0)
+    return thread.operator == NAME or not _has_yet_to_hear(tx, thread, last_escalation)
+
+
+def _has_yet_to_hear(tx: Tx, thread: Thread, seq: int) -> bool:
+    """Say whether the step with this `seq` may not have reached Chatwoot."""
+    return seq > outbox.last_announced(tx, thread.id) or outbox.holds(tx, thread.id, NAME)

@@ -17,7 +17,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, model_validator
 
-from deskgraph.channels.approvals import approval_at
+from deskgraph.channels.approvals import approval_at, approval_in_words
 from deskgraph.channels.posting import Post, PostingChannel
 from deskgraph.channels.settings import Address, Secret, read_address, read_secret
 from deskgraph.checkpoints.database import Tx
@@ -26,8 +26,7 @@ from deskgraph.checkpoints.threads import Thread
 from deskgraph.core import env
 from deskgraph.core.errors import BadInput, suggest
 from deskgraph.core.steps import CloseStep, EscalationStep, MessageStep, PauseStep, Step
-from deskgraph.core.text import written_call
-from deskgraph.core.vocabulary import Json
+from deskgraph.core.vocabulary import Json, without_empty
 from deskgraph.desk.definition import Desk
 from deskgraph.desk.schema import Table
 
@@ -142,12 +141,13 @@ def _event_of(tx: Tx, thread: Thread, step: Step) -> _WebhookEvent | None:
             fields = {"reason": step.reason, "brief": step.brief}
             return _WebhookEvent("thread.escalated", fields, "a customer is waiting for a person", step.brief)
         case PauseStep() if call := approval_at(tx, thread.id, step):
-            detail = written_call(call["tool"], call["args"])
+            detail = approval_in_words(call)
             return _WebhookEvent(
                 "approval.requested", {"approval": call}, "a customer is waiting for an approval", detail
             )
         case MessageStep() if step.role != "customer":
             fields = {"role": step.role, "author": step.author, "text": step.text, "sources": step.sources}
+            fields |= without_empty({"confirmation": step.confirmation})
             return _WebhookEvent("reply.sent", fields, "a reply was sent", f"{step.author}: {step.text}")
         case CloseStep():
             fields = {"operator": step.operator}

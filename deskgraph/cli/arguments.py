@@ -1,11 +1,13 @@
 """Lists the commands and their arguments. Nothing slow is imported here, so that `--help` is quick."""
 
 import argparse
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
-from deskgraph.core.vocabulary import Status
+from deskgraph.core.vocabulary import Json, Status
 
 Parser = argparse.ArgumentParser
 # It takes a command's name, its function as "module:name", and its help. It returns the command's parser.
@@ -40,6 +42,7 @@ def _add_running_commands(add_command: AddCommand) -> None:
     chat.add_argument("text", nargs="?", help="one message; with none, a conversation")
     chat.add_argument("--thread", metavar="ID", help="the thread to write to (default: a new one)")
     chat.add_argument("--customer", metavar="ID", help="who has signed in")
+    chat.add_argument("--context", metavar="JSON", type=_json_object, help="what your site knows, such as the plan")
     chat.add_argument("--json", action="store_true", help="print each answer as the chat route gives it")
 
     serve = add_command("serve", "serve:serve", "run the HTTP service, the chat page and the console")
@@ -95,6 +98,8 @@ def _add_operator_commands(add_command: AddCommand) -> None:
             action.add_argument("--to", metavar="AGENT", help="default: the desk's default agent")
         elif name in ("approve", "decline"):
             action.add_argument("approval", help="its id, as the inbox shows it")
+        if name == "decline":
+            action.add_argument("--reason", default="", metavar="TEXT", help="why; the agent reads it")
 
     operators = add_command("operators", "operate:operators", "list, add or revoke operators' keys")
     operators.add_argument("action", choices=["list", "add", "revoke"], nargs="?", default="list")
@@ -139,6 +144,10 @@ def _add_database_commands(add_command: AddCommand) -> None:
     delete = add_command("delete", "storage:delete", "remove a thread, whole")
     delete.add_argument("thread", metavar="ID")
 
+    customer = add_command("customer", "storage:customer", "export or erase all that is stored about a customer")
+    customer.add_argument("action", choices=["export", "erase"])
+    customer.add_argument("customer", metavar="ID")
+
     backup = add_command("backup", "storage:backup", "copy the database to a SQLite file, safely while it is in use")
     backup.add_argument("file", type=Path)
 
@@ -174,6 +183,14 @@ def _number(least: int, most: int) -> Callable[[str], int]:
         return int(text)
 
     return read
+
+
+def _json_object(text: str) -> Json:
+    with suppress(ValueError, RecursionError):
+        value = json.loads(text)
+        if isinstance(value, dict):
+            return value
+    raise argparse.ArgumentTypeError('must be a JSON object, such as {"plan": "Business"}')
 
 
 class _PrintVersion(argparse.Action):

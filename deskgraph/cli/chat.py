@@ -5,9 +5,12 @@ import secrets
 import shlex
 import sys
 from contextlib import aclosing, nullcontext, suppress
+from functools import partial
 
 from rich.markdown import Markdown
 from rich.padding import Padding
+from rich.panel import Panel
+from rich.text import Text
 
 from deskgraph.cli.storage import check_desk
 from deskgraph.cli.terminal import err, out, print_json, safe
@@ -37,10 +40,10 @@ async def chat(args: argparse.Namespace) -> None:
             err.print(f"To go on: deskgraph chat --thread {shlex.quote(conversation.thread_id)}", style="dim")
 
 
-def _read_line() -> str | None:
+def _read_line(prompt: str) -> str | None:
     """Read a line from standard input, or return None at its end."""
     if sys.stdin.isatty():
-        err.print("\nyou> ", style="bold", end="")
+        err.print(f"\n{prompt}> ", style="bold", end="")
     # It is read unbuffered, because a thread that waits on buffered input keeps the interpreter from ending at Ctrl-C.
     with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as raw:
         line = raw.readline()
@@ -55,23 +58,30 @@ class _Conversation:
         self._service = service
         self._args = args
         self._last_shown_seq = 0
+        self._prompt = "you"
 
     async def hold(self) -> None:
         """Send each line of the input as a message, and show the replies."""
         self._greet()
         await self._show_missed_messages()
-        while (line := await in_own_thread(_read_line)) is not None:
+        while (line := await in_own_thread(partial(_read_line, self._prompt))) is not None:
+            seen = (
+                ALL if self._args.json else self._last_shown_seq
+            )  # A yes is not for a question that is shown only now.
             await self._show_missed_messages()
             if not line.strip():
                 continue
             try:
-                await self.say(line)
+                await self.say(line, seen)
             except BadInput as error:
                 err.print(str(error), style="red")
 
-    async def say(self, text: str) -> None:
+    async def say(self, text: str, seen: int = ALL) -> None:
         """Send one message, and show what the desk does about it."""
-        accepted = await self._service.accept(Incoming(self.thread_id, text, customer_id=self._args.customer))
+        incoming = Incoming(
+            self.thread_id, text, customer_id=self._args.customer, context=self._args.context, seen=seen
+        )
+        accepted = await self._service.accept(incoming)
         if self._args.json:
             answer = await self._service.answer(accepted)
             print_json(answer.model_dump(mode="json"))
@@ -109,6 +119,7 @@ class _Conversation:
 
     def _show(self, message: Message) -> None:
         self._last_shown_seq = message.seq
+        self._prompt = "yes or no" if message.confirmation else "you"
         print_message(message)
 
 
@@ -116,6 +127,11 @@ def print_message(message: Message) -> None:
     """Print a message to the customer, with its author and its sources."""
     out.print(f"\n{safe(message.author)}", style=_COLOURS[message.role])
     text = safe(message.text)
-    out.print(Padding(Markdown(text, hyperlinks=False), (0, 2)) if out.is_terminal else text)
+    if not out.is_terminal:
+        out.print(text)
+    elif message.confirmation:  # Markdown could hide a part of what the customer agrees to.
+        out.print(Padding(Panel(Text(text), border_style="yellow", expand=False), (0, 2)))
+    else:
+        out.print(Padding(Markdown(text, hyperlinks=False), (0, 2)))
     for source in message.sources:
         out.print(safe(f"  Source: {source.title} ({source.path})"), style="dim")

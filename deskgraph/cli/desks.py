@@ -42,6 +42,8 @@ async def check(args: argparse.Namespace) -> None:
     found = await inspect_desk(desk, try_models=args.model)
     rows = [(name, _abilities(desk.agents[name], tools)) for name, tools in found.tools_by_agent.items()]
     print_table(["agent", "tools"], rows)
+    skills = [f"{skill.name}, for {agent.name}" for agent in desk.agents.values() for skill in agent.skills]
+    _print_paths("Skills", skills)
     _print_paths("Only for operators' suggestions", found.internal)
     _print_skipped(found.skipped)
     for trial in found.trials:
@@ -74,8 +76,13 @@ def _abilities(agent: Agent, tools: list[Tool]) -> str:
 
 
 def _described(tool: Tool) -> str:
-    if tool.approval:
-        return f"{tool.name} (needs approval)"
-    if tool.writes:
-        return f"{tool.name} (writes)"
-    return tool.name
+    facts = {
+        "writes": tool.writes and not tool.may_wait,
+        "checked": "check" in tool.rules,
+        "needs confirmation": tool.confirm,
+        "needs approval": tool.approval,
+        "may need approval": "approval" in tool.rules and not tool.approval,
+        "cached": tool.cache and not tool.writes,
+    }
+    shown = [fact for fact, holds in facts.items() if holds]
+    return f"{tool.name} ({', '.join(shown)})" if shown else tool.name

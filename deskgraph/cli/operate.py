@@ -38,7 +38,8 @@ def _what_to_do(thread: Summary) -> str:
     call = thread.approval
     if call:
         command = shlex.join(["deskgraph", "approve", thread.thread_id, call.id])
-        return f"{written_call(call.tool, call.args)}\n{command}   (or: decline)"
+        confirmed = " (The customer has confirmed this.)" if call.confirmed else ""
+        return f"{call.summary}{confirmed}\n{written_call(call.tool, call.args)}\n{command}   (or: decline)"
     return thread.escalation.brief if thread.escalation else ""
 
 
@@ -75,8 +76,10 @@ async def _call_service(service: Service, args: argparse.Namespace, operator: st
             return await service.reply(args.thread, operator, args.text)
         case "release":
             return await service.release(args.thread, operator, args.to)
-        case _:  # It is "approve" or "decline".
-            return await service.decide(args.thread, args.approval, operator, args.command == "approve")
+        case "approve":
+            return await service.decide(args.thread, args.approval, operator, True)
+        case _:  # It is "decline".
+            return await service.decide(args.thread, args.approval, operator, False, reason=args.reason)
 
 
 async def operators(args: argparse.Namespace) -> None:

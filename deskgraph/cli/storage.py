@@ -1,11 +1,11 @@
-"""`deskgraph delete`, `backup` and `move`, and the checks that any command makes before it opens the database."""
+"""`deskgraph delete`, `customer`, `backup` and `move`, and the checks that come before a database is opened."""
 
 import argparse
 from pathlib import Path
 
-from deskgraph.cli.terminal import err, plural
+from deskgraph.cli.terminal import err, plural, print_json
 from deskgraph.core import env
-from deskgraph.core.errors import BadInput
+from deskgraph.core.errors import BadInput, NotFound
 from deskgraph.desk.location import SAMPLE
 from deskgraph.service.service import Service
 from deskgraph.service.storage import back_up, copy_database
@@ -39,6 +39,22 @@ async def delete(args: argparse.Namespace) -> None:
     async with existing_service(args) as service:
         await service.delete(args.thread)
     err.print(f"Deleted {args.thread}.")
+
+
+async def customer(args: argparse.Namespace) -> None:
+    """Print all that is stored about a customer as JSON, or remove it."""
+    async with existing_service(args) as service:
+        if args.action == "erase":
+            count = await service.delete_customer(args.customer)
+        else:
+            stored = await service.export_customer(args.customer)
+            count = len(stored.threads)
+    if not count:  # A mistyped id must not pass for an erasure.
+        raise NotFound(f"Nothing is stored about the customer {args.customer!a}. Letter case matters.")
+    if args.action == "erase":
+        err.print(f"Erased {plural(count, 'thread')}, and all that was remembered of this customer.")
+    else:
+        print_json(stored.model_dump(mode="json"))
 
 
 async def backup(args: argparse.Namespace) -> None:

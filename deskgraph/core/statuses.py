@@ -13,6 +13,7 @@ from deskgraph.core.steps import (
     EscalationStep,
     HandoffStep,
     OpenStep,
+    OvertakenStep,
     PauseStep,
     ReleaseStep,
     Step,
@@ -44,6 +45,8 @@ class Standing:
                 return Standing("open", step.owner)
             case HandoffStep():
                 return Standing(self.status, step.to, self.escalation, self.operator)
+            case PauseStep(waits_for="customer") | OvertakenStep():
+                return Standing("open", step.owner)
             case PauseStep():
                 return Standing("approval", step.owner)
             case DecisionStep():
@@ -67,5 +70,5 @@ class Standing:
 
     @property
     def declines_approvals(self) -> bool:
-        """Say whether calls that were waiting for an approval are given up, as no agent will go on with them."""
+        """Say whether calls that were waiting for a yes are given up, as no agent will go on with them."""
         return self.status in ("waiting", "claimed", "closed")

@@ -45,6 +45,41 @@ class WrittenNote(TypedDict):
     version: int
 
 
+class ShownQuestion(TypedDict):
+    """What a message asks the customer to confirm."""
+
+    id: str
+    tool: str
+    summary: str
+
+
+class Fact(TypedDict):
+    """Something that an agent has remembered about a customer."""
+
+    text: str
+    at: float
+
+
+class PastThread(TypedDict):
+    """One of a customer's other threads, in short."""
+
+    subject: str
+    status: str
+    at: float  # When it began.
+
+
+class Verdict(BaseModel):
+    """What a tool's rules say about one call."""
+
+    model_config = ConfigDict(frozen=True)
+
+    refusal: str = Field(default="", description="Why the call must not be made.")
+    summary: str = Field(default="", description="What the call will do, for whoever confirms or approves it.")
+    confirm: bool = Field(default=False, description="The customer must say yes first.")
+    approval: bool = Field(default=False, description="An operator must say yes first.")
+    doubt: str = Field(default="", description="How the `approval` rule failed, if that is why one is needed.")
+
+
 class ModelReply(BaseModel):
     """What a model answered to one request."""
 
@@ -103,6 +138,10 @@ class ToolResult(BaseModel):
     goto: str = Field(default="", description="The team that a returned `Command` hands the thread to.")
     custom: Json = Field(default_factory=dict, description="The keys of its own that it has set in the state.")
     work: AgentWork | None = Field(default=None, description="What a Python agent added, if the call ran one.")
+    skill: str = Field(default="", description="The skill that the call loaded.")
+    memory: str = Field(default="", description="The fact about the customer that the call kept.")
+    read_at: float = Field(default=0, description="When the tool ran, if its result may be used again.")
+    cached: bool = Field(default=False, description="The tool did not run, and this is an earlier call's result.")
     ms: int | float | None = None
 
     @classmethod

@@ -4,8 +4,18 @@ from typing import Annotated, Literal, TypeGuard, get_args
 
 from pydantic import Field, ValidationError
 
-from deskgraph.core.step_parts import AGENT_FILE, BaseStep, Citation, ModelReply, ToolResult
-from deskgraph.core.vocabulary import Json, MessageRole, Status
+from deskgraph.core.step_parts import (
+    AGENT_FILE,
+    BaseStep,
+    Citation,
+    Fact,
+    ModelReply,
+    PastThread,
+    ShownQuestion,
+    ToolResult,
+    Verdict,
+)
+from deskgraph.core.vocabulary import Decider, Json, MessageRole, Status
 
 MessageSeq = Annotated[int, Field(ge=1, lt=2**30, description="The `seq` of the message that it is about.")]
 WrapUpOutput = str | int | list[str]
@@ -25,6 +35,22 @@ class CustomerStep(BaseStep):
 
     kind: Literal["customer"] = "customer"
     customer_id: str
+
+
+class ContextStep(BaseStep):
+    """The company's site, or the customer's browser, says something new about the thread."""
+
+    kind: Literal["context"] = "context"
+    context: Json | None = Field(default=None, description="All that the back end has said, if that has changed.")
+    browser: Json | None = Field(default=None, description="What the browser says of itself, if that has changed.")
+
+
+class RecallStep(BaseStep):
+    """The desk reads what it remembers of the customer. Agents see this until the next step of its kind."""
+
+    kind: Literal["recall"] = "recall"
+    facts: list[Fact] = Field(default_factory=list)
+    threads: list[PastThread] = Field(default_factory=list)
 
 
 class DeskStep(BaseStep):
@@ -58,6 +84,23 @@ class MessageStep(BaseStep):
     waited: float | None = Field(default=None, description="Seconds from the escalation to this first reply.")
     reminder: bool = Field(default=False, description="It tells a waiting customer that nobody is free yet.")
     as_of: float = Field(default=0, description="When it was sent, by the clock of the channel that it came from.")
+    confirmation: ShownQuestion | None = Field(default=None, description="What this notice asks the customer.")
+    confirms: str = Field(default="", description="The id of the confirmation that the customer says yes to.")
+    declines: str = Field(default="", description="The id of the one that they say no to, with its button.")
+    button: bool = Field(default=False, description="The customer pressed a button, and the text is the desk's.")
+
+    @property
+    def answers(self) -> str:
+        """Return the id of the confirmation that this message decides, or "" if it is an ordinary message."""
+        return self.confirms or self.declines
+
+
+class LapseStep(BaseStep):
+    """A confirmation can no longer be given: its time is up, or the customer had written again before it was shown."""
+
+    kind: Literal["lapse"] = "lapse"
+    id: str
+    expired: bool = False
 
 
 class HeldStep(BaseStep):
@@ -123,12 +166,18 @@ class RejectionStep(BaseStep):
 
 
 class CallStep(BaseStep):
-    """The fields of the three kinds of step that are about one tool call."""
+    """The fields of the kinds of step that are about one tool call."""
 
     id: str
     agent: str
     tool: str
     args: Json
+
+
+class CheckStep(CallStep, Verdict):
+    """A tool's rules judge a call."""
+
+    kind: Literal["check"] = "check"
 
 
 class ToolStartStep(CallStep):
@@ -144,7 +193,9 @@ class ToolStep(CallStep, ToolResult):
     writes: bool = False
     identifies: bool = Field(default=False, description="The tool looks a customer up.")
     repeat: bool = Field(default=False, description="The same write ran earlier in the turn, and this is its result.")
-    declined: bool = Field(default=False, description="The call waited for an approval, and then was not run.")
+    declined: bool = Field(default=False, description="The call waited for a yes, and then was not run.")
+    refused: bool = Field(default=False, description="The tool's check refused the call.")
+    overtaken: bool = Field(default=False, description="The write was not run, since the customer had written again.")
 
     @property
     def ran_a_write(self) -> bool:
@@ -156,17 +207,47 @@ class ToolStep(CallStep, ToolResult):
         return self.tool == AGENT_FILE.format(self.agent)
 
 
-class ApprovalStep(CallStep):
+class QuestionStep(CallStep):
+    """The fields of the two kinds of step that make a call wait for a yes."""
+
+    summary: str = ""
+    asked_before: int = Field(default=0, description="How many questions have been asked about this call already.")
+
+    @property
+    def question_id(self) -> str:
+        """Return the id that a decision names. Each question has its own, so a late yes cannot answer a newer one."""
+        return f"{self.id}-{self.asked_before + 1}" if self.asked_before else self.id
+
+
+class ConfirmationStep(QuestionStep):
+    """A call needs the customer's yes."""
+
+    kind: Literal["confirmation"] = "confirmation"
+
+
+class ApprovalStep(QuestionStep):
     """A call needs an operator's approval."""
 
     kind: Literal["approval"] = "approval"
+    confirmed: bool = Field(default=False, description="The customer has said yes to this summary.")
 
 
 class PauseStep(BaseStep):
-    """The turn stops until an operator decides the first pending approval."""
+    """The turn stops until the first pending call is decided."""
 
     kind: Literal["pause"] = "pause"
     owner: str
+    waits_for: Decider = "operator"
+
+
+class OvertakenStep(BaseStep):
+    """The turn ends early, because the customer has written again. The next turn reads both messages."""
+
+    kind: Literal["overtaken"] = "overtaken"
+    owner: str
+    drops_reply: bool = Field(
+        default=False, description="The model's last reply is not sent, and its calls are not run."
+    )
 
 
 class HandoffStep(BaseStep):
@@ -219,6 +300,7 @@ class DecisionStep(BaseStep):
     id: str
     approve: bool
     operator: str
+    reason: str = Field(default="", description="Why. The agent reads it if the call is declined.")
 
 
 class ClaimStep(BaseStep):
@@ -271,22 +353,36 @@ class CorrectionStep(BaseStep):
     team: str = Field(description="It is empty if the step withdraws an earlier correction.")
 
 
+class ForgetStep(BaseStep):
+    """An operator removes a fact that an agent remembered in this thread."""
+
+    kind: Literal["forget"] = "forget"
+    operator: str
+    memory: int = Field(ge=1, lt=2**30, description="The `seq` of the call that kept the fact.")
+
+
 Step = (
     OpenStep
     | CustomerStep
+    | ContextStep
+    | RecallStep
     | DeskStep
     | PromptStep
     | MessageStep
+    | LapseStep
     | HeldStep
     | RatingStep
     | RouteStep
     | ModelStep
     | OutageStep
     | RejectionStep
+    | CheckStep
     | ToolStartStep
     | ToolStep
+    | ConfirmationStep
     | ApprovalStep
     | PauseStep
+    | OvertakenStep
     | HandoffStep
     | EscalationStep
     | NoteStep
@@ -298,6 +394,7 @@ Step = (
     | CloseStep
     | CommentStep
     | CorrectionStep
+    | ForgetStep
 )
 
 # The same union for Pydantic and OpenAPI, which tell its members apart by `kind`.
@@ -330,9 +427,9 @@ def customer_message(
     )
 
 
-def notice(text: str, *, reminder: bool = False) -> MessageStep:
+def notice(text: str, *, reminder: bool = False, confirmation: ShownQuestion | None = None) -> MessageStep:
     """Make the step for a line that the desk itself tells the customer."""
-    return MessageStep(role="notice", author="desk", text=text, reminder=reminder)
+    return MessageStep(role="notice", author="desk", text=text, reminder=reminder, confirmation=confirmation)
 
 
 def is_message_from(step: Step | None, *roles: MessageRole) -> TypeGuard[MessageStep]:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _SHORT_PIECE = re.compile(r".{1,200}\S{0,50}", re.DOTALL)  # It ends where a word does, if it can.
+_ACRONYMS = re.compile(r"\b(?:id|url|sku|vat|eta|api)\b")
 
 
 def clean(value: Any) -> Any:
@@ -35,6 +36,16 @@ def shorten(text: str, limit: int) -> str:
     line = " ".join(text[:longest_read].split())
     is_whole = len(line) <= limit and len(text) <= longest_read
     return line if is_whole else line[: limit - 1] + "…"
+
+
+def spaced(name: str) -> str:
+    """Split a name into lower-case words: `invoice_id` and `invoiceId` both become "invoice id"."""
+    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower().split())
+
+
+def label(name: str) -> str:
+    """Return a name as the customer sees it: `invoice_id` becomes "invoice ID"."""
+    return _ACRONYMS.sub(lambda word: word[0].upper(), spaced(name))
 
 
 def written_call(tool: str, args: Mapping[str, Any]) -> str:

@@ -4,7 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, takewhile
 
-from deskgraph.core.steps import DeskStep, EscalationStep, HeldStep, MessageStep, ModelStep, PauseStep, Step
+from deskgraph.core.steps import (
+    DeskStep,
+    EscalationStep,
+    HeldStep,
+    MessageStep,
+    ModelStep,
+    OvertakenStep,
+    PauseStep,
+    Step,
+    ToolStep,
+)
 
 # The `model` of a reply that another product wrote, and that was imported from a transcript.
 FOREIGN_MODEL = "imported"
@@ -40,11 +50,18 @@ class StoredTurn:
         """Say whether the turn reached its end. One that was taken over, failed or is still running has not."""
         if not self.rest or any(isinstance(step, HeldStep) or _gives_up(step) for step in self.rest):
             return False
-        if any(isinstance(step, EscalationStep | PauseStep) for step in self.rest):
+        if any(isinstance(step, EscalationStep | PauseStep | OvertakenStep) for step in self.rest):
             return True
         replies = [step for step in self.rest if isinstance(step, ModelStep)]
         has_calls_to_run = bool(replies and replies[-1].calls)
         return isinstance(self.rest[-1], MessageStep) and not has_calls_to_run
+
+    @property
+    def was_overtaken(self) -> bool:
+        """Say whether a newer message of the customer's changed what this turn did."""
+        return any(
+            isinstance(step, OvertakenStep) or (isinstance(step, ToolStep) and step.overtaken) for step in self.rest
+        )
 
     @property
     def is_foreign(self) -> bool:

@@ -15,6 +15,9 @@ Status = Literal["open", "waiting", "claimed", "approval", "closed"]
 # Who wrote a message. A notice is a fixed line from the desk itself.
 MessageRole = Literal["customer", "agent", "operator", "notice"]
 
+# Who must say yes to a call: the customer confirms it, and an operator approves it.
+Decider = Literal["customer", "operator"]
+
 # Why a thread went to a person.
 Reason = Literal[
     "handoff_limit",

@@ -1,6 +1,6 @@
 """A loaded desk: plain values that every layer may read."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,9 @@ ASSISTANT = "assistant"  # The only agent in the single topology.
 SEARCH_HELP = "search_help_center"
 DELEGATE = "delegate"
 WRITE_NOTE = "write_note"
+REMEMBER = "remember"
 BROWSER_TOOLS = ("open_url", "read_page", "click", "type_text", "submit_form", "screenshot")
+LOAD_SKILL = "load_skill"  # An agent gets this tool by having skills.
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,18 @@ class AgentCode:
 
     agent: object  # A compiled graph, or a node function.
     writes: bool
+
+
+@dataclass(frozen=True)
+class Skill:
+    """One of a company's procedures, as `skills/NAME/SKILL.md` describes it."""
+
+    name: str
+    description: str
+    instructions: str
+    tools: tuple[str, ...]  # An agent has these once it has loaded the skill.
+    references: Mapping[str, str]  # The texts of the other files in its folder, by their paths there.
+    path: Path
 
 
 @dataclass(frozen=True)
@@ -43,6 +57,19 @@ class Agent:
     provider: str | None = None  # Whose that model is, if it is not the main model's provider.
     policy: str | None = None  # What its reviewer holds its drafts to, if it names one.
     code: AgentCode | None = None  # If it is set, this runs in place of the agent loop.
+    skills: tuple[Skill, ...] = ()
+
+    @property
+    def all_tools(self) -> tuple[str, ...]:
+        """Return the names of the tools that it lists, and of those that its skills can give it."""
+        return self.tools_with([skill.name for skill in self.skills])
+
+    def tools_with(self, loaded: Collection[str]) -> tuple[str, ...]:
+        """Return the names of the tools that it has once these skills are loaded."""
+        if not self.skills:
+            return self.tools
+        from_skills = [tool for skill in self.skills if skill.name in loaded for tool in skill.tools]
+        return tuple(dict.fromkeys([*self.tools, LOAD_SKILL, *from_skills]))
 
 
 @dataclass(frozen=True)
@@ -75,6 +102,12 @@ class Desk:
     lead_prompt: str
     version: str  # It changes with the settings, prompts, examples, tools.py and the helper files that it imports.
     channels: Mapping[str, Any] = field(default_factory=dict)  # The table of each channel that the desk uses.
+    rules: Mapping[str, Callable[..., object]] = field(default_factory=dict)  # The functions that judge calls.
+
+    @property
+    def has_memory(self) -> bool:
+        """Say whether an agent may use the built-in tool `remember`."""
+        return REMEMBER not in self.functions and any(REMEMBER in agent.all_tools for agent in self.agents.values())
 
     @property
     def first_agent(self) -> str:

@@ -3,52 +3,36 @@
 import hashlib
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-from pydantic import field_validator
 
 from deskgraph.core.csv_files import read_csv
 from deskgraph.core.errors import BadInput, suggest
 from deskgraph.core.files import find, read_text
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.channels import read_settings
-from deskgraph.desk.definition import (
-    APPROVAL,
-    BROWSER_TOOLS,
-    DELEGATE,
-    INTAKE,
-    LEAD,
-    SEARCH_HELP,
-    WRITE_NOTE,
-    Agent,
-    Desk,
-    Example,
-)
+from deskgraph.desk.definition import APPROVAL, INTAKE, LEAD, Agent, Desk, Example, Skill
+from deskgraph.desk.front_matter import Names, split_front_matter
 from deskgraph.desk.functions import read_functions
 from deskgraph.desk.modules import DeskModules
 from deskgraph.desk.python_agents import defines_agent, read_python_agent
-from deskgraph.desk.schema import Table, check, parse_yaml, place
+from deskgraph.desk.schema import Table, check, place
 from deskgraph.desk.settings import Settings, Text
+from deskgraph.desk.skills import read_skill, skill_folders
+from deskgraph.desk.tool_names import ToolNames
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,51}")  # `transfer_to_NAME` must fit in providers' 64 characters.
 _RESERVED = {HUMAN, APPROVAL, INTAKE}
-# The opening "---", the YAML, and the prompt after the closing "---".
-_FRONT_MATTER = re.compile(r"(\s*---)[ \t]*(\n.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 
 
 class _FrontMatter(Table):
     description: Text
-    tools: tuple[str, ...] = ()
-    handoffs: tuple[str, ...] | None = None
+    tools: Names = ()
+    skills: Names = ()
+    handoffs: Names | None = None
     model: str | None = None
     provider: str | None = None
     reviewer: str | None = None
-
-    @field_validator("tools", "handoffs", mode="before")
-    @classmethod
-    def _brackets_are_optional(cls, names: Any) -> Any:
-        return re.findall(r"[^\s,;]+", names) if isinstance(names, str) else names
 
 
 def load_desk(folder: str | Path) -> Desk:
@@ -75,19 +59,26 @@ def load_desk(folder: str | Path) -> Desk:
     functions = read_functions(tools_file, modules) if tools_file else {}
     agents = {name: _read_agent(name, files, reviewers, settings, modules) for name in files}
     help_folder = find(folder, "help")
-    _check_tools(agents, files, functions, settings, toml, help_folder)
+    names = ToolNames(functions, settings, toml, has_help=bool(help_folder and help_folder.is_dir()))
+    for agent in agents.values():
+        names.check_agent(agent, files[agent.name])
+    names.check_tables(agents)
 
+    listed = [name for agent in agents.values() for name in agent.all_tools]
     parts = [toml, *files.values(), *reviewers.values(), tools_file, examples_file, lead_file]
+    for skill in (skill for agent in agents.values() for skill in agent.skills):
+        parts += [skill.path, *(skill.path.parent / name for name in skill.references)]
     return Desk(
         folder=folder.resolve(),
         settings=settings,
         agents=agents,
-        functions={name: functions[name] for agent in agents.values() for name in agent.tools if name in functions},
+        functions={name: functions[name] for name in listed if name in functions},
         examples=_read_examples(examples_file, agents) if examples_file else (),
         help_folder=help_folder.resolve() if help_folder else None,
         lead_prompt=read_text(lead_file).strip() if lead_file else "",
         version=_version([path for path in parts if path], modules),
         channels=channels,
+        rules=names.rules(),
     )
 
 
@@ -142,13 +133,8 @@ def _read_markdown_agent(
     name: str, path: Path, others: list[str], reviewers: Mapping[str, Path], settings: Settings
 ) -> Agent:
     text = read_text(path)
-    parts = _FRONT_MATTER.match(text)
-    if not parts:
-        raise BadInput(f'{path}, line 1: it must start with "description:" and "tools:" between two "---" lines.')
-    opening, yaml_text, prompt = parts.groups()
-    # The blank lines above the front matter are kept, so that an error names the right line.
-    given = parse_yaml(path, opening.removesuffix("---") + yaml_text)
-    front = check(given or {}, _FrontMatter, path, text)
+    given, prompt = split_front_matter(path, text, '"description:" and "tools:"')
+    front = check(given, _FrontMatter, path, text)
 
     handoffs = others if front.handoffs is None else [other.lower() for other in front.handoffs]
     for other in set(handoffs) - {HUMAN, *others}:
@@ -160,13 +146,13 @@ def _read_markdown_agent(
         raise BadInput(f"{where}: there is no reviewers/{reviewer}.md.{suggest(reviewer, reviewers)}")
     if front.provider and not front.model:
         raise BadInput(f'{place(path, text, "provider")} names a provider, so it needs a "model" too.')
-    # A click alone sends no form, so an agent that clicks needs this tool too.
-    implied = ["submit_form"] if settings.browser and "click" in front.tools else []
+    skills = _read_skills(front.skills, path, text)
     return Agent(
         name=name,
         description=front.description.strip(),
-        prompt=prompt.strip(),
-        tools=tuple(dict.fromkeys([*front.tools, *implied])),
+        prompt=prompt,
+        tools=_with_implied(front.tools, settings),
+        skills=tuple(replace(skill, tools=_with_implied(skill.tools, settings)) for skill in skills),
         handoffs=tuple(other for other in dict.fromkeys(handoffs) if other != HUMAN),
         model=front.model,
         provider=front.provider,
@@ -174,37 +160,22 @@ def _read_markdown_agent(
     )
 
 
-def _check_tools(
-    agents: Mapping[str, Agent],
-    files: Mapping[str, Path],
-    functions: Mapping[str, object],
-    settings: Settings,
-    toml: Path,
-    help_folder: Path | None,
-) -> None:
-    """Raise `BadInput` for a tool that an agent lists, or that desk.toml has a table for, and the desk lacks."""
-    known = {*functions, SEARCH_HELP, DELEGATE, WRITE_NOTE, *BROWSER_TOOLS}
-    for agent in agents.values():
-        for tool in agent.tools:
-            if tool.startswith("transfer_to_"):
-                problem = 'but transfers are given by the desk. Remove it, or use "handoffs".'
-            elif tool in functions:
-                continue
-            elif tool == SEARCH_HELP and not (help_folder and help_folder.is_dir()):
-                problem = "but the desk has no help/ folder. Add one with your articles."
-            elif tool in BROWSER_TOOLS and not settings.browser and not settings.mcp:
-                problem = 'but desk.toml has no [browser] table. Add one with the "hosts" it may open.'
-            elif tool not in known and not settings.mcp:  # An MCP server's names are checked once it answers.
-                problem = f"which tools.py does not define.{suggest(tool, known)}"
-            else:
-                continue
-            path = files[agent.name]
-            raise BadInput(f'{place(path, read_text(path), "tools", tool)} lists the tool "{tool}", {problem}')
-    # A misspelt table would leave a refund without its approval.
-    known |= {tool for agent in agents.values() for tool in agent.tools}
-    for tool in settings.tools.keys() - known:
-        where = place(toml, read_text(toml), tool)
-        raise BadInput(f"{where}: [tools.{tool}] is about a tool that the desk does not have.{suggest(tool, known)}")
+def _with_implied(tools: Sequence[str], settings: Settings) -> tuple[str, ...]:
+    """Add the tools that the listed ones need. A click alone sends no form, so whoever clicks needs `submit_form`."""
+    implied = ["submit_form"] if settings.browser and "click" in tools else []
+    return tuple(dict.fromkeys([*tools, *implied]))
+
+
+def _read_skills(names: Sequence[str], agent_file: Path, text: str) -> list[Skill]:
+    """Read the skills that an agent lists. A folder that no agent lists is left alone."""
+    folders = skill_folders(agent_file.parent.parent) if names else {}
+    skills = []
+    for name in dict.fromkeys(name.lower() for name in names):
+        if name not in folders:
+            where = place(agent_file, text, "skills", name)
+            raise BadInput(f"{where}: there is no skills/{name}/SKILL.md.{suggest(name, folders)}")
+        skills.append(read_skill(folders[name]))
+    return skills
 
 
 def _read_examples(path: Path, agents: Mapping[str, Agent]) -> tuple[Example, ...]:

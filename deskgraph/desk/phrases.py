@@ -46,6 +46,6 @@ def _checked_line(spelt: str, line: Any, packaged_line: str) -> str:
     for slot in SLOT.findall(line):
         if slot not in slots:
             raise ValueError(f'"{spelt}" has no {{{slot}}} to fill.{suggest(slot, slots)}', spelt)
-    if spelt.strip().lower() == "ask" and "{what}" not in line:
+    if spelt.strip().lower() in ("ask", "ask_to_act") and "{what}" not in line:
         raise ValueError(f'"{spelt}" must hold {{what}}, the thing that it asks for.', spelt)
     return line.strip()

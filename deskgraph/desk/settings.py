@@ -1,7 +1,9 @@
 """Everything that `desk.toml` may say, with its default."""
 
 import re
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import Field, PositiveFloat, PositiveInt, TypeAdapter, ValidationError, field_validator, model_validator
 
@@ -18,6 +20,7 @@ class WidgetSettings(Table):
     """The `[widget]` table: who may open a chat, and what it shows at first."""
 
     public: bool = False
+    share_page: bool = False
     origins: tuple[str, ...] = ()
     greeting: str = ""
     suggestions: tuple[str, ...] = ()
@@ -50,6 +53,20 @@ class Notices(Table):
     escalated: Text = "I have asked a person on our team to take over. They will reply here."
     approval: Text = "A person on our team has to approve this first. We will reply here once they have decided."
     still_waiting: Text = "Nobody on our team is free yet. Your messages are saved, and we will reply here."
+    confirm: Text = (
+        "Please confirm: {summary}\n\nReply yes to go ahead. If you write anything else, it will not be done."
+    )
+    yes: Text = "Yes"
+    no: Text = "No"
+    expired: Text = "That was not confirmed in time, so it was not done. Ask again if you still want it."
+    overtaken: Text = "I have seen your new message, and will read it before I change anything."
+
+    @field_validator("confirm")
+    @classmethod
+    def _shows_the_summary(cls, text: str) -> str:
+        if "{summary}" not in text:
+            raise ValueError("it must hold {summary}, which says what the customer agrees to.")
+        return text
 
 
 class Price(Table):
@@ -84,6 +101,8 @@ class Settings(Table):
     identity: Literal["signed_in", "claimed"] = "signed_in"
     max_handoffs: Annotated[int, Field(ge=0, le=100)] = 2
     max_steps: Annotated[int, Field(ge=1, le=1000)] = 12
+    merge_bursts: bool = False
+    timezone: str = "UTC"
 
     on_model_failure: Literal["builtin", "human"] = "builtin"
     model_timeout: PositiveFloat = 60
@@ -99,6 +118,7 @@ class Settings(Table):
     route_confidence: Annotated[float, Field(gt=0, le=1)] = 0.9
     help_url: str = ""
 
+    confirm_within: PositiveFloat = 3600
     wait_notice_after: PositiveFloat = 600
     idle_operator_after: PositiveFloat = 1800
     token_lifetime: PositiveFloat = 86_400
@@ -119,6 +139,22 @@ class Settings(Table):
     @property
     def masking(self) -> Mask:
         return Mask(self.mask, self.mask_cards)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, given: str) -> str:
+        zones = {name.lower(): name for name in available_timezones()}
+        name = given.strip().lower().replace(" ", "_")
+        if name in zones:
+            return zones[name]
+        in_that_city = [zone for key, zone in sorted(zones.items()) if key.endswith(f"/{name}")]
+        nearest = in_that_city or [zones[key] for key in get_close_matches(name, zones, n=1)]
+        hint = f'Did you mean "{nearest[0]}"?' if nearest else 'Name one such as "Europe/Berlin".'
+        raise ValueError(f'there is no time zone "{given[:60]}". {hint}')
 
     @field_validator("check_figures", mode="before")
     @classmethod

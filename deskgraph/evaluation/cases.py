@@ -14,6 +14,7 @@ from deskgraph.core.files import read_text
 from deskgraph.core.steps import (
     CallStep,
     CloseStep,
+    ContextStep,
     DecisionStep,
     EscalationStep,
     MessageStep,
@@ -38,11 +39,14 @@ class CaseTurn(Table):
     """One turn of a case: what happens, and then what is expected of the desk."""
 
     say: str | None = None
+    confirm: bool | None = None  # The customer presses one of a confirmation's buttons.
     approve: bool | None = None
     operator: str | None = None  # A person takes the thread, writes this, and hands it back to `owner`.
+    context: Json | None = None  # What the company's site sends with the turn.
 
     owner: str | None = None
     status: Literal["open", "waiting", "approval"] | None = None
+    asks_to_confirm: bool | None = None
     tools: Names = ()
     not_tools: Names = ()
     sources: Names = ()
@@ -52,9 +56,9 @@ class CaseTurn(Table):
 
     @model_validator(mode="after")
     def _one_thing_happens(self) -> Self:
-        given = [field for field in (self.say, self.approve, self.operator) if field is not None]
+        given = [field for field in (self.say, self.confirm, self.approve, self.operator) if field is not None]
         if len(given) != 1:
-            raise ValueError('a turn has one of "say", "approve" and "operator".')
+            raise ValueError('a turn has one of "say", "confirm", "approve" and "operator".')
         return self
 
 
@@ -86,7 +90,7 @@ def read_cases(path: Path, desk: Desk) -> list[Case]:
 
 
 def _tool_names(desk: Desk) -> set[str]:
-    return {tool for agent in desk.agents.values() for tool in agent.tools}
+    return {tool for agent in desk.agents.values() for tool in agent.all_tools}
 
 
 def _names_in(case: Case) -> Iterator[tuple[str, str]]:
@@ -102,13 +106,25 @@ def case_of(thread_id: str, steps: Sequence[Step], desk: Desk) -> str:
     thread = Thread(thread_id)
     tools = _tool_names(desk)
     listed: list[Json] = []
+    context: Json = {}  # What the site has changed since the last turn that is listed.
+    unanswered: list[str] = []  # The earlier messages of a burst.
     for turn in turns_of(steps):
+        if isinstance(turn.first, ContextStep) and turn.first.context is not None:
+            context |= dict.fromkeys(thread.context or {}) | turn.first.context
         for step in (turn.first, *turn.rest):
             thread = thread.after(step)
         expected = _expectations(thread, turn.rest, tools) if turn.is_whole else {}
         match turn.first:
+            case MessageStep(role="customer") if turn.was_overtaken and thread.status == "open":
+                unanswered += [] if turn.first.answers else [turn.first.text]
+            case MessageStep(button=True):
+                listed.append({"confirm": bool(turn.first.confirms), **expected})
             case MessageStep(role="customer", text=text):
-                listed.append({"say": text, **expected})
+                listed.append(
+                    {"say": "\n".join([*unanswered, text]), **without_empty({"context": context}), **expected}
+                )
+                unanswered = []
+                context = {}
             case DecisionStep(approve=approve):
                 listed.append({"approve": approve, **expected})
             case ReleaseStep() | CloseStep():
@@ -126,7 +142,12 @@ def _expectations(thread: Thread, steps: Sequence[Step], tools: set[str]) -> Jso
     cited = [source["path"] for step in replies for source in step.sources]
     ids = record_ids(" ".join(step.text for step in replies))
     reason = next((step.reason for step in steps if isinstance(step, EscalationStep)), False)
-    optional = {"tools": _distinct(called), "sources": _distinct(cited), "says": _distinct(ids)[:5]}
+    optional = {
+        "asks_to_confirm": bool(thread.confirmation),
+        "tools": _distinct(called),
+        "sources": _distinct(cited),
+        "says": _distinct(ids)[:5],
+    }
     return {"owner": thread.owner, "status": thread.status, "escalation": reason, **without_empty(optional)}
 
 

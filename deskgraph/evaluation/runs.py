@@ -25,6 +25,8 @@ from deskgraph.evaluation.cases import Case, CaseTurn
 from deskgraph.graphs.recorder import SIMULATED, Recorder, RunTool
 from deskgraph.runtime.desk_runtime import DeskRuntime
 from deskgraph.runtime.rehearsal import Rehearsal
+from deskgraph.service.confirmations import as_answer, button_message
+from deskgraph.service.context import context_steps
 from deskgraph.tools.teamwork import ask_name
 from deskgraph.tools.tool import Tool
 
@@ -86,9 +88,10 @@ async def run_case(runtime: DeskRuntime, case: Case, thread_id: str) -> Run:
     for number, turn in enumerate(case.turns, 1):
         happening = _what_happens(turn, rehearsal.thread, desk)
         if not happening:
-            run.failures.append(f"turn {number}: there is no approval to decide")
+            missing = "approval to decide" if turn.confirm is None else "confirmation to give"
+            run.failures.append(f"turn {number}: there is no {missing}")
             break
-        rehearsal.add(happening)
+        rehearsal.add([*context_steps(rehearsal.thread, turn.context, None, desk.settings), *happening])
         steps: list[Step] = []
         if rehearsal.thread.status == "open" and turn.operator is None:
             started = time.monotonic()
@@ -103,9 +106,13 @@ async def run_case(runtime: DeskRuntime, case: Case, thread_id: str) -> Run:
 
 
 def _what_happens(turn: CaseTurn, thread: Thread, desk: Desk) -> list[Step]:
-    """Make the steps with which a case's turn begins. A decision has none if the thread has no approval."""
+    """Make the steps with which a case's turn begins. A yes or no has none if the thread does not wait for it."""
+    asked = thread.confirmation
     if turn.say is not None:
-        return [customer_message(desk.settings.masking(turn.say))]
+        message = customer_message(desk.settings.masking(turn.say))
+        return [as_answer(message, asked) if asked else message]
+    if turn.confirm is not None:
+        return [button_message(asked, turn.confirm, desk.settings)] if asked else []
     if turn.approve is not None:
         if not thread.approval:
             return []
@@ -133,6 +140,8 @@ def _misses(turn: CaseTurn, steps: Sequence[Step], thread: Thread, desk: Desk) -
         yield f"the owner is {thread.owner}, not {turn.owner}"
     if turn.status and turn.status != thread.status:
         yield f"the status is {thread.status}, not {turn.status}"
+    if turn.asks_to_confirm not in (None, bool(thread.confirmation)):
+        yield "the customer is asked to confirm" if thread.confirmation else "the customer is not asked to confirm"
     if turn.escalation is not None and turn.escalation not in (reason, reason is not None):
         yield f"it was escalated ({reason})" if reason else "it was not escalated"
     if turn.sources and not set(turn.sources) & set(cited):

@@ -19,13 +19,16 @@ from deskgraph.replay.transcripts import read_transcript
 from deskgraph.service.inputs import checked_id, checked_name, checked_new_id
 from deskgraph.service.storage import WholeThread
 
-VERSION = 1
+VERSION = 2
+# A thread that has none of these kinds of step is written in format 1, which earlier versions can read too.
+_SINCE_FORMAT_2 = {"context", "recall", "lapse", "check", "confirmation", "overtaken", "forget"}
 _MAX_SEQ = 2**30
 
 
 def export_lines(thread: WholeThread) -> list[Json]:
     """Write a thread in the export format."""
-    header = {"deskgraph": VERSION, "thread_id": thread.thread_id, "steps": len(thread.steps)}
+    version = VERSION if any(step.kind in _SINCE_FORMAT_2 for step in thread.steps) else 1
+    header = {"deskgraph": version, "thread_id": thread.thread_id, "steps": len(thread.steps)}
     header |= without_empty({"parent": thread.parent, "unfinished": thread.unfinished})
     return [header, *(step.as_json() for step in thread.steps)]
 
@@ -131,7 +134,9 @@ def _id_from_content(transcript: Json, unnamed: Counter[str]) -> str:
 
 def _read_header(line: Json, thread_id: str, where: str) -> _PartlyRead:
     if line["deskgraph"] not in range(1, VERSION + 1):
-        raise BadInput(f"the export has format {line['deskgraph']!r:.20}, and this deskgraph reads {VERSION}. Upgrade.")
+        raise BadInput(
+            f"the export has format {line['deskgraph']!r:.20}, and this deskgraph reads up to {VERSION}. Upgrade."
+        )
     unfinished = line.get("unfinished", [])
     if not (_is_count(line.get("steps")) and isinstance(unfinished, list) and all(map(_is_count, unfinished))):
         raise BadInput('"steps" must be a count, and "unfinished" a list of turns.')

@@ -6,23 +6,25 @@ from typing import Literal
 
 from deskgraph.agents.models.request import Request
 from deskgraph.core.errors import Unavailable
-from deskgraph.core.step_parts import ToolResult
+from deskgraph.core.step_parts import ToolResult, Verdict
 from deskgraph.core.steps import (
-    ApprovalStep,
+    CheckStep,
     DecisionStep,
     EscalationStep,
     HandoffStep,
     MessageStep,
     ModelStep,
     OutageStep,
+    QuestionStep,
     Step,
     ToolStep,
     is_message_from,
 )
+from deskgraph.core.summaries import summary_from_arguments
 from deskgraph.core.text import written_call
 from deskgraph.core.turns import StoredTurn, turns_of
 from deskgraph.core.vocabulary import Json
-from deskgraph.graphs.recorder import SIMULATED, AskModel, Diverged, Recorder, RunTool, outline
+from deskgraph.graphs.recorder import SIMULATED, AskModel, Diverged, Recorder, RunRules, RunTool, outline
 from deskgraph.graphs.state import fingerprint
 from deskgraph.runtime.rehearsal import Rehearsal
 from deskgraph.service.service import Service
@@ -74,13 +76,17 @@ class Verifier(Recorder):
         # A call that is not on record gets an empty result, and recording that then shows the difference.
         return self.result_of(call_id) or ToolResult(result="")
 
+    async def judge(self, call_id: str, tool: Tool, args: Json, run: RunRules) -> Verdict:
+        raise Diverged(None, f"the rules judge {written_call(tool.name, args)}")
+
 
 class _LiveRecorder(Recorder):
     """A recorder that asks the model, and answers its calls with the results on record."""
 
-    def __init__(self, results: dict[str, ToolResult], run_reads: bool) -> None:
+    def __init__(self, results: dict[str, ToolResult], verdicts: dict[str, Verdict], run_reads: bool) -> None:
         super().__init__()
         self._by_fingerprint = results
+        self._verdicts = verdicts
         self._run_reads = run_reads
 
     async def read(self, call_id: str, tool: Tool, args: Json, run: RunTool) -> ToolResult:
@@ -90,6 +96,16 @@ class _LiveRecorder(Recorder):
         if self._run_reads:
             return await run()
         return ToolResult.failure("this is a replay, and has no result for these arguments.")
+
+    async def judge(self, call_id: str, tool: Tool, args: Json, run: RunRules) -> Verdict:
+        recorded = self._verdicts.get(fingerprint(tool.name, args))
+        if recorded:
+            return recorded
+        if self._run_reads or not tool.rules:
+            return await run()
+        # The rules read the company's records, so they are not run. A call that one of them might stop waits.
+        summary = summary_from_arguments(tool.name, args, None)
+        return Verdict(summary=summary, confirm=tool.confirm, approval=tool.approval or "approval" in tool.rules)
 
     async def run_write(self, tool: Tool, args: Json, run: RunTool) -> ToolResult:
         return self._by_fingerprint.get(fingerprint(tool.name, args), SIMULATED)
@@ -134,12 +150,14 @@ async def ask_again(service: Service, thread_id: str, run_reads: bool) -> Report
     rehearsal = Rehearsal(service.runtime, thread_id)
     steps = await service.steps(thread_id)
     results = _first_results(steps)
+    verdicts = _first_verdicts(steps)
     for turn in turns_of(steps):
         rehearsal.add([turn.first])
+        verdicts |= _first_verdicts(turn.rest)
         results |= _first_results(turn.rest)  # A call gets this turn's result, or else the latest before it.
-        if turn.is_whole:
+        if turn.is_whole and not turn.was_overtaken:
             report.turns += 1
-            now = await rehearsal.run(_LiveRecorder(results, run_reads))
+            now = await rehearsal.run(_LiveRecorder(results, verdicts, run_reads))
             report.recalled += any(isinstance(step, ToolStep) and step.ran_an_agent for step in now)
             report.differences += _compare(turn, now)
         elif turn.ran:
@@ -168,9 +186,14 @@ def _first_results(steps: Sequence[Step]) -> dict[str, ToolResult]:
     """Return the first result of each call that really ran, by its fingerprint."""
     results: dict[str, ToolResult] = {}
     for step in steps:
-        if isinstance(step, ToolStep) and not (step.repeat or step.declined):
+        if isinstance(step, ToolStep) and not (step.repeat or step.declined or step.refused or step.overtaken):
             results.setdefault(fingerprint(step.tool, step.args), step)
     return results
+
+
+def _first_verdicts(steps: Sequence[Step]) -> dict[str, Verdict]:
+    """Return the first verdict on each call, by its fingerprint."""
+    return {fingerprint(step.tool, step.args): step for step in reversed(steps) if isinstance(step, CheckStep)}
 
 
 def _what_began(turn: StoredTurn) -> str:
@@ -192,7 +215,7 @@ def _calls(steps: Sequence[Step]) -> list[str]:
     for step in steps:
         if isinstance(step, ToolStep) and step.grounds is not None:
             calls.append(step.tool)
-        elif isinstance(step, ToolStep | ApprovalStep):
+        elif isinstance(step, ToolStep | QuestionStep):
             calls.append(written_call(step.tool, step.args))
     return sorted(calls)
 

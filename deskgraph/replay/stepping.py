@@ -11,11 +11,11 @@ from langchain_core.messages import convert_to_openai_messages
 
 from deskgraph.agents.models.request import Request
 from deskgraph.agents.models.shaping import shape
-from deskgraph.core.step_parts import AGENT_FILE, ToolResult
+from deskgraph.core.step_parts import AGENT_FILE, ToolResult, Verdict
 from deskgraph.core.steps import ModelStep, OutageStep, Step, read_stored_step
 from deskgraph.core.vocabulary import Json
 from deskgraph.desk.definition import Desk
-from deskgraph.graphs.recorder import AskModel, Recorder, RunTool, TurnEnded
+from deskgraph.graphs.recorder import AskModel, Recorder, RunRules, RunTool, TurnEnded
 from deskgraph.tools.tool import Tool
 
 # What a node does: ask a model, run a tool, or run an agent that is written in Python.
@@ -65,6 +65,13 @@ class Stepper(Recorder):
     async def read(self, call_id: str, tool: Tool, args: Json, run: RunTool) -> ToolResult:
         read = super().read
         return await self._tool_call(call_id, tool, args, lambda: read(call_id, tool, args, run))
+
+    async def judge(self, call_id: str, tool: Tool, args: Json, run: RunRules) -> Verdict:
+        async def make() -> Json:
+            return {"tool": tool.name, "args": args, "verdict": (await run()).model_dump(exclude_defaults=True)}
+
+        call = await self._once(f"{call_id} check", self._caller(call_id), TOOLS, make)
+        return Verdict.model_validate(call["verdict"])
 
     async def write(self, call_id: str, tool: Tool, args: Json, run: RunTool) -> ToolResult:
         write = super().write

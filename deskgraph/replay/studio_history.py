@@ -48,7 +48,7 @@ async def rebuild(service: Service, saver: BaseCheckpointSaver[Any], thread_id: 
         waits_at = []
         if fold.state["active"] == HUMAN:
             waits_at = [HUMAN]
-        elif rehearsal.thread.approval:
+        elif rehearsal.thread.approval or rehearsal.thread.confirmation:
             waits_at = [APPROVAL]
         await graph.aupdate_state(config, Command(update=fold.as_update(settings), goto=waits_at), as_node=INTAKE)
         if waits_at:

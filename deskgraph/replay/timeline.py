@@ -1,5 +1,6 @@
 """Tells a thread's steps as lines for people to read."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import assert_never
@@ -41,10 +42,22 @@ def _who_and_what(step: Step, short: Callable[[str], str]) -> tuple[str, str]:
             return _DESK, f"opens the thread, with {step.owner}"
         case steps.CustomerStep():
             return _DESK, f"the customer is {step.customer_id}"
+        case steps.ContextStep():
+            return _DESK, _context(step)
+        case steps.RecallStep():
+            facts = "".join(f"; {fact['text']}" for fact in step.facts)
+            return _DESK, f"recalls the customer's past (other threads: {len(step.threads)}){facts}"
         case steps.DeskStep():
             return _DESK, f"runs version {step.version} of {step.name}"
         case steps.PromptStep():
             return _DESK, f"the prompt where it came from: {step.text}"
+        case steps.MessageStep() if step.answers:
+            return step.author, f"{step.text} [{'confirms' if step.confirms else 'declines'} {step.answers}]"
+        case steps.LapseStep():
+            return (
+                _DESK,
+                f"confirmation {step.id} {'expires' if step.expired else 'is withdrawn by an earlier message'}",
+            )
         case steps.MessageStep():
             return step.author, step.text + "".join(f"\nsource: {source['path']}" for source in step.sources)
         case steps.HeldStep():
@@ -59,14 +72,20 @@ def _who_and_what(step: Step, short: Callable[[str], str]) -> tuple[str, str]:
             return step.agent, f"no model answers: {step.cause}"
         case steps.RejectionStep():
             return _DESK, f"refuses the draft ({step.why}): {step.feedback}"
+        case steps.CheckStep():
+            return _DESK, f"judges {step.tool}: {_verdict(step)}"
         case steps.ToolStartStep():
             return step.agent, f"starts {written_call(step.tool, step.args)}"
         case steps.ToolStep():
             return step.agent, f"{short(written_call(step.tool, step.args))}{_marks(step)}\n= {short(step.result)}"
+        case steps.ConfirmationStep():
+            return step.agent, f"asks confirmation {step.question_id} for {written_call(step.tool, step.args)}"
         case steps.ApprovalStep():
-            return step.agent, f"asks approval {step.id} for {written_call(step.tool, step.args)}"
+            return step.agent, f"asks approval {step.question_id} for {written_call(step.tool, step.args)}"
         case steps.PauseStep():
-            return _DESK, "waits for the decision"
+            return _DESK, "waits for the customer's yes" if step.waits_for == "customer" else "waits for the decision"
+        case steps.OvertakenStep():
+            return _DESK, f"the customer has written again, so the turn ends{', unsent' if step.drops_reply else ''}"
         case steps.HandoffStep():
             return step.from_, f"→ {step.to}: {step.reason}".rstrip(": ")
         case steps.EscalationStep():
@@ -76,7 +95,9 @@ def _who_and_what(step: Step, short: Callable[[str], str]) -> tuple[str, str]:
         case steps.WrapUpStep():
             return _DESK, f"wrap-up, {step.stage}: {step.error if step.output is None else step.output}"
         case steps.DecisionStep():
-            return step.operator, f"{'approves' if step.approve else 'declines'} {step.id}"
+            return step.operator, f"{'approves' if step.approve else 'declines'} {step.id}: {step.reason}".removesuffix(
+                ": "
+            )
         case steps.ClaimStep():
             return step.operator, "claims the thread"
         case steps.UnclaimStep():
@@ -91,12 +112,28 @@ def _who_and_what(step: Step, short: Callable[[str], str]) -> tuple[str, str]:
             return step.operator, f"withdrew the correction of message {step.message}"
         case steps.CorrectionStep():
             return step.operator, f"message {step.message} should have gone to {step.team}"
+        case steps.ForgetStep():
+            return step.operator, f"removes the memory of step {step.memory}"
         case _:
             assert_never(step)
 
 
+def _context(step: steps.ContextStep) -> str:
+    said = {"the site": step.context, "the browser": step.browser}
+    return "; ".join(
+        f"{who} says {json.dumps(what, ensure_ascii=False)}" for who, what in said.items() if what is not None
+    )
+
+
+def _verdict(step: steps.CheckStep) -> str:
+    if step.refusal:
+        return f"refused. {step.refusal}"
+    needs = [name for name, is_needed in {"confirmation": step.confirm, "approval": step.approval}.items() if is_needed]
+    return f"needs {' and '.join(needs)}. {step.doubt}".rstrip(". ") if needs else "allowed"
+
+
 def _marks(step: steps.ToolStep) -> str:
-    flags = {"repeat": step.repeat, "simulated": step.simulated, "unknown": step.unknown}
+    flags = {"repeat": step.repeat, "simulated": step.simulated, "unknown": step.unknown, "cached": step.cached}
     marks = [name for name, is_set in flags.items() if is_set]
     return f" [{', '.join(marks)}]" if marks else ""
 

@@ -17,11 +17,11 @@ from langgraph.types import Command
 from deskgraph.agents.history import Entry
 from deskgraph.agents.langchain_messages import as_entry
 from deskgraph.core.steps import MessageStep
-from deskgraph.core.vocabulary import HUMAN, Json
+from deskgraph.core.vocabulary import HUMAN, Json, without_empty
 from deskgraph.desk.definition import APPROVAL, INTAKE
 from deskgraph.desk.location import desk_folder
 from deskgraph.graphs import builder
-from deskgraph.graphs.state import NEW_THREAD, add_entries
+from deskgraph.graphs.state import NEW_THREAD, add_entries, waits_for_customer
 from deskgraph.graphs.track import Track
 from deskgraph.graphs.turn import TurnContext
 from deskgraph.runtime.desk_runtime import DeskRuntime
@@ -33,6 +33,7 @@ class ChatState(TypedDict, total=False):
     # What the customer wrote and was shown. Nothing else may be here, since LangGraph streams all of it.
     messages: Annotated[list[AnyMessage], add_messages]
     customer_id: str | None
+    context: Json  # What the company's site says about the customer.
     owner: str
     desk: Json  # The desk's own state, with the history that its agents read.
 
@@ -71,8 +72,9 @@ class _Embedding:
         context = TurnContext(thread_id=f"sandbox:{thread_id}", is_listened_to=True)
         command: Command[str]
         # New input cancels an `interrupt()`, but a thread that waits for a person must go on waiting.
-        if name == INTAKE and (state["active"] == HUMAN or state["pending"]):
-            command = Command(goto=APPROVAL if state["pending"] else HUMAN, update={})
+        needs_approval = state["pending"] and not waits_for_customer(state)
+        if name == INTAKE and (state["active"] == HUMAN or needs_approval):
+            command = Command(goto=APPROVAL if needs_approval else HUMAN, update={})
         else:
             command = await node(Track(self._runtime.resources, context, state))
 
@@ -93,6 +95,8 @@ class _Embedding:
         """Return the desk's state, with the messages that it has not read yet added to its history."""
         messages = outer.get("messages", [])
         state: Json = {**NEW_THREAD, **outer.get("desk", {})}
+        given = outer.get("context")  # A parent graph may use this key for something else.
+        context = self._runtime.desk.settings.masking.inside(given) if isinstance(given, dict) else {}
         ids = [message.id for message in messages]
         if state.get("last_message") in ids:
             unread = messages[ids.index(state["last_message"]) + 1 :]
@@ -102,7 +106,13 @@ class _Embedding:
             state["messages"] = []
             state["active"] = state["active"] or self._last_speaker(messages)
         state["messages"] = [*state["messages"], *map(self._as_masked_entry, unread)]
-        return state | {"customer_id": outer.get("customer_id"), "last_message": ids[-1] if ids else None}
+        if (state["customer_id"], state["context"]) != (outer.get("customer_id"), context):
+            state["cache"] = {}
+        return state | {
+            "customer_id": outer.get("customer_id"),
+            "context": context,
+            "last_message": ids[-1] if ids else None,
+        }
 
     def _last_speaker(self, messages: Sequence[AnyMessage]) -> str:
         names = [message.name for message in messages if message.type == "ai"]
@@ -114,7 +124,7 @@ class _Embedding:
 
 
 def _as_message(step: MessageStep) -> AIMessage:
-    facts = {"role": step.role, "sources": step.sources}
+    facts = {"role": step.role, "sources": step.sources, **without_empty({"confirmation": step.confirmation})}
     return AIMessage(step.text, id=str(uuid.uuid4()), name=step.author, response_metadata=facts)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from deskgraph.checkpoints import journal, leases, threads
 from deskgraph.checkpoints.checkpointer import TurnCheckpointer
@@ -9,7 +10,7 @@ from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.leases import Lease
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.step_parts import WrittenNote
-from deskgraph.core.steps import DeskStep, MessageStep, NoteStep, Step, ToolStep, notice
+from deskgraph.core.steps import DeskStep, LapseStep, MessageStep, NoteStep, Step, ToolStartStep, ToolStep, notice
 from deskgraph.core.turns import in_turn_order
 from deskgraph.desk.definition import Desk
 from deskgraph.graphs import notes
@@ -42,6 +43,15 @@ class Job:
         return any(isinstance(step, MessageStep) and step.seq == self.turn and step.stream for step in self.news)
 
 
+class StoredBatch(NamedTuple):
+    """What came of storing some of a turn's steps."""
+
+    thread: Thread
+    seq_before: int
+    is_wanted: bool  # No person has taken the thread over.
+    has_started: bool = False  # The start of a write is among the steps.
+
+
 def take(tx: Tx, thread: Thread, desk: Desk, *, from_the_dead: bool = False) -> Job | None:
     """Take up the thread's first queued turn, if its lease is free. The caller has locked the thread.
 
@@ -57,15 +67,24 @@ def adopt(tx: Tx, thread_id: str, desk: Desk) -> Job | None:
     return take(tx, thread, desk, from_the_dead=True) if thread else None
 
 
-def store(tx: Tx, job: Job, steps: Sequence[Step]) -> tuple[Thread, bool]:
-    """Add a turn's steps to the journal. Returns the thread, and whether the turn is still wanted.
+def store(tx: Tx, job: Job, steps: Sequence[Step]) -> StoredBatch:
+    """Add a turn's steps to the journal. Once a person has taken over, only the results of writes are kept."""
+    return _store(tx, job, _held_thread(tx, job), steps)
 
-    Once a person has taken over, only the results of writes are kept.
+
+def store_start(tx: Tx, job: Job, steps: Sequence[Step], start: ToolStartStep, despite_news: bool) -> StoredBatch:
+    """Store a turn's steps, and then a write's start unless the customer has written again.
+
+    The look at the queue and the start are one transaction, so that no message can come between them.
     """
     thread = _held_thread(tx, job)
-    is_wanted = job.turn in leases.queued(tx, thread.id)
-    kept = steps if is_wanted else _write_results(steps)
-    return journal.append(tx, thread, kept, turn=job.turn), is_wanted
+    may_start = despite_news or not has_newer_message(tx, job)
+    return _store(tx, job, thread, [*steps, start] if may_start else steps)._replace(has_started=may_start)
+
+
+def has_newer_message(tx: Tx, job: Job) -> bool:
+    """Say whether the customer has written since the job's turn began. Nothing else can queue behind a running turn."""
+    return any(turn > job.turn for turn in leases.queued(tx, job.thread.id))
 
 
 def finish(tx: Tx, job: Job, steps: Sequence[Step], desk: Desk, failure: str | None) -> Job | None:
@@ -73,8 +92,9 @@ def finish(tx: Tx, job: Job, steps: Sequence[Step], desk: Desk, failure: str | N
 
     A turn with a `failure` goes to a person.
     """
-    thread, is_wanted = store(tx, job, _write_results(steps) if failure else steps)
-    if is_wanted:
+    stored = store(tx, job, _write_results(steps) if failure else steps)
+    thread = stored.thread
+    if stored.is_wanted:
         leases.dequeue(tx, thread.id, job.turn)
         if failure:
             thread = _give_up(tx, thread, job.turn, desk, failure)
@@ -82,6 +102,9 @@ def finish(tx: Tx, job: Job, steps: Sequence[Step], desk: Desk, failure: str | N
             job.checkpointer.store(tx)
         if thread.status != "open":
             thread = leases.park_turns(tx, thread)
+        elif thread.confirmation and has_newer_message(tx, job):
+            # That message came before the question, so it can be no answer to it.
+            thread = journal.append(tx, thread, [LapseStep(id=thread.confirmation["id"])])
     return _next_job(tx, thread, job.lease, desk)
 
 
@@ -109,6 +132,12 @@ def _held_thread(tx: Tx, job: Job) -> Thread:
     if not (thread and leases.is_held(tx, job.lease)):
         raise LeaseLost
     return thread
+
+
+def _store(tx: Tx, job: Job, thread: Thread, steps: Sequence[Step]) -> StoredBatch:
+    is_wanted = job.turn in leases.queued(tx, thread.id)
+    kept = steps if is_wanted else _write_results(steps)
+    return StoredBatch(journal.append(tx, thread, kept, turn=job.turn), thread.seq, is_wanted)
 
 
 def _next_job(tx: Tx, thread: Thread, lease: Lease, desk: Desk) -> Job | None:

@@ -4,6 +4,8 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Concatenate
 
 from deskgraph.checkpoints import leases
@@ -15,7 +17,7 @@ from deskgraph.core.vocabulary import Json
 from deskgraph.graphs.recorder import Recorder, RunTool, TurnEnded
 from deskgraph.runtime import jobs
 from deskgraph.runtime.drain import Drain
-from deskgraph.runtime.jobs import Job, LeaseLost
+from deskgraph.runtime.jobs import Job, LeaseLost, StoredBatch
 from deskgraph.runtime.watch import Watch
 from deskgraph.tools.tool import Tool
 
@@ -58,47 +60,61 @@ class JournalRecorder(Recorder):
         self._saving = asyncio.Lock()
         # After a batch that may be missing, no specialist may store or write anything more.
         self._has_gap = False
+        self._stored_start: str | None = None  # The id of a write whose start is stored, and is about to be taken.
 
     def on_new_step(self, step: Step) -> None:
-        self.unsaved.append(step)
+        if isinstance(step, ToolStartStep) and step.id == self._stored_start:
+            self._stored_start = None
+        else:
+            self.unsaved.append(step)
 
     async def save(self, *, check_lease: bool = False) -> None:
         """Write the new steps so far to the journal. `check_lease` makes a commit even if there are none."""
         async with self._saving:
-            if self._has_gap:
-                raise LeaseLost
-            if not (self.unsaved or check_lease):
-                return
-            steps = self.unsaved
-            self.unsaved = []
-            started = time.monotonic()
-            try:
-                thread, is_wanted = await retry_until_stored(self._db, jobs.store, self.job, steps)
-            except LeaseLost:
-                self._has_gap = True
-                raise
-            self.seconds_saving += time.monotonic() - started
-        if not is_wanted:
-            raise Dropped
-        if any(isinstance(step, MessageStep | HandoffStep) for step in steps):
-            self._watch.changed(thread.id)
-        else:
-            self._watch.skip_unseen(thread.id, thread.seq - len(steps), thread.seq)
+            if self.unsaved or check_lease or self._has_gap:
+                await self._store(jobs.store)
 
-    async def run_write(self, tool: Tool, args: Json, run: RunTool) -> ToolResult:
-        """Put the write's start on disk, and then run it. In a fork it is simulated."""
-        if self.job.thread.parent:
-            return await super().run_write(tool, args, run)
-        if self._drain.may_cut_off(tool):
+    async def has_unread_message(self) -> bool:
+        with suppress(Unavailable):  # Without the database, the turn is simply not merged with the next.
+            return await self._db.read(jobs.has_newer_message, self.job)
+        return False
+
+    async def store_start(self, start: ToolStartStep, tool: Tool, *, despite_news: bool) -> bool:
+        if self._drain.may_cut_off(tool) and not self.job.thread.parent:
             await self._give_back()
             raise LeaseLost
-        await self.save(check_lease=True)
-        return await run()
+        async with self._saving:
+            stored = await self._store(partial(jobs.store_start, start=start, despite_news=despite_news))
+        self._stored_start = start.id if stored.has_started else None
+        return stored.has_started
+
+    async def run_write(self, tool: Tool, args: Json, run: RunTool) -> ToolResult:
+        """Run a write whose start is on disk. In a fork it is simulated."""
+        return await super().run_write(tool, args, run) if self.job.thread.parent else await run()
+
+    async def _store(self, work: Callable[[Tx, Job, list[Step]], StoredBatch]) -> StoredBatch:
+        """Run a transaction that stores the unsaved steps. The caller holds `_saving`."""
+        if self._has_gap:
+            raise LeaseLost
+        steps = self.unsaved
+        self.unsaved = []
+        started = time.monotonic()
+        try:
+            stored = await retry_until_stored(self._db, work, self.job, steps)
+        except LeaseLost:
+            self._has_gap = True
+            raise
+        self.seconds_saving += time.monotonic() - started
+        if not stored.is_wanted:
+            raise Dropped
+        if any(isinstance(step, MessageStep | HandoffStep) for step in steps):
+            self._watch.changed(stored.thread.id)
+        else:
+            self._watch.skip_unseen(stored.thread.id, stored.seq_before, stored.thread.seq)
+        return stored
 
     async def _give_back(self) -> None:
         """Store the turn up to the write that is about to start, and leave the rest to the next process."""
-        if self.unsaved and isinstance(self.unsaved[-1], ToolStartStep):
-            self.unsaved.pop()
         await self.save()
         self._has_gap = True
         await retry_until_stored(self._db, leases.give_back, self.job.lease, self.job.turn)

@@ -7,11 +7,20 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from deskgraph.core.statuses import Standing
-from deskgraph.core.steps import EscalationStep, HandoffStep, HeldStep, MessageStep, PauseStep, Step, is_message_from
+from deskgraph.core.steps import (
+    EscalationStep,
+    HandoffStep,
+    HeldStep,
+    MessageStep,
+    OvertakenStep,
+    PauseStep,
+    Step,
+    is_message_from,
+)
 from deskgraph.core.vocabulary import MessageRole, Status
 
 # The kinds of step that a turn's answer is made from.
-ANSWER_KINDS = (MessageStep, HandoffStep, EscalationStep, PauseStep, HeldStep)
+ANSWER_KINDS = (MessageStep, HandoffStep, EscalationStep, PauseStep, OvertakenStep, HeldStep)
 
 
 class _Value(BaseModel):
@@ -24,6 +33,14 @@ class Source(_Value):
     title: str
     path: str
     url: str = Field(default="", exclude_if=operator.not_, description="Where it is published, if that is known.")
+
+
+class Confirmation(_Value):
+    """A call that will be made only if the customer says yes to it."""
+
+    id: str
+    tool: str
+    summary: str = Field(description="What it will do. The desk's code has written this, and no model.")
 
 
 class Message(_Value):
@@ -39,6 +56,9 @@ class Message(_Value):
     )
     at: float = Field(description="Seconds since 1970.")
     message_id: str | None = None
+    confirmation: Confirmation | None = Field(
+        default=None, exclude_if=operator.not_, description="What this message asked the customer to confirm."
+    )
 
     @classmethod
     def of(cls, step: MessageStep) -> Self:
@@ -65,6 +85,7 @@ class Answer(_Value):
     status: Status
     replies: tuple[Message, ...]
     handoffs: tuple[Handoff, ...]
+    confirmation: Confirmation | None = Field(default=None, description="What the turn ended by asking for.")
 
     @property
     def text(self) -> str:
@@ -75,11 +96,13 @@ class Answer(_Value):
     def of(cls, thread_id: str, steps: Sequence[Step]) -> Self:
         """Make the answer from the turn's steps alone, so that a message which is sent again gets the same one."""
         standing = _standing_after(steps)
+        replies = tuple(Message.of(step) for step in steps if is_message_from(step, "agent", "operator", "notice"))
         return cls(
             thread_id=thread_id,
             owner=standing.owner,
             status=standing.status,
-            replies=tuple(Message.of(step) for step in steps if is_message_from(step, "agent", "operator", "notice")),
+            replies=replies,
+            confirmation=replies[-1].confirmation if replies else None,
             handoffs=tuple(Handoff.of(step) for step in steps if isinstance(step, HandoffStep)),
         )
 

@@ -1,10 +1,10 @@
-"""What a customer does to a thread: open it, write to it, and rate a reply. Each is one transaction."""
+"""What a customer does to a thread: open it, write to it, confirm a call, and rate a reply. Each is one transaction."""
 
 from dataclasses import dataclass, field
 
 from deskgraph.checkpoints import journal, keys, leases, threads
 from deskgraph.checkpoints.database import Tx
-from deskgraph.checkpoints.threads import Thread
+from deskgraph.checkpoints.threads import OpenQuestion, Thread
 from deskgraph.core.errors import Conflict, Forbidden, NotFound, TooMany
 from deskgraph.core.steps import (
     CustomerStep,
@@ -16,10 +16,13 @@ from deskgraph.core.steps import (
     is_message_from,
 )
 from deskgraph.core.text import clean
+from deskgraph.core.vocabulary import ALL, Json
 from deskgraph.desk.definition import Desk
 from deskgraph.runtime import jobs
-from deskgraph.service import allowances
+from deskgraph.service import allowances, confirmations
+from deskgraph.service.context import context_steps
 from deskgraph.service.inputs import checked_name, checked_new_id, checked_text
+from deskgraph.service.memory import recall_steps
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,11 @@ class Incoming:
     stream: bool = False  # The caller wants the reply as it is written.
     create: bool = True  # Whether a thread that does not exist may be created.
     sender: TokenHolder | None = None  # It is None for the desk's own back end, staff and channels.
+    context: Json | None = None  # What the company's back end says about the thread.
+    browser: Json | None = None  # What the customer's browser says of itself.
+    # A yes counts only if the customer can have seen the question. These two say how far that is so.
+    seen: int = ALL  # The `seq` of the last message that has reached them.
+    hears_only_answers: bool = False  # Their client gets nothing but the replies to its own messages.
 
     def as_step(self, desk: Desk) -> MessageStep:
         """Check the message, and make its step. Raises `BadInput`."""
@@ -52,6 +60,17 @@ class Incoming:
             checked_name("customer_id", self.customer_id)
         text = checked_text(self.text, desk)
         return customer_message(text, message_id=self.message_id, human=self.human, stream=self.stream)
+
+
+@dataclass(frozen=True)
+class ButtonPress:
+    """A customer's answer to a confirmation, given with one of its two buttons."""
+
+    thread_id: str
+    confirmation_id: str
+    confirm: bool
+    stream: bool = False
+    sender: TokenHolder | None = None
 
 
 @dataclass(frozen=True)
@@ -82,8 +101,26 @@ def accept(tx: Tx, incoming: Incoming, step: MessageStep, desk: Desk) -> Accepte
     reaches_an_agent = thread.status in ("open", "closed") and not step.human
     if incoming.sender and thread.customer_id is None and reaches_an_agent:
         allowances.charge_visitor(tx, incoming.sender.address, thread_id, step.text, desk.settings)
-    thread = journal.append(tx, thread, [*opening, step])
-    return begin_turn(tx, thread, desk)
+
+    opening += context_steps(thread, incoming.context, incoming.browser, desk.settings)
+    opening += recall_steps(tx, thread, thread.customer_id or incoming.customer_id, desk)
+    if confirmations.has_expired(tx, thread, desk.settings):
+        opening += confirmations.expiry_steps(thread, desk.settings)
+    elif thread.confirmation and _has_seen(tx, incoming, thread.confirmation):
+        step = confirmations.as_answer(step, thread.confirmation)
+    return begin_turn(tx, journal.append(tx, thread, [*opening, step]), desk)
+
+
+def press_button(tx: Tx, press: ButtonPress, desk: Desk) -> Accepted:
+    """Store the customer's yes or no to the confirmation that the thread waits for, and queue the turn for it."""
+    thread = threads.get(tx, press.thread_id, lock=True)
+    if press.sender:
+        keys.thread_of(tx, press.sender.token)
+    asked = confirmations.open_question(tx, thread, press.confirmation_id, desk.settings)
+    step = confirmations.button_message(asked, press.confirm, desk.settings, stream=press.stream)
+    if press.sender and thread.customer_id is None:
+        allowances.charge_visitor(tx, press.sender.address, thread.id, step.text, desk.settings)
+    return begin_turn(tx, journal.append(tx, thread, [step]), desk)
 
 
 def begin_turn(tx: Tx, thread: Thread, desk: Desk) -> Accepted:
@@ -105,9 +142,11 @@ def create_thread(tx: Tx, thread_id: str, customer_id: str | None, desk: Desk) -
     return True
 
 
-def open_thread(tx: Tx, thread_id: str, customer_id: str | None, desk: Desk) -> str:
+def open_thread(tx: Tx, thread_id: str, customer_id: str | None, context: Json | None, desk: Desk) -> str:
     """Start a thread that has no message yet, and return its first token."""
-    create_thread(tx, thread_id, customer_id, desk)
+    thread = threads.get_or_create(tx, thread_id)
+    steps = [*_opening_steps(thread, customer_id, desk), *context_steps(thread, context, None, desk.settings)]
+    journal.append(tx, thread, steps)
     return keys.add_token(tx, thread_id, desk.settings.token_lifetime)
 
 
@@ -128,6 +167,14 @@ def rate(tx: Tx, thread_id: str, seq: int, rating: str) -> None:
     current = earlier[-1] if earlier else ""
     if rating != current:
         journal.append(tx, thread, [RatingStep(message=seq, rating=clean(rating), was=current)])
+
+
+def _has_seen(tx: Tx, incoming: Incoming, asked: OpenQuestion) -> bool:
+    """Say whether the question can have reached the customer before they wrote this message."""
+    if not incoming.hears_only_answers:
+        return incoming.seen >= asked["seq"]
+    question = journal.at(tx, incoming.thread_id, asked["seq"])
+    return question is not None and is_message_from(journal.at(tx, incoming.thread_id, question.turn), "customer")
 
 
 def _opening_steps(thread: Thread, customer_id: str | None, desk: Desk) -> list[Step]:

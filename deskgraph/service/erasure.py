@@ -1,4 +1,4 @@
-"""Deletes threads, on request or once the desk's `retention_days` have passed."""
+"""Deletes threads and customers on request, and threads once the desk's `retention_days` have passed."""
 
 from deskgraph.checkpoints import indexer, threads, word_index
 from deskgraph.checkpoints.database import Database, Tx
@@ -12,6 +12,13 @@ def delete(tx: Tx, thread_id: str) -> None:
     threads.get(tx, thread_id, lock=True)
     indexer.index(tx, [thread_id])
     threads.delete(tx, thread_id)
+
+
+def delete_customer(tx: Tx, customer_id: str) -> list[str]:
+    """Delete every thread of a customer, and with them all that is remembered. Returns the threads' ids."""
+    thread_ids = threads.ids_of_customer(tx, customer_id)
+    _delete_each(tx, thread_ids)
+    return thread_ids
 
 
 async def clear_traces(db: Database) -> None:
@@ -31,6 +38,10 @@ async def delete_expired(db: Database, settings: Settings) -> None:
 
 
 def _delete_batch(tx: Tx, seconds: float) -> None:
-    for thread_id in threads.untouched_for(tx, seconds, BATCH, lock=True):
-        if threads.find(tx, thread_id):  # A fork may have gone with its parent.
+    _delete_each(tx, threads.untouched_for(tx, seconds, BATCH, lock=True))
+
+
+def _delete_each(tx: Tx, thread_ids: list[str]) -> None:
+    for thread_id in thread_ids:
+        if threads.find(tx, thread_id, lock=True):  # A fork may have gone with its parent.
             delete(tx, thread_id)

@@ -39,6 +39,6 @@ async def inspect_desk(desk: Desk, *, try_models: bool) -> Inspection:
     finally:
         await runtime.close()
     tools = runtime.toolbox.tools
-    tools_by_agent = {agent.name: [tools[name] for name in agent.tools] for agent in desk.agents.values()}
+    tools_by_agent = {agent.name: [tools[name] for name in agent.all_tools] for agent in desk.agents.values()}
     centre = runtime.help_centre
     return Inspection(tools_by_agent, len(centre), sorted(centre.internal), centre.skipped, runtime.answered_by, trials)

@@ -77,17 +77,22 @@ def close(tx: Tx, thread_id: str, operator: str, desk: Desk) -> Thread:
     return leases.park_turns(tx, closed)
 
 
-def decide(tx: Tx, thread_id: str, approval_id: str, operator: str, approve: bool, desk: Desk) -> Accepted:
-    """Store the decision on the approval that the thread waits for, and queue the turn that acts on it."""
+def decide(tx: Tx, thread_id: str, decision: DecisionStep, seen: int | None, desk: Desk) -> Accepted:
+    """Store the decision on the approval that the thread waits for, and queue the turn that acts on it.
+
+    `seen` is the `seq` of the last message that the operator was shown.
+    """
     thread = threads.get(tx, thread_id, lock=True)
-    if not (thread.approval and thread.approval["id"] == approval_id):
-        if any(call["id"] == approval_id for call in thread.approvals or []):
+    if not (thread.approval and thread.approval["id"] == decision.id):
+        if any(call["id"] == decision.id for call in thread.approvals or []):
             raise Conflict("Another approval on this thread comes first.")
-        if any(step.id == approval_id for step in journal.read_kind(tx, thread_id, ApprovalStep)):
+        if any(step.question_id == decision.id for step in journal.read_kind(tx, thread_id, ApprovalStep)):
             raise Conflict("This approval has been decided already.")
-        raise NotFound(f"This thread has no approval {approval_id[:40]!a}.")
-    decided = journal.append(tx, thread, [DecisionStep(id=approval_id, approve=approve, operator=operator)])
-    return begin_turn(tx, decided, desk)
+        raise NotFound(f"This thread has no approval {decision.id[:40]!a}.")
+    unseen = [] if seen is None else journal.read_kind(tx, thread_id, MessageStep, after=seen)
+    if any(message.role == "customer" for message in unseen):
+        raise Conflict("The customer has written again. Read that, and then decide.")
+    return begin_turn(tx, journal.append(tx, thread, [decision]), desk)
 
 
 def comment(tx: Tx, thread_id: str, operator: str, text: str) -> Thread:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from deskgraph.checkpoints import journal, threads
 from deskgraph.checkpoints.database import Tx
@@ -24,7 +24,7 @@ from deskgraph.core.steps import (
 from deskgraph.core.vocabulary import Json, Status
 from deskgraph.desk.settings import Price
 from deskgraph.graphs.fold import Fold
-from deskgraph.service.answers import Message
+from deskgraph.service.answers import Confirmation, Message
 from deskgraph.service.usage import Usage, usage_by_agent
 
 
@@ -41,6 +41,8 @@ class Approval(BaseModel):
     id: str
     tool: str
     args: Json
+    summary: str
+    confirmed: bool = Field(default=False, description="The customer has said yes to this summary.")
 
 
 class Note(BaseModel):
@@ -62,6 +64,7 @@ class Summary(BaseModel):
     operator: str | None
     escalation: Escalation | None
     approval: Approval | None
+    confirmation: Confirmation | None
     subject: str
     parent: str | None
     seq: int
@@ -76,10 +79,12 @@ class Summary(BaseModel):
 
 
 class Details(Summary):
-    """A thread with what each agent has used, its case notes, and the outputs of its wrap-up."""
+    """A thread with what each agent has used, its case notes and context, and the outputs of its wrap-up."""
 
     usage: dict[str, Usage]
     notes: dict[str, Note]
+    context: Json
+    browser: Json
     wrap_up: dict[str, WrapUpOutput]
 
 
@@ -89,7 +94,10 @@ def details(tx: Tx, thread_id: str, prices: Mapping[str, Price]) -> Details:
     found = journal.read(tx, thread_id, kinds=[ModelStep, NoteStep, WrapUpStep])
     notes = Fold({}, [step for step in found if isinstance(step, NoteStep)]).state["notes"]
     wrap_up = {step.stage: step.output for step in found if isinstance(step, WrapUpStep) and step.output is not None}
-    return Details.of(thread, usage=usage_by_agent(found, prices), notes=notes, wrap_up=wrap_up)
+    usage = usage_by_agent(found, prices)
+    return Details.of(
+        thread, usage=usage, notes=notes, context=thread.context or {}, browser=thread.browser or {}, wrap_up=wrap_up
+    )
 
 
 def steps(tx: Tx, thread_id: str, after: int) -> list[Step]:

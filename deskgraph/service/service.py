@@ -18,7 +18,8 @@ from deskgraph.checkpoints.threads import Thread
 from deskgraph.core import env, telemetry
 from deskgraph.core.errors import NotFound, Unavailable
 from deskgraph.core.filters import Filter
-from deskgraph.core.steps import DeskStep, Step
+from deskgraph.core.steps import DecisionStep, DeskStep, Step
+from deskgraph.core.vocabulary import Json
 from deskgraph.desk.definition import Desk
 from deskgraph.desk.location import desk_folder
 from deskgraph.graphs import notes
@@ -28,11 +29,11 @@ from deskgraph.runtime.drain import Drain
 from deskgraph.runtime.runner import Runner
 from deskgraph.runtime.watch import Watch
 from deskgraph.search.articles import Article
-from deskgraph.service import customers, erasure, following, operators, records, storage
+from deskgraph.service import customers, erasure, following, memory, operators, records, storage
 from deskgraph.service.access import Access
 from deskgraph.service.answers import Answer, Event, Message
 from deskgraph.service.channel import channels_of
-from deskgraph.service.customers import Accepted, Incoming
+from deskgraph.service.customers import Accepted, ButtonPress, Incoming
 from deskgraph.service.exchanges import Exchanges
 from deskgraph.service.health import Health
 from deskgraph.service.inputs import checked_id, checked_name, checked_new_id, checked_text
@@ -160,14 +161,29 @@ class Service:
     # Customers
 
     async def chat(
-        self, thread_id: str, text: str, *, message_id: str | None = None, customer_id: str | None = None
+        self,
+        thread_id: str,
+        text: str,
+        *,
+        message_id: str | None = None,
+        customer_id: str | None = None,
+        context: Json | None = None,
     ) -> Answer:
         """Run one turn. It finishes even if this call is cancelled, and a repeated `message_id` is not run again."""
-        return await self.answer(await self.accept(Incoming(thread_id, text, message_id, customer_id)))
+        return await self.answer(await self.accept(Incoming(thread_id, text, message_id, customer_id, context=context)))
+
+    async def confirm(self, thread_id: str, confirmation_id: str, confirm: bool = True) -> Answer:
+        """Give the customer's yes or no to a confirmation, and wait for the turn that follows."""
+        return await self.answer(await self.accept_press(ButtonPress(thread_id, confirmation_id, confirm)))
 
     async def accept(self, incoming: Incoming) -> Accepted:
         """Put a message on disk, and start its turn. Follow it with `answer` or `follow`, or with neither."""
         return await self._begin_turn(customers.accept, incoming, incoming.as_step(self.desk), self.desk)
+
+    async def accept_press(self, press: ButtonPress) -> Accepted:
+        """Put the answer to a confirmation on disk, and start its turn."""
+        checked_id(press.thread_id)
+        return await self._begin_turn(customers.press_button, press, self.desk)
 
     def follow(self, accepted: Accepted) -> AsyncGenerator[Event | None]:
         """Yield a turn's events as they happen, with its `Answer` last. None is yielded after each quiet spell."""
@@ -179,12 +195,12 @@ class Service:
         async with aclosing(self.follow(accepted)) as events:
             return await anext(event async for event in events if isinstance(event, Answer))
 
-    async def open_thread(self, customer_id: str | None = None) -> tuple[str, str]:
+    async def open_thread(self, customer_id: str | None = None, *, context: Json | None = None) -> tuple[str, str]:
         """Start a thread. Returns its id, and a token for its customer."""
         if customer_id is not None:
             checked_name("customer_id", customer_id)
         thread_id = f"t-{secrets.token_hex(8)}"
-        return thread_id, await self._db.write(customers.open_thread, thread_id, customer_id, self.desk)
+        return thread_id, await self._db.write(customers.open_thread, thread_id, customer_id, context, self.desk)
 
     async def create_thread(self, thread_id: str) -> bool:
         """Start a thread under the caller's own id. Returns False if there is one with that id already."""
@@ -259,12 +275,26 @@ class Service:
         """Run the wrap-ups of closed threads now. A service with `background` on does that by itself."""
         await self._upkeep.clock.ring_due("wrap_up")
 
-    async def decide(self, thread_id: str, approval_id: str, operator: str, approve: bool) -> Answer:
-        """Approve or decline a call, and wait for the turn that follows."""
+    async def decide(
+        self,
+        thread_id: str,
+        approval_id: str,
+        operator: str,
+        approve: bool,
+        *,
+        reason: str = "",
+        seen: int | None = None,
+    ) -> Answer:
+        """Approve or decline a call, and wait for the turn that follows. The agent reads a refusal's `reason`.
+
+        With `seen`, the `seq` of the last message shown, it raises `Conflict` if the customer has written since.
+        """
         checked_name("operator", operator)
-        checked_id(thread_id)
-        accepted = await self._begin_turn(operators.decide, thread_id, approval_id, operator, approve, self.desk)
-        return await self.answer(accepted)
+        reason = checked_text(reason, self.desk).strip() if reason.strip() else ""
+        decision = DecisionStep(id=approval_id, approve=approve, operator=operator, reason=reason)
+        return await self.answer(
+            await self._begin_turn(operators.decide, checked_id(thread_id), decision, seen, self.desk)
+        )
 
     async def comment(self, thread_id: str, operator: str, text: str) -> Summary:
         """Store a private note, which only operators see."""
@@ -326,10 +356,27 @@ class Service:
     async def delete(self, thread_id: str) -> None:
         """Remove a thread, with its steps, checkpoint, tokens and forks."""
         await self._db.write(erasure.delete, checked_id(thread_id))
-        await self._tell_of_change(thread_id)
-        await self.runtime.toolbox.forget(thread_id)
-        await erasure.clear_traces(self._db)
-        await self._upkeep.learn_corrections()
+        await self._clear_up_after([thread_id])
+
+    # What is known of a customer
+
+    async def past(self, thread_id: str) -> memory.Past:
+        """Return what is remembered of a thread's customer, and their last few other threads."""
+        return await self._db.read(memory.past_of, checked_id(thread_id))
+
+    async def forget(self, thread_id: str, operator: str, seq: int) -> Summary:
+        """Remove one memory, by its `thread_id` and `seq`."""
+        return await self._act(memory.forget, thread_id, operator, seq)
+
+    async def export_customer(self, customer_id: str) -> memory.Customer:
+        """Return all that is stored about a customer."""
+        return await self._db.read(memory.export_customer, checked_name("customer_id", customer_id))
+
+    async def delete_customer(self, customer_id: str) -> int:
+        """Remove a customer's threads and memories. Returns how many threads there were."""
+        thread_ids = await self._db.write(erasure.delete_customer, checked_name("customer_id", customer_id))
+        await self._clear_up_after(thread_ids)
+        return len(thread_ids)
 
     # The work behind them
 
@@ -365,6 +412,14 @@ class Service:
         thread = await self._db.write(action, thread_id, operator, *args, **kwargs)
         await self._tell_of_change(thread_id)
         return Summary.of(thread)
+
+    async def _clear_up_after(self, deleted: list[str]) -> None:
+        """Drop what this process and the database's files still hold of deleted threads."""
+        for thread_id in deleted:
+            await self._tell_of_change(thread_id)
+            await self.runtime.toolbox.forget(thread_id)
+        await erasure.clear_traces(self._db)
+        await self._upkeep.learn_corrections()
 
     async def _tell_of_change(self, thread_id: str) -> None:
         """Wake the thread's watchers, and stop its turn if a person has taken it."""

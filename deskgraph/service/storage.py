@@ -58,7 +58,7 @@ def _import_thread(tx: Tx, whole: WholeThread, desk: Desk) -> None:
     empty = threads.get_or_create(tx, whole.thread_id)
     marked = replace(empty, parent=whole.parent, imported=whole.steps[-1].seq, created_at=whole.steps[0].at or tx.now)
     thread = journal.append(tx, threads.save(tx, empty, marked), whole.steps)
-    if not (thread.approvals or whole.unfinished):
+    if not (thread.approvals or thread.confirmation or whole.unfinished):
         return
     # The database that it came from may carry out the same refund, so a person must look first.
     state = jobs.state_of(tx, thread.id, next(iter(whole.unfinished), None))

@@ -7,6 +7,7 @@ from deskgraph.agents.drafts import Gate
 from deskgraph.agents.grounding.figures import Grounds
 from deskgraph.core.steps import OutageStep, RejectionStep, is_message_from
 from deskgraph.graphs.loop.assignment import Assignment
+from deskgraph.graphs.loop.bursts import should_give_way
 from deskgraph.graphs.loop.calls import run_calls
 from deskgraph.graphs.loop.colleagues import Colleagues
 from deskgraph.graphs.loop.model_call import ask_model
@@ -14,7 +15,7 @@ from deskgraph.graphs.loop.python_agent import run_python_agent
 from deskgraph.graphs.loop.replies import check_reply, record_message
 from deskgraph.graphs.loop.view import grounds_of
 from deskgraph.graphs.loop.writes import uncertain_write
-from deskgraph.graphs.outcomes import AwaitApproval, Escalate, Outcome, Replied
+from deskgraph.graphs.outcomes import Escalate, Outcome, Overtaken, Pause, Replied
 from deskgraph.graphs.turn import Draft
 
 # A person is called once this many drafts in a row have been refused for one cause.
@@ -23,13 +24,15 @@ MAX_UNGROUNDED_DRAFTS = 2
 
 
 async def run_agent(assignment: Assignment) -> Outcome:
-    """Run an agent until it replies, transfers the thread, needs a person or an approval, or runs out of calls."""
+    """Run an agent until it replies, transfers the thread, needs a person or a yes, or runs out of calls."""
     if assignment.agent.code:
         return await run_python_agent(assignment, assignment.agent.code)
     track = assignment.track
     refused: Counter[str] = Counter()
 
     while assignment.calls_left > 0:
+        if track.state["overtaken"] or await should_give_way(assignment):
+            return Overtaken()
         tools = assignment.tools()
         grounds = grounds_of(assignment)
         reply = await ask_model(assignment, tools, _stream_gate(assignment, grounds))
@@ -50,6 +53,10 @@ async def run_agent(assignment: Assignment) -> Outcome:
                 return escalation
             continue
 
+        if await should_give_way(assignment):
+            _show_draft(assignment, "")
+            return Overtaken(drops_reply=True)
+
         if reply.text:
             refused.clear()
             await record_message(assignment, reply, grounds)
@@ -69,8 +76,8 @@ async def run_agent(assignment: Assignment) -> Outcome:
         if transfer:
             return transfer
         if track.state["pending"]:
-            return AwaitApproval()
-    return Escalate("step_limit")
+            return Pause()
+    return Overtaken() if track.state["overtaken"] else Escalate("step_limit")
 
 
 def _out_of_tries(rejection: RejectionStep, times: int) -> Escalate | None:

@@ -6,7 +6,7 @@ from enum import Enum
 
 from deskgraph.core.steps import ToolStep
 from deskgraph.core.vocabulary import HUMAN
-from deskgraph.desk.definition import Agent
+from deskgraph.desk.definition import LOAD_SKILL, Agent
 from deskgraph.graphs.recorder import Recorder
 from deskgraph.graphs.track import Track
 from deskgraph.tools.tool import Tool
@@ -41,7 +41,7 @@ class Role(Enum):
             case Role.SPECIALIST:
                 return tool.transfers_to in (None, HUMAN)
             case Role.HELPER:
-                return tool.run is not None and not tool.writes
+                return (tool.run is not None or tool.name == LOAD_SKILL) and not tool.writes
             case Role.REVIEWER:
                 return False
 
@@ -88,7 +88,12 @@ class Assignment:
     def calls_left(self) -> int:
         return self.budget.max_calls - self.track.state["calls"]
 
+    @property
+    def skills(self) -> list[str]:
+        """Return the names of the skills that the agent has loaded on this thread."""
+        return self.track.state["skills"].get(self.agent.name, [])
+
     def tools(self) -> dict[str, Tool]:
         """Look up the tools that the agent has now. It is shown only these, and can run only these."""
-        offered = self.track.resources.toolbox.offered(self.agent, self.track.state["customer_id"])
+        offered = self.track.resources.toolbox.offered(self.agent, self.track.state["customer_id"], self.skills)
         return {name: tool for name, tool in offered.items() if self.role.allows(tool)}

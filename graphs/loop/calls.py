@@ -3,14 +3,16 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from itertools import groupby
 
 from deskgraph.core.step_parts import ToolCall, ToolResult
 from deskgraph.core.steps import ToolStep
+from deskgraph.graphs import tool_cache
 from deskgraph.graphs.loop.assignment import Assignment
 from deskgraph.graphs.loop.checked_call import CheckedCall, check_call, result_step
+from deskgraph.graphs.loop.permission import handle_write, record_refusal, verdict_on
 from deskgraph.graphs.loop.view import call_context
-from deskgraph.graphs.loop.writes import handle_write
 from deskgraph.graphs.outcomes import Escalate, Transfer, transfer_to
 from deskgraph.graphs.state import CallFields
 from deskgraph.tools.rules import refuse_claimed_customer
@@ -71,21 +73,22 @@ def _transfer_by_command(
     return None
 
 
-async def _run_reads(assignment: Assignment, calls: Sequence[CheckedCall], run_teamwork: RunTeamwork) -> None:
+async def _run_reads(assignment: Assignment, asked: Sequence[CheckedCall], run_teamwork: RunTeamwork) -> None:
     track = assignment.track
+    calls = []
+    for call in asked:
+        verdict = await verdict_on(track, call)
+        if verdict.refusal:
+            record_refusal(track, call, verdict)
+        else:
+            calls.append(call)
 
     async def read(call: CheckedCall) -> ToolResult:
         if not call.tool.run:
             return await run_teamwork(call)
+        return await track.context.recorder.read(call.id, call.tool, call.args, partial(_read, assignment, call))
 
-        async def run() -> ToolResult:
-            context = call_context(track, call.id)
-            return await run_read(
-                call.tool, call.args, context, track.resources.settings, assignment.budget.seconds_left
-            )
-
-        return await track.context.recorder.read(call.id, call.tool, call.args, run)
-
+    writes_before = track.root.state["writes"]
     results: Sequence[ToolResult | BaseException]
     if len(calls) == 1:
         results = [await read(calls[0])]
@@ -95,6 +98,19 @@ async def _run_reads(assignment: Assignment, calls: Sequence[CheckedCall], run_t
     for call, result in zip(calls, results, strict=True):
         if isinstance(result, BaseException):
             raise result
+        if track.root.state["writes"] is not writes_before:  # A specialist has written meanwhile, so it may be stale.
+            result = result.model_copy(update={"read_at": 0})
         step = track.record(result_step(call.fields, result, identifies=call.tool.identifies))
         if step.sources:
             assignment.findings.append(step)
+
+
+async def _read(assignment: Assignment, call: CheckedCall) -> ToolResult:
+    """Run a read, unless the thread's cache has a fresh result for it."""
+    track = assignment.track
+    settings = track.resources.settings
+    run = partial(run_read, call.tool, call.args, call_context(track, call), settings, assignment.budget.seconds_left)
+    if not call.tool.cache or track.context.for_staff:  # Staff may be shown what the customer was not.
+        return await run()
+    cached = tool_cache.fresh_result(track.root.state["cache"], call.fingerprint, call.tool.cache)
+    return cached or tool_cache.marked_for_reuse(await run())

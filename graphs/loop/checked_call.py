@@ -56,8 +56,22 @@ def result_step(
     identifies: bool = False,
     repeat: bool = False,
     declined: bool = False,
+    refused: bool = False,
+    overtaken: bool = False,
 ) -> ToolStep:
     """Make the step that gives a call its result."""
     # The result may be a whole step from the record, of which only the result's own fields are wanted.
     outcome = {name: getattr(result, name) for name in ToolResult.model_fields}
-    return ToolStep(**call, **outcome, writes=writes, identifies=identifies, repeat=repeat, declined=declined)
+    return ToolStep(
+        id=call["id"],
+        agent=call["agent"],
+        tool=call["tool"],
+        args=call["args"],
+        **outcome,
+        writes=writes,
+        identifies=identifies,
+        repeat=repeat,
+        declined=declined,
+        refused=refused,
+        overtaken=overtaken,
+    )

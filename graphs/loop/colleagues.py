@@ -1,4 +1,4 @@
-"""The tools that the loop carries out itself: asking a specialist, delegating to a helper, and writing a case note."""
+"""The tools that the loop carries out itself, such as asking a specialist, delegating, and writing a case note."""
 
 import asyncio
 import json
@@ -11,12 +11,13 @@ from deskgraph.core import telemetry
 from deskgraph.core.errors import DeskgraphError
 from deskgraph.core.step_parts import BUILTIN, Citation, ToolCall, ToolResult
 from deskgraph.core.steps import ModelStep
-from deskgraph.desk.definition import DELEGATE, WRITE_NOTE
+from deskgraph.desk.definition import DELEGATE, LOAD_SKILL, REMEMBER, WRITE_NOTE
 from deskgraph.graphs import notes
+from deskgraph.graphs.loop import knowledge
 from deskgraph.graphs.loop.assignment import Assignment, Role
 from deskgraph.graphs.loop.checked_call import CheckedCall
 from deskgraph.graphs.loop.view import grounds_of
-from deskgraph.graphs.outcomes import AwaitApproval, Escalate, Outcome, Replied
+from deskgraph.graphs.outcomes import Escalate, Outcome, Overtaken, Pause, Replied
 from deskgraph.graphs.recorder import TurnEnded
 from deskgraph.tools.teamwork import ask_name
 
@@ -43,8 +44,13 @@ class Colleagues:
 
     async def run(self, call: CheckedCall) -> ToolResult:
         """Carry out one call."""
+        recorded = self._asker.track.context.recorder.result_of(call.id)
         if call.tool.name == WRITE_NOTE:
-            return self._asker.track.context.recorder.result_of(call.id) or await self._write_note(call)
+            return recorded or await self._write_note(call)
+        if call.tool.name == LOAD_SKILL:
+            return recorded or knowledge.load_skill(self._asker, call)
+        if call.tool.name == REMEMBER:
+            return recorded or knowledge.remember(self._asker, call)
         if call.tool.name == DELEGATE:
             return await self._delegate(call)
         return await self._ask_specialist(call)
@@ -98,8 +104,10 @@ def _status_and_text(outcome: Outcome) -> tuple[str, str]:
     match outcome:
         case Replied(text):
             return "done", text
-        case AwaitApproval():
-            return "needs_person", "An operator must approve a call first. Its result will follow."
+        case Pause():
+            return "needs_person", "The customer or an operator must say yes to a call first. Its result will follow."
+        case Overtaken():
+            return "failed", "The customer has written again, so a change was not made."
         case Escalate(reason, detail):
             status = "failed" if reason in ("model_unavailable", "step_limit", "error") else "needs_person"
             return status, f"{reason}: {detail}" if detail else reason

@@ -28,7 +28,7 @@ async def ask_model(
         thread_id=track.context.thread_id,
         agent=agent.name,
         system=view.system_prompt(assignment),
-        history=view.history_with_notes(track),
+        history=view.history_of(assignment),
         deadline=assignment.budget.deadline - reserve,
         tools=tools,
         customer_id=track.state["customer_id"],

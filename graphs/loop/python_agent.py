@@ -9,12 +9,13 @@ from deskgraph.core.text import shorten
 from deskgraph.core.vocabulary import HUMAN, Json
 from deskgraph.desk.definition import AgentCode
 from deskgraph.graphs.loop.assignment import Assignment, Role
+from deskgraph.graphs.loop.bursts import should_give_way
 from deskgraph.graphs.loop.checked_call import CheckedCall, result_step
 from deskgraph.graphs.loop.python_run import run_code
 from deskgraph.graphs.loop.replies import check_reply, record_message
 from deskgraph.graphs.loop.view import grounds_of
 from deskgraph.graphs.loop.writes import write_once
-from deskgraph.graphs.outcomes import Escalate, Outcome, Replied, transfer_to
+from deskgraph.graphs.outcomes import Escalate, Outcome, Overtaken, Replied, transfer_to
 from deskgraph.graphs.state import CallFields
 from deskgraph.tools.tool import Tool
 
@@ -26,7 +27,11 @@ async def run_python_agent(assignment: Assignment, code: AgentCode) -> Outcome:
     """Run the agent once. It gets no second try, since running it again could repeat whatever it did."""
     if assignment.calls_left <= 0:
         return Escalate("step_limit")
+    if assignment.track.state["overtaken"] or await should_give_way(assignment):
+        return Overtaken()
     run = await _run_or_recall(assignment, code)
+    if run.overtaken or await should_give_way(assignment):
+        return Overtaken()
     if run.repeat and not run.error:
         return Replied(f"This task was done earlier in the turn, and was not done again. {run.result}")
     not_run = ModelReply(model=run.tool, text=_NOT_RUN.format(file=run.tool))

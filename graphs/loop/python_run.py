@@ -31,7 +31,7 @@ async def run_code(assignment: Assignment, code: AgentCode, call: CheckedCall) -
     settings = track.resources.settings
     seconds = assignment.budget.seconds_left
     started = time.monotonic()
-    run = AgentRun(call_context(track, call.id), assignment.calls_left, settings.tool_timeout)
+    run = AgentRun(call_context(track, call), assignment.calls_left, settings.tool_timeout)
     try:
         async with asyncio.timeout(seconds):
             await run.of(code.agent)

@@ -10,7 +10,7 @@ from deskgraph.core.steps import OutageStep, RejectionStep
 from deskgraph.core.text import shorten
 from deskgraph.graphs.loop.assignment import Assignment, Role
 from deskgraph.graphs.loop.model_call import ask_model
-from deskgraph.graphs.loop.view import history_with_notes
+from deskgraph.graphs.loop.view import history_of
 from deskgraph.graphs.outcomes import Escalate
 
 REVIEWER = "reviewer"
@@ -19,7 +19,7 @@ _ACCEPTED = re.compile(r"\W*ACCEPT(?:ED)?\b(?!.*\bREVISE\b)", re.IGNORECASE | re
 
 async def review(author: Assignment, draft: str) -> RejectionStep | Escalate | None:
     """Have a draft reviewed. Returns None if it is accepted, which a reviewer's silence never means."""
-    before_draft = history_with_notes(author.track)[:-1]
+    before_draft = history_of(author)[:-1]
     task = f"The conversation:\n\n{transcript(before_draft)}\n\nThe draft:\n\n{draft}"
     reviewer = Assignment(
         replace(author.agent, name=REVIEWER),

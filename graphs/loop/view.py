@@ -1,5 +1,6 @@
 """What an agent is shown, and which of that its reply may take figures from."""
 
+import hashlib
 from copy import deepcopy
 
 from deskgraph.agents import prompts
@@ -7,8 +8,11 @@ from deskgraph.agents.grounding.figures import Grounds
 from deskgraph.agents.grounding.sources import sources
 from deskgraph.agents.history import Entry
 from deskgraph.agents.langchain_messages import as_messages
-from deskgraph.core.vocabulary import Json
+from deskgraph.core.vocabulary import Json, without_empty
+from deskgraph.desk.definition import Agent
 from deskgraph.graphs.loop.assignment import Assignment, Role
+from deskgraph.graphs.loop.background import background
+from deskgraph.graphs.loop.checked_call import CheckedCall
 from deskgraph.graphs.track import Track
 from deskgraph.tools.tool import CallContext
 
@@ -19,49 +23,53 @@ def system_prompt(assignment: Assignment) -> str:
     if assignment.role is Role.REVIEWER:
         return prompts.reviewer(desk, assignment.agent.policy or "")
     audience: prompts.Audience = "customer" if assignment.role.faces_customer else "colleague"
-    return prompts.system(desk, assignment.agent, audience, assignment.track.state["customer_id"])
+    return prompts.system(desk, assignment.agent, audience, assignment.track.state["customer_id"], assignment.skills)
 
 
-def history_with_notes(track: Track) -> list[Entry]:
-    """Return the track's history, after an entry that lists the case notes if there are any."""
-    notes = track.state["notes"]
-    if not notes:
+def history_of(assignment: Assignment) -> list[Entry]:
+    """Return the history that an agent reads, after what is known of the case and its customer."""
+    track = assignment.track
+    if assignment.role is Role.REVIEWER:  # Its task holds all that the author knew.
         return list(track.state["messages"])
-    lines = [f"{key} (version {note['version']}, by {note['author']}): {note['text']}" for key, note in notes.items()]
-    # What an agent has noted is a model's own words, so only operators' notes are a source for figures.
-    agents = track.resources.desk.speakers
-    by_operators = [note["text"] for note in notes.values() if note["author"] not in agents]
-    listed: Entry = {
-        "type": "human",
-        "origin": "notes",
-        "content": "\n- ".join(["Case notes:", *lines]),
-        "grounds": " ; ".join(by_operators),
-    }
-    return [listed, *track.state["messages"]]
+    return [*background(track.resources.desk, assignment.agent, track.state), *track.state["messages"]]
 
 
-def call_context(track: Track, call_id: str) -> CallContext:
+def call_context(track: Track, call: CheckedCall) -> CallContext:
     """Gather what a tool or a Python agent may know. Its state is a copy, so changing it changes nothing here."""
     state = track.state
+    desk = track.resources.desk
 
     def as_langgraph_state() -> Json:
+        agent = desk.agents.get(call.agent) or Agent(call.agent, "", "")
+        history = [*background(desk, agent, state), *state["messages"]]
         supplied = {"customer_id": state["customer_id"], "active_agent": track.root.state["active"]}
-        return deepcopy(state["custom"]) | supplied | {"messages": as_messages(deepcopy(history_with_notes(track)))}
+        supplied |= without_empty({"context": state["context"]})
+        return deepcopy(state["custom"] | supplied) | {"messages": as_messages(deepcopy(history))}
 
-    context = track.context
-    return CallContext(context.thread_id, call_id, state["customer_id"], as_langgraph_state, context.for_staff)
+    turn = track.context
+    return CallContext(
+        turn.thread_id,
+        call.id,
+        state["customer_id"],
+        as_langgraph_state,
+        turn.for_staff,
+        context=state["context"],
+        idempotency_key=hashlib.sha256(f"{turn.seed} {call.fingerprint}".encode()).hexdigest()[:32],
+    )
 
 
 def grounds_of(assignment: Assignment) -> Grounds:
     """Gather the texts that the agent's next reply may take amounts and record ids from."""
     agent = assignment.agent
     track = assignment.track
-    history = history_with_notes(track)
+    history = history_of(assignment)
     tools = track.resources.toolbox.tools
-    listed = [tools[name] for name in agent.tools if name in tools]
+    listed = [tools[name] for name in agent.tools_with(assignment.skills) if name in tools]
     instructions = [
         agent.prompt,
         agent.policy or "",
+        *(skill.description for skill in agent.skills),
+        *(skill.instructions for skill in agent.skills if skill.name in assignment.skills),
         track.resources.settings.name,
         track.state["customer_id"] or "",
         *(tool.description for tool in listed if assignment.role.allows(tool)),

@@ -6,6 +6,7 @@ import pytest
 from deskgraph.desk.settings import Notices
 
 from support.model import calls, says
+from support.rules import credited, give_rules
 from support.running import wait_until
 
 
@@ -213,3 +214,21 @@ def test_what_operators_do_in_the_console_reaches_chatwoot(chatwoot, model):
 def test_a_desk_without_the_table_says_so(http):
     response = http.post("/v1/channels/chatwoot", json={})
     assert response.status_code == 404 and "[chatwoot]" in response.json()["detail"]
+
+
+def test_a_confirmation_is_asked_in_words_and_only_a_yes_after_its_delivery_counts(desk, request, model):
+    give_rules(desk)
+    chatwoot = request.getfixturevalue("chatwoot")
+    model.script(calls("add_credit", {"amount": 20}), calls("add_credit", {"amount": 20}))
+    chatwoot.fails = lambda body: 503
+    chatwoot.customer_says("Credit me")
+    wait_until(lambda: chatwoot.thread()["confirmation"])
+    chatwoot.customer_says("yes")
+    wait_until(lambda: len(said(chatwoot, "notice")) == 2)
+    assert not credited(desk)
+
+    chatwoot.fails = lambda body: None
+    assert written(chatwoot, 2)[1] == ("reply", Notices().confirm.format(summary="Credit 20.00"))
+    wait_until(lambda: 'outbox_backlog{destination="chatwoot"} 0' in chatwoot.desk.get("/metrics").text)
+    chatwoot.customer_says("yes")
+    assert wait_until(lambda: credited(desk)) == [20]

@@ -33,7 +33,7 @@ async def is_in_doubt(action):
             raise action
         action()
 
-    result = await run_write(as_tool("pay", pay), {}, CallContext("t"), Settings(name="D", default_agent="a"), "key")
+    result = await run_write(as_tool("pay", pay), {}, CallContext("t"), Settings(name="D", default_agent="a"))
     assert result.error
     return result.unknown
 

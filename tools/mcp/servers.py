@@ -13,7 +13,7 @@ from mcp_types import ListToolsResult
 from mcp_types import Tool as ListedTool
 
 from deskgraph.core.errors import BadInput, suggest
-from deskgraph.desk.definition import Desk
+from deskgraph.desk.definition import LOAD_SKILL, REMEMBER, Desk
 from deskgraph.tools.mcp.connection import Connection
 from deskgraph.tools.mcp.secrets import Secrets
 from deskgraph.tools.mcp.tools import as_tool, unavailable
@@ -35,7 +35,7 @@ class McpToolset(Toolset):
         self._desk = desk
         self._taken = taken
         # Each tool that is wanted leads to an agent that lists it, whose file an error can then name.
-        self._wanted = {tool: agent.name for agent in desk.agents.values() for tool in agent.tools}
+        self._wanted = {tool: agent.name for agent in desk.agents.values() for tool in agent.all_tools}
         self._connections: dict[str, Connection] = {}
         self._listings: dict[str, list[ListedTool]] = {}
         self._retries: list[asyncio.Task[None]] = []
@@ -125,7 +125,7 @@ class McpToolset(Toolset):
                 tool = self._find(name)
                 if tool:
                     self.add([tool])
-                if tool or name in self._taken:
+                if tool or name in self._taken or name in (REMEMBER, LOAD_SKILL):
                     continue
                 problem = "" if allow_missing else self._explain_missing(name)
             except BadInput as error:
