@@ -138,6 +138,7 @@ declare global {
     /** It can be read only once the thread has loaded. */
     readonly details: Schema["Details"];
     steps: Step[];
+    past: Schema["Past"];
     /** Post to one of the thread's routes, in the operator's name. */
     act(route: string, body?: object): Promise<unknown>;
   }

@@ -12,6 +12,12 @@ const isGone = (error) => hasStatus(error, 401, 404);
 /** Say whether the day's budget is used up, which is too long to wait for. @param {unknown} error */
 const isOverBudget = (error) => error instanceof Failure && error.status === 429 && error.retryAfterSeconds > 60;
 
+/** Say where the customer is. The query and the fragment stay behind, since they may hold secrets. */
+function aboutBrowser() {
+  const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+  return { page: `${location.origin}${location.pathname}`.slice(0, 500), language: navigator.language, zone: timeZone };
+}
+
 export class Conversation extends EventTarget {
   /** @type {Pass | null} */
   pass = null;
@@ -25,6 +31,9 @@ export class Conversation extends EventTarget {
   ratings = {};
   /** @type {Status} */
   status = "open";
+  /** The id of the confirmation that the desk last said it was waiting for. @type {string | null} */
+  awaited = null;
+  isPressing = false;
   turnsRunning = 0;
   /** The reply that is being written. @type {Draft | null} */
   draft = null;
@@ -42,10 +51,11 @@ export class Conversation extends EventTarget {
   #resuming = Promise.resolve();
   #isSending = false;
 
-  /** @param {Access} access */
-  constructor(access) {
+  /** @param {Access} access @param {boolean} sharesPage */
+  constructor(access, sharesPage) {
     super();
     this.access = access;
+    this.sharesPage = sharesPage;
   }
 
   /** Take up the thread from before, if there is one. @param {boolean} isOpen */
@@ -66,8 +76,34 @@ export class Conversation extends EventTarget {
   /** @param {string} text */
   send(text, human = false) {
     const message_id = crypto.getRandomValues(new Uint32Array(4)).join("-");
-    this.outbox.push({ body: { text, human, message_id }, state: "sending" });
+    // A "yes" that waits in the outbox must not answer a question that comes meanwhile.
+    const seen = this.messages.at(-1)?.seq ?? 0;
+    const browser = this.sharesPage ? aboutBrowser() : undefined;
+    this.outbox.push({ body: { text, human, message_id, seen, browser }, state: "sending" });
     this.retry();
+  }
+
+  /** Return the id of the confirmation that the customer can answer now. Any later message ends it. */
+  get openQuestion() {
+    const asked = this.messages.at(-1)?.confirmation?.id;
+    return asked === this.awaited && !this.outbox.length ? asked : null;
+  }
+
+  /** Answer the open confirmation. The desk takes only the first answer. @param {boolean} confirm */
+  async confirm(confirm) {
+    const id = this.openQuestion;
+    if (!id || this.isPressing) return;
+    this.#changed({ isPressing: true, problem: null });
+    try {
+      const { signal } = this.#streams;
+      const options = { key: this.#heldPass.token, body: { confirm }, accept: "text/event-stream", signal };
+      this.#followTurn(await call(`${this.#path}/confirmations/${encodeURIComponent(id)}`, options));
+      this.#forgetQuestion(id);
+    } catch (error) {
+      if (hasStatus(error, 409)) this.#forgetQuestion(id);
+      else this.problem = isOverBudget(error) ? "over_budget" : "not_confirmed";
+    }
+    this.#changed({ isPressing: false });
   }
 
   retry() {
@@ -113,6 +149,11 @@ export class Conversation extends EventTarget {
     this.dispatchEvent(new Event("change"));
   }
 
+  /** @param {string} id */
+  #forgetQuestion(id) {
+    if (this.awaited === id) this.awaited = null;
+  }
+
   #keepOutbox() {
     const outbox = this.outbox.filter((item) => item.state !== "stored");
     this.#keptOutbox.set(outbox.length ? { thread_id: this.pass?.thread_id, outbox } : null);
@@ -150,6 +191,7 @@ export class Conversation extends EventTarget {
     if (this.messages.some((known) => known.seq === message.seq)) return;
     this.outbox = this.outbox.filter((item) => item.body.message_id !== message.message_id);
     if (message.message_id) this.#keepOutbox();
+    if (message.confirmation) this.awaited = message.confirmation.id;
     this.#markOnline();
     this.#changed({ messages: [...this.messages, message].sort((one, other) => one.seq - other.seq) });
   }
@@ -243,7 +285,7 @@ export class Conversation extends EventTarget {
         }
         const isAgentsReply = name === "message" && data.role === "agent";
         // A claim or a release brings no message, only a keep-alive.
-        const statusMayDiffer = name ? !isAgentsReply : this.status !== "open";
+        const statusMayDiffer = name ? !isAgentsReply : this.status !== "open" || this.openQuestion;
         if (statusMayDiffer) await this.#catchUp(signal);
       }
     } finally {
@@ -254,11 +296,14 @@ export class Conversation extends EventTarget {
   /** @param {AbortSignal} signal */
   async #catchUp(signal) {
     const options = { key: this.#heldPass.token, signal };
-    const { messages, status } = await getJson(`${this.#path}/messages?after=${this.#lastHeardSeq}`, options);
+    const path = /** @type {const} */ (`${this.#path}/messages?after=${this.#lastHeardSeq}`);
+    const { messages, status, confirmation } = await getJson(path, options);
     messages.forEach((message) => this.#add(message));
     this.#lastHeardSeq = messages.at(-1)?.seq ?? this.#lastHeardSeq;
     this.#markOnline();
-    this.#changed({ status });
+    // The turn's own stream may have brought a newer question while this was on its way.
+    const isCurrent = this.#lastHeardSeq >= (this.messages.at(-1)?.seq ?? 0);
+    this.#changed(isCurrent ? { status, awaited: confirmation?.id ?? null } : { status });
   }
 
   /** Replace a pass that no longer works. Only a back end can give another for the same thread. */

@@ -18,8 +18,11 @@ export async function chatPanel(options, onClose) {
   const settings = await loadSettings();
   const ownLabels = JSON.parse(options.labels ?? "{}");
   const say = labels(settings.greeting ? { greeting: settings.greeting } : {}, settings.labels, ownLabels);
-  const conversation = new Conversation(accessFor(options, settings));
-  const shown = transcript(conversation, settings, say);
+  const conversation = new Conversation(accessFor(options, settings), settings.share_page);
+  const shown = transcript(conversation, settings, say, (confirm) => {
+    conversation.confirm(confirm);
+    input.focus(); // The button is about to go.
+  });
 
   const status = h("p.status", { role: "status" });
   const restart = iconButton("plus", say("restart"), () => {
@@ -78,9 +81,10 @@ export async function chatPanel(options, onClose) {
     // The questions that are left stay on offer until the customer writes one of their own.
     const isBrowsing = asked.every((text) => settings.suggestions.includes(text));
     const isBusy = conversation.turnsRunning > 0 || outbox.length > 0;
+    const isAsked = Boolean(conversation.openQuestion);
     const unasked = isBrowsing ? settings.suggestions.filter((text) => !asked.includes(text)) : [];
     const offered = messages.at(-1)?.choices ?? unasked;
-    suggestions.hidden = form.hidden || offered.length === 0 || !isWithAgent || isBusy;
+    suggestions.hidden = form.hidden || offered.length === 0 || !isWithAgent || isBusy || isAsked;
     element.classList.toggle("offering", offered !== unasked && !suggestions.hidden);
     redraw(suggestions, offered, suggestion);
     shown.update();

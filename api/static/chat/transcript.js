@@ -13,8 +13,9 @@ const isReply = (message) => message.role === "agent" || message.role === "opera
  * @param {import("./conversation.js").Conversation} conversation
  * @param {Schema["Widget"]} settings
  * @param {Say} say
+ * @param {(confirm: boolean) => void} answer It is called when one of a card's buttons is pressed.
  */
-export function transcript(conversation, settings, say) {
+export function transcript(conversation, settings, say, answer) {
   const log = h(".log", { role: "log", "aria-label": say("conversation") });
   const unsent = h(".log");
   // It is inert so that a screen reader gets the reply only once, when it is whole.
@@ -45,10 +46,21 @@ export function transcript(conversation, settings, say) {
   const thumb = (seq, rating) =>
     iconButton(rating, say(rating), () => conversation.rate(seq, rating), { "data-seq": seq, value: rating });
 
+  /** Draw a confirmation as a card. Its summary is plain text. @param {Schema["Confirmation"]} confirmation */
+  function drawCard({ id, summary }) {
+    const no = h("button", { onclick: () => answer(false) }, say("confirm_no"));
+    const yes = h("button.yes", { onclick: () => answer(true) }, say("confirm_yes"));
+    const buttons = h("fieldset", { "data-question": id }, no, yes);
+    const title = h("b", icon("lock"), say("confirm_title"));
+    const card = { role: "group", "aria-label": say("confirm_title") };
+    return h(".confirmation", card, title, h("p.verbatim", { dir: "auto" }, summary), buttons);
+  }
+
   /** @param {LogItem} item */
   function draw(item) {
     if ("change" in item) return drawChange(item.change);
     if (isReply(item)) return drawReply(item, h(".thumbs", thumb(item.seq, "up"), thumb(item.seq, "down")));
+    if (item.confirmation) return drawCard(item.confirmation);
     if (item.role === "notice") return h(".notice", { dir: "auto" }, icon("person"), h("span", item.text));
     return drawOwn(item.text);
   }
@@ -103,6 +115,10 @@ export function transcript(conversation, settings, say) {
     for (const button of log.querySelectorAll("button")) {
       const { seq } = button.dataset;
       if (seq) button.setAttribute("aria-pressed", String(conversation.ratings[seq] === button.value));
+    }
+    for (const buttons of log.querySelectorAll("fieldset")) {
+      buttons.hidden = buttons.dataset.question !== conversation.openQuestion;
+      buttons.disabled = conversation.isPressing;
     }
     fill(inProgress, drawInProgress(speaker));
   }

@@ -2,13 +2,14 @@
 import { fill, h, redraw, submitOnEnter } from "../common/dom.js";
 import { icon } from "../common/icons.js";
 import { addressOf } from "./addresses.js";
-import { action, ask, button, toast } from "./parts.js";
+import { action, ask, button, field, toast } from "./parts.js";
 import { me, post } from "./session.js";
 import { pretty, reasonLabel, teamLabel } from "./words.js";
 
 /**
  * The fields that decide what a thread needs.
- * @typedef {Pick<Schema["Details"], "status" | "operator" | "owner" | "approval" | "escalation" | "parent">} Standing
+ * @typedef {Pick<Schema["Details"], "status" | "operator" | "owner" | "approval" | "escalation" | "parent">
+ *   & Pick<Schema["Details"], "confirmation">} Standing
  */
 
 /**
@@ -79,10 +80,11 @@ export function composer(thread) {
   }
 
   function update() {
-    const { status, operator, owner, approval, escalation, parent } = thread.details;
+    const { status, operator, owner, approval, confirmation, escalation, parent } = thread.details;
+    const standing = { status, operator, owner, approval, confirmation, escalation, parent };
     mode ||= parent ? "chat" : "reply";
     const isLocked = mode === "reply" && operator !== me.name;
-    redraw(need, [{ status, operator, owner, approval, escalation, parent }], (standing) => drawNeed(standing, thread));
+    redraw(need, [standing], () => drawNeed(standing, thread));
     for (const tab of tabs) {
       tab.setAttribute("aria-pressed", String(tab.value === mode));
       tab.hidden = tab.value === "chat" && !parent;
@@ -115,7 +117,7 @@ const needBar = (classes, words, control) => h(`.need${classes}`, h("p", words),
  * Draw what the thread needs from an operator now.
  * @type {(standing: Standing, thread: OpenThread) => HTMLElement}
  */
-function drawNeed({ status, operator, owner, approval, escalation, parent }, thread) {
+function drawNeed({ status, operator, owner, approval, confirmation, escalation, parent }, thread) {
   const claim = () => thread.act("claim");
   if (approval) return approvalCard(approval, Boolean(parent), thread);
   if (status === "waiting") {
@@ -127,16 +129,27 @@ function drawNeed({ status, operator, owner, approval, escalation, parent }, thr
     return needBar("", ["A sandbox, forked from ", link, ". Its writes are simulated."]);
   }
   if (status === "open") {
-    return needBar("", `${teamLabel(owner)} is answering this thread.`, button("", claim, "Take over"));
+    const doing = confirmation ? "is waiting for the customer's yes" : "is answering this thread";
+    return needBar("", `${teamLabel(owner)} ${doing}.`, button("", claim, "Take over"));
   }
   if (status === "closed") return needBar("", "Closed. It opens again if the customer writes.");
   return operator === me.name ? h("div") : needBar("", `${operator} holds this thread.`);
 }
 
 /** @type {(approval: Schema["Approval"], isSandbox: boolean, thread: OpenThread) => HTMLElement} */
-function approvalCard({ id, tool, args }, isSandbox, thread) {
-  /** @param {boolean} approve */
-  const decide = (approve) => thread.act(`approvals/${encodeURIComponent(id)}`, { approve });
+function approvalCard({ id, tool, args, summary, confirmed }, isSandbox, thread) {
+  /** @type {(approve: boolean, reason?: string) => Promise<unknown>} */
+  function decide(approve, reason) {
+    const seen = thread.steps.at(-1)?.seq;
+    return thread.act(`approvals/${encodeURIComponent(id)}`, { approve, reason, seen });
+  }
+  function decline() {
+    const content = [
+      field("Reason (optional)", h("textarea", { name: "reason", rows: 2, dir: "auto", autofocus: true })),
+      h("p.muted", "The agent reads it, and may pass it on to the customer."),
+    ];
+    ask("Decline this call?", content, "Decline the call", ({ reason }) => decide(false, reason));
+  }
   const warning = h("p", `This declines the call to ${tool}, and the thread becomes yours.`);
   const takeOver = () => ask("Take over this thread?", warning, "Take over", () => thread.act("claim"));
   const rows = Object.entries(args).map(([name, value]) => [h("dt", name), h("dd", exactly(value))]);
@@ -144,11 +157,12 @@ function approvalCard({ id, tool, args }, isSandbox, thread) {
     "section.need.approve",
     { "aria-label": "Approval" },
     h("p", icon("lock"), h("b", "Approve this call?"), h("code", tool), isSandbox && h("span.chip", "Simulated")),
+    h("p.summary", h("span.verbatim", { dir: "auto" }, summary), confirmed && h("span.chip", "The customer confirmed")),
     h("dl.arguments", { tabindex: 0 }, rows.length ? rows : [h("dt", "No arguments"), h("dd")]),
     h(
       ".buttons",
       button(".quiet", takeOver, "Take over"),
-      button("", () => decide(false), "Decline"),
+      button("", decline, "Decline"),
       button(".primary", () => decide(true), "Approve"),
     ),
   );

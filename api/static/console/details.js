@@ -1,8 +1,9 @@
-// The panel beside the conversation: the brief, case notes, the wrap-up, and what the thread has cost.
+// The panel beside the conversation: the brief, notes, the customer's context and past, and what the thread has cost.
 import { h, redraw, titled } from "../common/dom.js";
 import { hasStatus } from "../common/http.js";
 import { iconButton } from "../common/icons.js";
 import { ask, field } from "./parts.js";
+import { drawMemory, drawOtherThread } from "./past.js";
 import { get } from "./session.js";
 import { money, numeral, plural, teamLabel, totalTokens, when } from "./words.js";
 
@@ -13,7 +14,14 @@ const BACKGROUND = ["Earlier", "Tried"];
 export function detailsPanel(thread) {
   const element = h("aside.details", { "aria-label": "Details", tabindex: 0 });
 
+  async function reloadPast() {
+    thread.past = await get(`${thread.path}/past`);
+    update();
+  }
+
   function update() {
+    const { memories, threads } = thread.past;
+    const { context, browser } = thread.details;
     const { escalation, notes, wrap_up, usage, customer_id, owner, created_at } = thread.details;
     const about = {
       Customer: customer_id ?? "Not signed in",
@@ -26,6 +34,11 @@ export function detailsPanel(thread) {
     if (escalation?.brief) sections.push({ brief: escalation.brief, draw: () => briefSection(escalation.brief) });
     if (Object.keys(wrap_up).length) sections.push({ wrap_up, draw: () => wrapUpSection(wrap_up) });
     sections.push({ notes, draw: () => notesSection(thread, notes) });
+    const drawFacts = () => memories.map((memory) => drawMemory(memory, reloadPast));
+    if (memories.length) sections.push({ memories, draw: () => section("Remembered", drawFacts()) });
+    if (threads.length) sections.push({ threads, draw: () => section("Other threads", threads.map(drawOtherThread)) });
+    if (Object.keys(context).length) sections.push({ context, draw: () => valuesSection("From your site", context) });
+    if (Object.keys(browser).length) sections.push({ browser, draw: () => valuesSection("The browser says", browser) });
     sections.push({ about, draw: () => section("Thread", factList(Object.entries(about))) });
     if (Object.keys(usage).length) sections.push({ usage, draw: () => usageSection(usage) });
     redraw(element, sections, ({ draw }) => draw());
@@ -41,6 +54,13 @@ const section = (title, content, control) => h("section", h(".line", h("h2", tit
 function factList(facts) {
   const rows = facts.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]);
   return h("dl.facts", rows);
+}
+
+/** @type {(title: string, values: Record<string, unknown>) => HTMLElement} */
+function valuesSection(title, values) {
+  /** @param {unknown} value */
+  const written = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+  return section(title, factList(Object.entries(values).map(([name, value]) => [titled(name), written(value)])));
 }
 
 /** Draw the brief. It is stored only as text, in lines such as "Wants: a refund". @param {string} brief */

@@ -10,7 +10,7 @@ export const HUMAN = "human";
 /** @type {StepKind[]} */
 const WITH_A_PERSON = ["escalation", "claim", "unclaim", "release"];
 /** An agent's message that one of these follows did not end the turn. @type {StepKind[]} */
-const TURN_GOES_ON = ["model", "outage", "tool", "approval", "handoff", "escalation"];
+const TURN_GOES_ON = ["model", "outage", "tool", "confirmation", "approval", "handoff", "escalation"];
 
 /**
  * Return a visit for each step, in the order in which the agents lived them.
@@ -18,8 +18,9 @@ const TURN_GOES_ON = ["model", "outage", "tool", "approval", "handoff", "escalat
  */
 export function walk(steps, graph) {
   const nodeKinds = new Map(graph.nodes.map(({ name, kind }) => [name, kind]));
-  const approvals = steps.filter((step) => step.kind === "approval");
-  const approvalIds = new Set(approvals.map(({ id }) => id));
+  const questions = steps.filter((step) => step.kind === "approval" || step.kind === "confirmation");
+  // Whatever is done about a call after its first question is done at the approval node.
+  const firstAsked = new Map(questions.toReversed().map(({ id, seq }) => [id, seq]));
   const inTurnOrder = steps.toSorted((one, other) => one.turn - other.turn);
   const turns = Map.groupBy(inTurnOrder, (step) => step.turn);
   let currentNode = START;
@@ -36,7 +37,8 @@ export function walk(steps, graph) {
     if (WITH_A_PERSON.includes(step.kind)) return [HUMAN];
     if (step.kind === "pause" || step.kind === "decision") return [APPROVAL];
     if (step.kind === "handoff") return later[0]?.kind === "pause" ? [] : [step.to];
-    if ((step.kind === "tool" || step.kind === "tool_start") && approvalIds.has(step.id)) return [APPROVAL];
+    if ("tool" in step && step.seq > (firstAsked.get(step.id) ?? Infinity)) return [APPROVAL];
+    if (step.kind === "overtaken") return [step.owner, END];
     return "agent" in step && nodeKinds.get(step.agent) === "agent" && !step.path ? [step.agent] : [];
   }
 

@@ -12,9 +12,15 @@ const VIEWS = {
   // The conversation
   open: { picture: "info", headline: (step) => `Opened with ${teamLabel(step.owner)}` },
   customer: { picture: "info", headline: (step) => `Customer ${step.customer_id} is signed in` },
+  context: {
+    picture: "info",
+    headline: (step) => (step.context ? "The site sent context" : "The browser said where it is"),
+  },
+  recall: { picture: "article", headline: () => "Recalled the customer's past" },
   desk: { picture: "info", headline: () => "Desk version noted" },
   prompt: { picture: "info", headline: () => "Prompt" },
   message: { picture: "chat", headline: messageHeadline },
+  lapse: { picture: "info", headline: (step) => `The confirmation ${step.expired ? "expired" : "was withdrawn"}` },
   held: { picture: "info", headline: () => "Held for a person" },
   rating: { picture: "info", headline: (step) => `Rated ${step.rating === "up" ? "helpful" : "not helpful"}` },
 
@@ -26,10 +32,19 @@ const VIEWS = {
   },
   outage: { picture: "alert", headline: (step) => `${askerOf(step)} could not reach the model` },
   rejection: { picture: "alert", headline: (step) => `A draft was refused (${step.why})` },
+  check: { picture: "lock", headline: checkHeadline },
   tool_start: { picture: "tool", headline: (step) => `${teamLabel(step.agent)} started ${step.tool}` },
   tool: { picture: "tool", headline: toolHeadline },
+  confirmation: {
+    picture: "lock",
+    headline: (step) => `${teamLabel(step.agent)} asked the customer to confirm ${step.tool}`,
+  },
   approval: { picture: "lock", headline: (step) => `${teamLabel(step.agent)} asked for approval of ${step.tool}` },
-  pause: { picture: "lock", headline: () => "Paused for an approval" },
+  pause: {
+    picture: "lock",
+    headline: (step) => `Paused for ${step.waits_for === "customer" ? "the customer's yes" : "an approval"}`,
+  },
+  overtaken: { picture: "chat", headline: () => "Gave way to the customer's next message" },
   handoff: { picture: "handoff", headline: (step) => `${teamLabel(step.from)} handed over to ${teamLabel(step.to)}` },
   escalation: { picture: "person", headline: (step) => `Escalated: ${reasonLabel(step.reason).toLowerCase()}` },
   note: { picture: "article", headline: (step) => `${step.author} wrote the case note “${step.key}”` },
@@ -54,6 +69,7 @@ const VIEWS = {
     headline: ({ operator, team }) =>
       team ? `${operator} corrected the team to ${teamLabel(team)}` : `${operator} withdrew a correction`,
   },
+  forget: { picture: "article", headline: (step) => `${step.operator} removed a memory` },
 };
 
 /**
@@ -92,15 +108,28 @@ function askerOf({ agent, role }) {
 }
 
 /** @param {StepsByKind["message"]} step */
-function messageHeadline({ role, author, unfounded }) {
+function messageHeadline({ role, author, unfounded, confirms, declines }) {
+  if (confirms || declines) return `The customer said ${confirms ? "yes" : "no"}`;
   if (role === "customer") return "The customer wrote";
   if (role === "notice") return "The customer was told";
   const doubt = unfounded?.length ? `, with no source for ${unfounded.join(", ")}` : "";
   return `${role === "agent" ? teamLabel(author) : author} replied${doubt}`;
 }
 
+/** @param {StepsByKind["check"]} step */
+function checkHeadline({ tool, refusal, confirm, approval }) {
+  if (refusal) return `The check refused ${tool}`;
+  const needs = [confirm && "the customer's yes", approval && "an approval"].filter(Boolean);
+  return needs.length ? `The rules say that ${tool} needs ${needs.join(" and ")}` : `The rules allow ${tool}`;
+}
+
 /** @param {StepsByKind["tool"]} step */
 function toolHeadline(step) {
+  if (step.refused) return `${step.tool} was refused by its check`;
+  if (step.overtaken) return `${step.tool} was not run, as the customer had written again`;
+  if (step.cached) return `${teamLabel(step.agent)} used an earlier result of ${step.tool}`;
+  if (step.skill) return `${teamLabel(step.agent)} loaded the skill “${step.skill}”`;
+  if (step.memory) return `${teamLabel(step.agent)} remembered “${step.memory}”`;
   if (step.declined) return `${step.tool} was not run`;
   const ran = `${teamLabel(step.agent)} ran ${step.tool}`;
   if (step.unknown) return `${ran}, and its outcome is not known`;
@@ -133,7 +162,11 @@ function partsOf(step, earlier) {
     };
   }
   if (step.kind === "tool") return { Input: step.args, Output: step.result };
-  if (step.kind === "tool_start" || step.kind === "approval") return { Input: step.args };
+  if (step.kind === "tool_start") return { Input: step.args };
+  if (step.kind === "approval" || step.kind === "confirmation") return { Input: step.args, Summary: step.summary };
+  if (step.kind === "check") {
+    return { Input: step.args, Summary: step.summary, Refusal: step.refusal, "The approval rule failed": step.doubt };
+  }
   if (step.kind === "escalation" && step.brief) return { Brief: step.brief };
   if ("text" in step && step.text) return { Text: step.text };
   const ownFields = Object.entries(step).filter(([name]) => !COMMON_FIELDS.includes(name));
@@ -161,6 +194,7 @@ function newInput(step, earlier) {
 
 /** Return what a step adds to a model's history, or "" if it adds nothing new. @param {Step} step */
 function historyLine(step) {
+  if (isMessageFrom(step, "customer") && (step.confirms || step.declines)) return "";
   if (isMessageFrom(step, "customer", "operator")) return `${step.author}: ${step.text}`;
   if (step.kind === "tool") return `${step.tool}: ${pretty(step.result)}`;
   if (step.kind === "handoff") return [headline(step), step.reason].filter(Boolean).join(": ");

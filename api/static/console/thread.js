@@ -31,6 +31,7 @@ export function threadScreen(section, id, signal) {
       return loaded;
     },
     steps: [],
+    past: { memories: [], threads: [] },
     act: (route, body = {}) => post(`${path}/${route}`, { operator: me.name, ...body }),
   };
   const parts = {
@@ -83,7 +84,9 @@ export function threadScreen(section, id, signal) {
     const { steps } = await get(`${path}/steps`, { after: thread.steps.at(-1)?.seq });
     if (loaded && !steps.length) return;
     const isFirst = !loaded || !header.isConnected;
-    loaded = await get(path);
+    const details = await get(path);
+    if (details.customer_id) thread.past = await get(`${path}/past`);
+    loaded = details;
     thread.steps.push(...steps);
     const { status, operator } = loaded;
     if (isFirst) fill(element, header, talk, parts.replay.element).removeAttribute("aria-busy");

@@ -23,6 +23,7 @@ const SHOWN_KINDS = [
   "close",
   "note",
   "outage",
+  "forget",
 ];
 
 /** @type {ArticleReader} */
@@ -52,7 +53,8 @@ export function timeline(thread) {
     const label = correction ? `Should have gone to: ${teamLabel(correction)}` : "Wrong team?";
     const onclick = () => correct(step, Boolean(correction));
     const correctButton = h("button.link", { id: `correct-${step.seq}`, onclick }, label);
-    const remarks = !thread.details.parent && correctButton;
+    const answer = (step.confirms && "Confirmed") || (step.declines && "Declined");
+    const remarks = answer ? h("span.chip", answer) : !thread.details.parent && correctButton;
     const byline = { name: customerLabel(thread.details), at: step.at, remarks };
     return drawMessage(".theirs", "customer", byline, verbatim(step.text));
   }
@@ -132,15 +134,20 @@ function ratingChip(rating) {
 
 /** Draw one line for a notice, or for a step that is not a message. @param {Step} step */
 function drawEvent(step) {
-  const words = step.kind === "message" ? `Told the customer: ${step.text}` : headline(step);
+  const words = step.kind === "message" ? noticeInWords(step) : headline(step);
   const why = reasonFor(step);
   return h(`p.event.is-${step.kind}`, icon(pictureOf(step)), h("span", words, why && `: ${why}`));
+}
+
+/** @param {StepsByKind["message"]} notice */
+function noticeInWords({ text, confirmation }) {
+  return confirmation ? `Asked the customer to confirm: ${confirmation.summary}` : `Told the customer: ${text}`;
 }
 
 /** @param {Step} step */
 function reasonFor(step) {
   if (step.kind === "outage") return step.said || step.failures.at(-1);
-  return step.kind === "handoff" ? step.reason : "";
+  return step.kind === "handoff" || step.kind === "decision" ? step.reason : "";
 }
 
 /**
