@@ -4,6 +4,7 @@ This is a demo. No money moves and no file is written: a refund is remembered un
 """
 
 import csv
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,7 @@ def _read(name: str) -> list[Record]:
 
 _CUSTOMERS = {customer["customer_id"]: customer for customer in _read("customers.csv")}
 _INVOICES = _read("invoices.csv")
+_LARGEST_UNAPPROVED_REFUND = 100
 _refunds: dict[str, str] = {}  # the idempotency key that refunded each invoice
 
 
@@ -54,17 +56,33 @@ def refund_invoice(customer_id: str, invoice_id: str, idempotency_key: str) -> R
 
     为客户的一张已付账单办理全额退款。
     """
-    invoice_id = invoice_id.strip().upper()
-    invoice = next((one for one in _invoices_of(customer_id) if one["invoice_id"] == invoice_id), None)
-    if invoice is None:
-        raise LookupError(f"This customer has no invoice {invoice_id}.")
+    invoice = _invoice(customer_id, invoice_id)
     # A real tool passes the key to its payment provider, which then treats a second attempt as the first.
-    if _refunds.get(invoice_id) != idempotency_key:
-        if invoice["status"] != "paid":
-            raise ValueError(f"{invoice_id} cannot be refunded, as its status is {invoice['status']}.")
-        _refunds[invoice_id] = idempotency_key
+    if _refunds.setdefault(invoice["invoice_id"], idempotency_key) != idempotency_key:
+        raise ValueError(f"{invoice['invoice_id']} has been refunded already.")
     outcome = {"status": "refunded", "arrives_in": "5 to 10 business days", "note": "This is a demo: no money moved."}
     return _only(invoice, "invoice_id", "amount", "currency") | outcome
+
+
+def may_refund(customer_id: str, invoice_id: str) -> str:
+    """Refuse a refund that the records rule out, or else say what it will do. No model can get past this."""
+    invoice = _invoice(customer_id, invoice_id)
+    if invoice["status"] != "paid":
+        raise ValueError(f"{invoice['invoice_id']} cannot be refunded, as its status is {invoice['status']}.")
+    return f"Refund {invoice['amount']} {invoice['currency']} for {invoice['invoice_id']} to the card that paid it."
+
+
+def is_large_refund(customer_id: str, invoice_id: str) -> bool:
+    """Say whether a refund needs an operator's approval."""
+    return Decimal(_invoice(customer_id, invoice_id)["amount"]) > _LARGEST_UNAPPROVED_REFUND
+
+
+def _invoice(customer_id: str, invoice_id: str) -> Record:
+    invoice_id = invoice_id.strip().upper()
+    for invoice in _invoices_of(customer_id):
+        if invoice["invoice_id"] == invoice_id:
+            return invoice
+    raise LookupError(f"This account has no invoice {invoice_id}.")
 
 
 def _customer(customer_id: str) -> Record:

@@ -9,6 +9,7 @@ import yaml
 import deskgraph
 from deskgraph import Service
 from deskgraph.desk.load import load_desk
+from deskgraph.service.customers import Incoming
 
 SAMPLE = Path(deskgraph.__file__).parent / "sample"
 CHINESE = [
@@ -65,3 +66,39 @@ def test_a_new_desk_passes_its_own_cases(cli, tmp_path):
     assert cli("init", tmp_path / "new").code == 0
     ran = cli("eval", "--desk", tmp_path / "new", tmp_path / "new/cases.yaml")
     assert ran.code == 0, ran.out
+
+
+async def test_with_no_key_a_visitor_gets_a_refund_once(sample):
+    async with Service(sample) as service:
+        assert "e-mail address" in (await service.chat("t", "Please refund INV-2026-0123")).text
+        asked = (await service.chat("t", "user007@example.com")).confirmation
+        assert "2392.00 USD for INV-2026-0123" in asked.summary
+        assert (await service.confirm("t", asked.id)).status == "approval"
+        done = await service.decide("t", (await service.thread("t")).approval.id, "ana", True)
+        assert "That is done" in done.text and "refunded" in done.text
+        again = await service.chat("t", "Please refund INV-2026-0123")
+        assert "its status is refunded" in again.text and (again.status, again.confirmation) == ("open", None)
+
+
+async def test_the_engine_asks_which_invoice_and_takes_no_for_an_answer(sample):
+    async with Service(sample) as service:
+        which = await service.chat("t", "I want a refund", customer_id="C007")
+        assert "INV-2026-0026" in which.text and "To do that, please tell me the **invoice ID**" in which.text
+        asked = (await service.chat("t", "INV-2026-0026")).confirmation
+        assert (await service.confirm("t", asked.id, False)).text == "All right, I have not done that."
+
+
+@pytest.mark.parametrize(("second", "is_asked"), [("thanks", True), ("No, don't!", False)])
+async def test_the_engine_reads_a_burst_as_one_message(sample, second, is_asked):
+    async with Service(sample) as service:
+        first = await service.accept(Incoming("t", "Please refund INV-2026-0123", customer_id="C007"))
+        answer = await service.chat("t", second)
+        assert not (await service.answer(first)).replies and bool(answer.confirmation) == is_asked
+
+
+async def test_the_engine_proposes_no_write_that_would_run_without_the_customers_yes(tmp_path):
+    toml = shutil.copytree(SAMPLE, tmp_path / "sample") / "desk.toml"
+    toml.write_text(toml.read_text().replace("confirm = true", ""))
+    async with Service(toml.parent) as service:
+        assert (await service.chat("t", "Please refund INV-2026-0123", customer_id="C007")).status == "waiting"
+        assert "check" not in [step.kind for step in await service.steps("t")]
