@@ -52,6 +52,10 @@ SCRIPTS: dict[str, Script] = {
 }
 
 
+def load_tokenizer() -> Tokenizer:
+    return Tokenizer.from_file(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json"))
+
+
 def play(script: Script, tokenizer: Tokenizer) -> Callable[[Request], Awaitable[ModelReply]]:
     """Make a stand-in for `Models.ask` that follows the script, and counts the tokens of each call."""
     encoder = tokenizer.compile()
@@ -69,7 +73,7 @@ def play(script: Script, tokenizer: Tokenizer) -> Callable[[Request], Awaitable[
 
 async def main() -> None:
     desk = load_desk(SAMPLE)
-    tokenizer = Tokenizer.from_file(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json"))
+    tokenizer = load_tokenizer()
     turn = CaseTurn(say=f"{CHARGE} Also: {EXPORT}", says=("INV-2026-0123", "quarter"), escalation=False)
     for topology, script in SCRIPTS.items():
         runtime = DeskRuntime(replace(desk, settings=desk.settings.model_copy(update={"topology": topology})), ())

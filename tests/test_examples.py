@@ -42,6 +42,11 @@ def test_the_supervisor_asks_both_specialists(run_example, model):
     assert "with the courier" in timeline and "Saturday" in json.loads(model.seen[-1].last)["result"]
 
 
+def test_the_shop_cancels_an_order_after_a_yes(run_example, model):
+    model.script(calls("cancel_order", {"order_id": "FP-101"}))
+    assert "FP-101 is cancelled." in run_example("shop")
+
+
 def test_a_helper_reads_the_log_and_its_parent_never_sees_it(run_example, model):
     model.script(calls("delegate", {"task": "Errors on web-1?"}), calls("read_log", {"server": "web-1"}), says("Disk."))
     assert "ERROR disk full" in run_example("delegate") and "00:05" not in model.seen[-1].text
