@@ -5,6 +5,8 @@ import json
 import os
 from pathlib import Path
 
+from support.rules import give_rules
+
 RECORDINGS = Path(__file__).parent.parent / "recordings"
 
 
@@ -13,6 +15,14 @@ def test_a_real_models_threads_import_whole_and_verify(cli):
     assert cli("import", recorded).code == 0
     assert cli("replay", "--all", "--verify").out == "5 threads, 5 turns: no difference.\n"
     assert sorted(cli("export", "--all").out.splitlines()) == sorted(recorded.read_text().splitlines())
+
+
+def test_an_export_of_format_2_imports_whole_and_verifies(desk, cli):
+    give_rules(desk)
+    desk.edit("agents/billing.md", "tools: [", "tools: [remember, ")
+    recorded = RECORDINGS / "rules.format-2.jsonl"
+    assert cli("import", recorded).code == 0 and cli("replay", "story", "--verify").code == 0
+    assert cli("export", "story").out == recorded.read_text(encoding="utf-8")
 
 
 def test_a_database_of_format_1_goes_on_from_where_each_thread_stood(desk, model, cli):

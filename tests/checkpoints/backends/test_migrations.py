@@ -10,17 +10,22 @@ from deskgraph.core.filters import Filter
 from deskgraph.replay import rerun
 
 from support.model import says
+from support.rules import credited, give_rules, verifies
 from support.running import until
 
 RECORDINGS = Path(__file__).parents[2] / "recordings"
 WRAP_UP = '[[wrap_up]]\nname = "summary"\nprompt = "Sum up."'
 
 
-@pytest.fixture(params=["1.db", "1.sql", "2.db", "2.sql", "3.db", "3.sql"])
+@pytest.fixture(params=["1.db", "1.sql", "2.db", "2.sql", "3.db", "3.sql", "4.db", "4.sql"])
 def recorded(request):
     """A database with a thread in each status, as the deskgraph of that format left it."""
-    content = gzip.decompress((RECORDINGS / f"timers.format-{request.param}.gz").read_bytes())
-    if request.param.endswith(".db"):
+    restore(request, request.param)
+
+
+def restore(request, name):
+    content = gzip.decompress((RECORDINGS / f"timers.format-{name}.gz").read_bytes())
+    if name.endswith(".db"):
         Path(os.environ["DESKGRAPH_DB"]).write_bytes(content)
         return
     os.environ["DESKGRAPH_DB"] = request.getfixturevalue("postgres")
@@ -69,3 +74,16 @@ async def test_the_timers_that_were_running_go_off_and_no_customer_is_reminded_t
 
     await until(have_all_gone_off)
     assert [await reminders(service, thread_id) for thread_id in ("reminded", "waiting", "open")] == [1, 1, 0]
+
+
+@pytest.mark.parametrize("name", ["4.db", "4.sql"])
+async def test_a_stored_confirmation_context_and_memory_go_on(request, name, start, desk, model):
+    restore(request, name)
+    give_rules(desk)
+    desk.set("confirm_within = 3e9")
+    desk.edit("agents/billing.md", "tools: [", "tools: [remember, ")
+    service = await start(background=False)
+    await service.chat("asked", "yes")
+    assert credited(desk) == [20] and await verifies(service, "asked")
+    assert "Gold" in model.seen[-1].text and "Likes tea." in model.seen[-1].text
+    assert [memory.text for memory in (await service.export_customer("K9")).memories] == ["Likes tea."]
