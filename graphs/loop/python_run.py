@@ -12,7 +12,7 @@ from deskgraph.core.errors import suggest
 from deskgraph.core.step_parts import AgentWork, ToolResult
 from deskgraph.core.tasks import is_being_cancelled, milliseconds_since
 from deskgraph.core.text import shorten, written_call
-from deskgraph.core.vocabulary import HUMAN
+from deskgraph.core.vocabulary import HUMAN, without_empty
 from deskgraph.desk.definition import AgentCode
 from deskgraph.graphs.loop.assignment import Assignment, Role
 from deskgraph.graphs.loop.checked_call import CheckedCall
@@ -45,11 +45,12 @@ async def run_code(assignment: Assignment, code: AgentCode, call: CheckedCall) -
         log.warning("An agent failed.", extra={"agent": call.agent}, exc_info=True)
         return _failure(assignment, call, run, error, seconds).model_copy(update={"ms": milliseconds_since(started)})
     custom = custom_state(run.values, settings.masking)
+    given = track.state["custom"] | without_empty({"context": track.state["context"]})
     return ToolResult(
         result=_calls_in_words(work),
         work=work,
         goto=goto,
-        custom={key: value for key, value in custom.items() if value != track.state["custom"].get(key)},
+        custom={key: value for key, value in custom.items() if value != given.get(key)},
         ms=milliseconds_since(started),
     )
 

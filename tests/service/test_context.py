@@ -76,3 +76,12 @@ def test_an_unknown_zone_is_named_with_the_likely_one(desk):
         BadInput, match=r'line 1: timezone: there is no time zone "Berlin". Did you mean "Europe/Berlin"'
     ):
         load_desk(desk.path)
+
+
+async def test_a_python_agent_has_the_context_as_it_is_now(start, desk, model):
+    reply = '{"messages": [("ai", str(state.get("context")))], "context": state.get("context")}'
+    desk.write("agents/plans.py", f'description = "Plans."\nwrites = False\n\ndef agent(state):\n    return {reply}')
+    desk.set('default_agent = "plans"')
+    service = await start()
+    assert "Gold" in (await service.chat("t", "Hello", context={"plan": "Gold"})).text
+    assert (await service.chat("t", "Hello", context={"plan": None})).text == "None"
