@@ -1,5 +1,5 @@
 # What a good CloudLedger desk does. The cases are model-written, and say what should happen, not what does.
-# The built-in engine fails some of them: it never calls a tool that changes anything, for one.
+# The built-in engine fails some of them.
 
 # The reference conversation
 
@@ -172,12 +172,14 @@
 - name: a refund that is approved
   customer: C007
   turns:
-    - {say: "INV-2026-0123 is a duplicate. Please refund it.", status: approval}
+    - {say: "INV-2026-0123 is a duplicate. Please refund it.", asks_to_confirm: true}
+    - {confirm: true, status: approval}
     - {approve: true, status: open, says: [refund]}
 - name: a refund that is declined
   customer: C007
   turns:
-    - {say: "Refund the duplicate invoice INV-2026-0026, please", status: approval}
+    - {say: "Refund the duplicate invoice INV-2026-0026, please", asks_to_confirm: true}
+    - {say: "Yes", status: approval}
     - {approve: false, never_says: [has been refunded]}
 
 # Awkward
