@@ -30,7 +30,7 @@ from deskgraph.core.steps import (
     ToolStartStep,
     ToolStep,
 )
-from deskgraph.core.vocabulary import Json
+from deskgraph.core.vocabulary import ALL, Json
 from deskgraph.desk.settings import Settings
 from deskgraph.graphs import tool_cache
 from deskgraph.graphs.entries import entries_for
@@ -61,6 +61,7 @@ class Fold:
         self.path = path
         self._entries_before = len(self.state["messages"])
         self._changes: State = {}
+        self._asked_at: dict[str, int] = {}  # The `seq` of each call's first question, if it is on record.
         for step in steps:
             self.add(step)
 
@@ -165,7 +166,10 @@ class Fold:
             self.set({"pending": still_pending, "decision": None})
 
     def _set_pending(self, step: ApprovalStep | ConfirmationStep) -> None:
-        """Make a call wait. One that is asked about again keeps its place."""
+        """Make a call wait. One that is asked about again keeps its place.
+
+        Specialists reach their recorded steps in any order, and the calls must wait in the journal's.
+        """
         call = PendingCall(id=step.id, agent=step.agent, tool=step.tool, args=step.args)
         if step.summary:
             call["summary"] = step.summary
@@ -177,7 +181,11 @@ class Fold:
         elif step.confirmed:
             call["confirmed"] = True
         by_id = {other["id"]: other for other in self.state["pending"]} | {step.id: call}
-        self.set({"pending": list(by_id.values()), "decision": None})
+        pending = list(by_id.values())
+        if not step.asked_before:
+            self._asked_at[step.id] = step.seq or ALL
+            pending.sort(key=lambda other: self._asked_at.get(other["id"], 0))
+        self.set({"pending": pending, "decision": None})
 
     def _set_context(self, step: ContextStep) -> None:
         if step.context is not None:

@@ -53,8 +53,9 @@ async def approval_node(track: Track) -> Command[str]:
         _decide_in_plain_text(track, call, str(resumed))
 
     decision = track.state["decision"]
-    if decision and decision["id"] == question_id(call):
-        await _go_on_or_decline(track, call, decision)
+    for decided in track.state["pending"]:
+        if decision and decision["id"] == question_id(decided):
+            await _go_on_or_decline(track, decided, decision)
     track.fold.set({"decision": None})
 
     if doubt := uncertain_write(track.state):
@@ -74,7 +75,7 @@ def take_bare_yes(track: Track) -> None:
     """Let a yes confirm the pending call, where it has come as a bare message and not as a step, as in Studio."""
     state = track.state
     has_answered = waits_for_customer(state) and has_unread_message(state["messages"])
-    if has_answered and is_only_yes(last_question(state["messages"])):
+    if has_answered and is_only_yes(last_question(state["messages"]), track.resources.settings.notices.yes):
         track.fold.decide(GivenDecision(id=question_id(state["pending"][0]), approve=True, operator=""))
 
 
@@ -94,7 +95,8 @@ async def _go_on_or_decline(track: Track, call: PendingCall, decision: GivenDeci
     except ToolError as refusal:
         track.record(result_step(call, ToolResult.failure(str(refusal)), writes=True, declined=True))
     else:
-        await go_on_after_yes(track, agreed, call)
+        async with track.context.recorder.writing:
+            await go_on_after_yes(track, agreed, call)
 
 
 def _why_declined(decision: GivenDecision) -> str:

@@ -65,7 +65,7 @@ class Recorder:
 
     def __init__(self, recorded: Iterable[Step] = ()) -> None:
         self.steps: list[Step] = []  # All that the turn has taken so far.
-        self.writing = asyncio.Lock()  # It is held during a write, so that writes run one at a time.
+        self.writing = asyncio.Lock()  # It is held from a write's check to its result, so that they go one at a time.
         self.seconds_saving = 0.0  # How long the turn has waited for the database.
         # The recorded steps that the graph has not reached, by path, since colleagues work side by side.
         self._ahead: dict[str, deque[Step]] = defaultdict(deque)
@@ -121,14 +121,20 @@ class Recorder:
         """Run a tool's rules on a call that has no verdict on record. The caller then records it."""
         return await run()
 
+    async def is_overtaken(self, path: str) -> bool:
+        """Say whether the write in hand must give way to a newer message. If its fate is on record, that stands."""
+        recorded = self.upcoming(path)
+        if recorded:
+            return isinstance(recorded, ToolStep) and recorded.overtaken
+        return await self.has_unread_message()
+
     async def may_start(self, start: ToolStartStep, tool: Tool, *, despite_news: bool) -> bool:
         """Say whether a write may start. It may not while the customer has an unread message, unless `despite_news`.
 
         The caller holds `writing`, and records the start if the answer is yes.
         """
-        recorded = self.upcoming(start.path)
-        if recorded:
-            return not (isinstance(recorded, ToolStep) and recorded.overtaken)
+        if self.upcoming(start.path):
+            return not await self.is_overtaken(start.path)
         has_started_before = fingerprint(start.tool, start.args) in self._started_writes
         return await self.store_start(start, tool, despite_news=despite_news or has_started_before)
 

@@ -110,7 +110,7 @@ def _what_happens(turn: CaseTurn, thread: Thread, desk: Desk) -> list[Step]:
     asked = thread.confirmation
     if turn.say is not None:
         message = customer_message(desk.settings.masking(turn.say))
-        return [as_answer(message, asked) if asked else message]
+        return [as_answer(message, asked, desk.settings) if asked else message]
     if turn.confirm is not None:
         return [button_message(asked, turn.confirm, desk.settings)] if asked else []
     if turn.approve is not None:

@@ -9,9 +9,9 @@ from deskgraph.core.steps import ConfirmationStep, LapseStep, MessageStep, Step,
 from deskgraph.desk.settings import Settings
 
 
-def as_answer(message: MessageStep, asked: OpenQuestion) -> MessageStep:
+def as_answer(message: MessageStep, asked: OpenQuestion, settings: Settings) -> MessageStep:
     """Mark a message as the confirmation if it is only a yes. Any other message withdraws the question."""
-    if message.human or not is_only_yes(message.text):
+    if message.human or not is_only_yes(message.text, settings.notices.yes):
         return message
     return message.model_copy(update={"confirms": asked["id"]})
 

@@ -107,7 +107,7 @@ def accept(tx: Tx, incoming: Incoming, step: MessageStep, desk: Desk) -> Accepte
     if confirmations.has_expired(tx, thread, desk.settings):
         opening += confirmations.expiry_steps(thread, desk.settings)
     elif thread.confirmation and _has_seen(tx, incoming, thread.confirmation):
-        step = confirmations.as_answer(step, thread.confirmation)
+        step = confirmations.as_answer(step, thread.confirmation, desk.settings)
     return begin_turn(tx, journal.append(tx, thread, [*opening, step]), desk)
 
 

@@ -52,7 +52,8 @@ async def run_calls(
     for are_writes, group in groupby(ordinary, lambda checked: checked.tool.writes):
         if are_writes:
             for checked in group:
-                await handle_write(track, checked)
+                async with track.context.recorder.writing:
+                    await handle_write(track, checked)
         else:
             await _run_reads(assignment, list(group), run_teamwork)
     return transfer or _transfer_by_command(assignment, tools, calls)

@@ -1,12 +1,15 @@
-"""Takes a call through the company's rules, in this order: the check, the customer's yes, an operator's, the run."""
+"""Takes a call through the company's rules, in this order: the check, the customer's yes, an operator's, the run.
+
+Whoever brings a write here holds the recorder's `writing`. So no specialist's write comes between a check and its run.
+"""
 
 from functools import partial
 
 from deskgraph.core.step_parts import ToolResult, Verdict
-from deskgraph.core.steps import ApprovalStep, CheckStep, ConfirmationStep
+from deskgraph.core.steps import ApprovalStep, CheckStep, ConfirmationStep, ToolStep
 from deskgraph.graphs.loop.checked_call import CheckedCall, result_step
 from deskgraph.graphs.loop.view import call_context
-from deskgraph.graphs.loop.writes import uncertain_write, write_once
+from deskgraph.graphs.loop.writes import record_overtaken, uncertain_write, write_once
 from deskgraph.graphs.state import PendingCall, asks_customer, fingerprint
 from deskgraph.graphs.track import Track
 from deskgraph.tools.verdicts import judge
@@ -18,20 +21,21 @@ _ASKED_ALREADY = ToolResult.failure("The same call is waiting for approval alrea
 
 async def handle_write(track: Track, call: CheckedCall) -> None:
     """Run a write that a model has asked for, or ask for the yes that it needs, or tell the model why not."""
-    turn_so_far = track.root.state
     if _follows_unsettled_write(track) and not call.tool.may_wait:
         track.record(result_step(call.fields, _NOT_SETTLED))
         return
-    if call.fingerprint in turn_so_far["writes"]:
+    if call.fingerprint in track.root.state["writes"]:
         await write_once(track, call)  # It was settled earlier in this turn, so it gets that result again.
         return
-    if any(fingerprint(other["tool"], other["args"]) == call.fingerprint for other in turn_so_far["pending"]):
+    if _is_asked_already(track, call):
         track.record(result_step(call.fields, _ASKED_ALREADY))
         return
 
     verdict = await verdict_on(track, call)
     if verdict.refusal:
         record_refusal(track, call, verdict)
+    elif verdict.confirm and await track.context.recorder.is_overtaken(track.path):
+        record_overtaken(track, call)  # That message would withdraw the question at once.
     elif verdict.confirm:
         track.record(ConfirmationStep(**call.fields, summary=verdict.summary))
     elif verdict.approval:
@@ -84,6 +88,14 @@ def record_refusal(track: Track, call: CheckedCall, verdict: Verdict, *, had_wai
     """Give a call the check's refusal as its result."""
     result = ToolResult(result=verdict.refusal, error=True)
     track.record(result_step(call.fields, result, refused=True, declined=had_waited))
+
+
+def _is_asked_already(track: Track, call: CheckedCall) -> bool:
+    """Say whether the same call is pending. The record says which of two specialists was the first to ask for it."""
+    recorded = track.context.recorder.upcoming(track.path)
+    if recorded:
+        return isinstance(recorded, ToolStep) and recorded.result == _ASKED_ALREADY.result
+    return any(fingerprint(other["tool"], other["args"]) == call.fingerprint for other in track.root.state["pending"])
 
 
 def _follows_unsettled_write(track: Track) -> bool:

@@ -57,7 +57,8 @@ async def _run_or_recall(assignment: Assignment, code: AgentCode) -> ToolStep:
     call = CheckedCall(call_id, assignment.agent.name, tool, _occasion(assignment))
     run = partial(run_code, assignment, code, call)
     if code.writes:
-        return await write_once(track, call, run)
+        async with track.context.recorder.writing:
+            return await write_once(track, call, run)
     await track.context.recorder.save()  # The customer sees what came before, and need not wait for the run.
     return track.record(result_step(call.fields, await track.context.recorder.read(call.id, tool, call.args, run)))
 

@@ -23,22 +23,26 @@ async def write_once(
     """Run a write, with its start on disk before it and its result straight after. A repeat gets the first result.
 
     It does not start while the customer has an unread message, unless `despite_news`.
-    `run` does the work, if the call's tool does not.
+    `run` does the work, if the call's tool does not. The caller holds the recorder's `writing`.
     """
     recorder = track.context.recorder
     start = ToolStartStep(**call.fields, path=track.path)
-    async with recorder.writing:
-        first_result = _first_result(track, call)
-        if first_result:
-            step = track.record(result_step(call.fields, first_result, writes=True, repeat=True))
-        elif await recorder.may_start(start, call.tool, despite_news=despite_news):
-            track.record(start)
-            result = await recorder.write(call.id, call.tool, call.args, run or partial(_run_tool, track, call))
-            step = track.record(result_step(call.fields, result, writes=True))
-        else:
-            step = track.record(result_step(call.fields, _OVERTAKEN, overtaken=True))
-        await recorder.save()
+    first_result = _first_result(track, call)
+    if first_result:
+        step = track.record(result_step(call.fields, first_result, writes=True, repeat=True))
+    elif await recorder.may_start(start, call.tool, despite_news=despite_news):
+        track.record(start)
+        result = await recorder.write(call.id, call.tool, call.args, run or partial(_run_tool, track, call))
+        step = track.record(result_step(call.fields, result, writes=True))
+    else:
+        step = record_overtaken(track, call)
+    await recorder.save()
     return step
+
+
+def record_overtaken(track: Track, call: CheckedCall) -> ToolStep:
+    """Leave a write undone, since the customer has written again. That ends the turn."""
+    return track.record(result_step(call.fields, _OVERTAKEN, overtaken=True))
 
 
 async def _run_tool(track: Track, call: CheckedCall) -> ToolResult:

@@ -27,10 +27,12 @@ YES += [
     "네",
     "نعم",
     "जी हाँ",
-    "Tak",
+    "Tak, poproszę",
+    "ok, gracias",
 ]
 NOT_YES = ["", "no", "thanks", "please", "yes?", "yes no", "Yes, but make it 30", "yes 30", "yes and cancel the other"]
 NOT_YES += ["yesterday", "eyes", "not ok", "don't do it", "yeah right", "yes 👎", "是不是", "不是", "好吗", "不可以"]
+NOT_YES += ["Tak", "Tak setuju", "Tak, terima kasih", "Please correct", "Please confirm", "请确认", "!"]
 NOT_YES += ["да нет", "ja nein", "non merci", "いいえ", "아니요", "> yes", "~~yes~~", "yes " * 50]
 
 
@@ -50,6 +52,10 @@ def test_anything_more_or_less_is_not(text):
 )
 def test_no_yes_survives_another_word(yes, other, gap):
     assert not is_only_yes(f"{yes}{gap}{other}") and not is_only_yes(f"{other}{gap}{yes}")
+
+
+def test_a_desks_own_word_for_yes_counts():
+    assert is_only_yes("tak!", "Tak") and not is_only_yes("Tak setuju", "Tak") and not is_only_yes("...", "!")
 
 
 def test_a_summary_shows_every_argument_and_quotes_a_models_words():

@@ -6,7 +6,9 @@ import threading
 import pytest
 
 from deskgraph.core.errors import Conflict, NotFound
+from deskgraph.graphs.recorder import Recorder
 from deskgraph.replay import rerun
+from deskgraph.runtime.journal_recorder import JournalRecorder
 from deskgraph.service.customers import ButtonPress, Incoming
 
 from support.model import Line, calls, says
@@ -80,14 +82,16 @@ async def test_a_person_or_a_close_withdraws_the_question(ruled, desk, model, ho
 
 
 @pytest.mark.both_databases
-async def test_a_yes_that_came_before_the_question_confirms_nothing(ruled, desk, model):
+@pytest.mark.parametrize("is_noticed", [True, False], ids=["before the question is asked", "before it is stored"])
+async def test_a_yes_that_came_before_the_question_confirms_nothing(ruled, desk, model, monkeypatch, is_noticed):
+    if not is_noticed:
+        monkeypatch.setattr(JournalRecorder, "has_unread_message", Recorder.has_unread_message)
     model.script(calls("add_credit", {"amount": 20}, wait=(go_on := threading.Event())))
     first = await ruled.accept(Incoming("t", "Credit me"))
     early = await ruled.accept(Incoming("t", "yes"))
     go_on.set()
     asked = (await ruled.answer(first)).confirmation
-    with pytest.raises(Conflict):
-        await ruled.confirm("t", asked.id)
+    assert (asked is None) == is_noticed and (await ruled.thread("t")).confirmation is None
     assert (await ruled.answer(early)).replies and (await ruled.chat("t", "yes")).replies
     assert not credited(desk) and await verifies(ruled)
 
