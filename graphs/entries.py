@@ -33,7 +33,10 @@ def entries_for(step: Step, state: State) -> list[Entry]:
         case MessageStep(role="customer") if step.answers and waits_for_customer(state):
             return []  # The call's result says what came of it. A model that read "yes" might make the call again.
         case MessageStep(role="customer"):
-            return [*_unconfirmed_calls(state, prompts.WROTE_INSTEAD), {"type": "human", "content": step.text}]
+            withdrawn = _unconfirmed_calls(state, prompts.WROTE_INSTEAD)
+            for result in withdrawn:
+                result["stopped_by"] = "message"
+            return [*withdrawn, {"type": "human", "content": step.text}]
         case LapseStep() if state["pending"] and question_id(state["pending"][0]) == step.id:
             return _unconfirmed_calls(state, prompts.NO_ANSWER_IN_TIME)
         case OvertakenStep():

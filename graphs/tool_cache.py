@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 
 from deskgraph.core.step_parts import ToolResult
-from deskgraph.core.steps import ContextStep, CustomerStep, ReleaseStep, Step, ToolStartStep, ToolStep
+from deskgraph.core.steps import CloseStep, ContextStep, CustomerStep, ReleaseStep, Step, ToolStartStep, ToolStep
 from deskgraph.core.vocabulary import Json
 from deskgraph.graphs.state import fingerprint
 
@@ -50,4 +50,4 @@ def _may_change_what_reads_return(step: Step) -> bool:
         case ContextStep():
             return step.context is not None
     # An operator who had the thread may have changed the records by hand.
-    return isinstance(step, ToolStartStep | CustomerStep | ReleaseStep)
+    return isinstance(step, ToolStartStep | CustomerStep | ReleaseStep | CloseStep)

@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
+from deskgraph.core.errors import BadInput
 from deskgraph.core.vocabulary import Json
+from deskgraph.desk.definition import DELEGATE, WRITE_NOTE
 from deskgraph.desk.settings import Settings
 from deskgraph.tools.tool import Tool, ToolError
 
@@ -22,6 +24,17 @@ def with_rules(tool: Tool, settings: Settings) -> Tool:
         cache=table.cache,
         identifies=table.identifies,
     )
+
+
+def refuse_unusable_rules(tool: Tool, settings: Settings) -> None:
+    """Raise `BadInput` for rules on a tool that the agent loop carries out itself, since they would have no effect."""
+    table = settings.tools.get(tool.name)
+    if tool.run or not table:
+        return
+    # The first release took `approval = true` on these two without a word, so such a desk must still start.
+    needs_approval = table.approval and tool.name not in (DELEGATE, WRITE_NOTE)
+    if table.rule_names or table.confirm or table.cache or needs_approval:
+        raise BadInput(f"desk.toml: [tools.{tool.name}] is about a built-in tool that takes no rules. Remove it.")
 
 
 def suits_customer(tool: Tool, customer_id: str | None, settings: Settings) -> bool:

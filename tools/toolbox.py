@@ -10,7 +10,7 @@ from deskgraph.desk.definition import Agent, Desk
 from deskgraph.search.centre import HelpCentre
 from deskgraph.tools.functions import as_tool
 from deskgraph.tools.help_search import help_search
-from deskgraph.tools.rules import suits_customer
+from deskgraph.tools.rules import refuse_unusable_rules, suits_customer
 from deskgraph.tools.teamwork import knowledge_tools, teamwork_tools, transfer_name
 from deskgraph.tools.tool import Tool, name_for_models
 from deskgraph.tools.toolset import Toolset
@@ -50,6 +50,7 @@ class Toolbox:
         for toolset in self.toolsets:
             await toolset.open(strict=strict)
         for tool in self.tools.values():
+            refuse_unusable_rules(tool, self._desk.settings)
             check_parameters(tool, self._desk)
 
     async def close(self) -> None:

@@ -18,6 +18,7 @@ from deskgraph.tools.tool import IDEMPOTENCY_KEY, CallContext, Tool, ToolError
 from deskgraph.tools.users_code import call_function
 
 _NO_APPROVAL = "no"
+_TOO_LONG = ToolResult.failure("This call is too long to be shown to whoever must agree to it, so it was not run.")
 
 
 async def judge(tool: Tool, args: Json, context: CallContext, desk: Desk) -> Verdict:
@@ -36,6 +37,8 @@ async def judge(tool: Tool, args: Json, context: CallContext, desk: Desk) -> Ver
         checked = await run_rule("check", partial(_summary_in, summary))
         if checked.error:
             return Verdict(refusal=checked.result)
+        if checked.cut_at is not None and tool.may_wait:  # Nobody can agree to what they are not shown.
+            return Verdict(refusal=_TOO_LONG.result)
         summary = checked.result
     summary = desk.settings.masking(summary)
     if tool.approval or "approval" not in tool.rules:

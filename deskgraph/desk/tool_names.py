@@ -11,9 +11,6 @@ from deskgraph.desk.definition import BROWSER_TOOLS, DELEGATE, LOAD_SKILL, REMEM
 from deskgraph.desk.schema import place
 from deskgraph.desk.settings import Settings
 
-# The agent loop carries these out itself, so no rule can apply to them.
-_WITHOUT_RULES = (DELEGATE, WRITE_NOTE, REMEMBER, LOAD_SKILL)
-
 
 @dataclass(frozen=True)
 class ToolNames:
@@ -36,15 +33,11 @@ class ToolNames:
     def check_tables(self, agents: Mapping[str, Agent]) -> None:
         """Check the `[tools.NAME]` tables. A misspelt one would leave a refund without its approval."""
         known = self._known | {tool for agent in agents.values() for tool in agent.all_tools}
-        for tool, table in self.settings.tools.items():
-            is_built_in = tool in _WITHOUT_RULES and tool not in self.functions and not self.settings.mcp
-            if tool not in known:
-                problem = f"is about a tool that the desk does not have.{suggest(tool, known)}"
-            elif is_built_in and (table.rule_names or table.confirm or table.cache):
-                problem = "is about a built-in tool that takes no rules."
-            else:
-                continue
-            raise BadInput(f"{place(self.toml, read_text(self.toml), tool)}: [tools.{tool}] {problem}")
+        for tool in self.settings.tools.keys() - known:
+            where = place(self.toml, read_text(self.toml), tool)
+            raise BadInput(
+                f"{where}: [tools.{tool}] is about a tool that the desk does not have.{suggest(tool, known)}"
+            )
 
     def rules(self) -> dict[str, Callable[..., object]]:
         """Return the functions that the tables name as rules."""

@@ -40,7 +40,7 @@ async def test_other_arguments_an_error_and_an_old_result_are_read_afresh(cached
     assert len(desk.ran("list_orders")) == 2
 
 
-@pytest.mark.parametrize("change", ["write", "context", "operator"])
+@pytest.mark.parametrize("change", ["write", "context", "release", "close"])
 async def test_whatever_may_change_a_result_empties_the_cache(cached, desk, model, change):
     await call(cached, model, "list_prices")
     if change == "write":
@@ -49,7 +49,7 @@ async def test_whatever_may_change_a_result_empties_the_cache(cached, desk, mode
         await cached.chat("t", "Hi", context={"currency": "EUR"})
     else:
         await cached.claim("t", "ana")
-        await cached.release("t", "ana")
+        await getattr(cached, change)("t", "ana")
     await call(cached, model, "list_prices")
     assert len(desk.ran("list_prices")) == 2
 

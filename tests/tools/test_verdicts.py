@@ -67,12 +67,20 @@ async def test_a_langchain_tool_takes_a_tool_context_and_rules(start, desk, mode
         ("approval = 100", "true, false or the name of a function"),
         ("cache = 60", 'only a read can have a "cache"'),
         ("[tools.remember]\nconfirm = true", "takes no rules"),
+        ("[tools.remember]\napproval = true", "takes no rules"),
     ],
 )
 def test_check_names_a_mistake_in_the_rules(cli, desk, table, cause):
     give_rules(desk, table)
     ran = cli("check")
     assert ran.code == 2 and cause in ran.err
+
+
+async def test_nobody_is_asked_to_agree_to_a_summary_that_is_cut_short(start, desk, model):
+    give_rules(desk)
+    desk.write("fee", " and more" * 2000)
+    model.script(calls("add_credit", {"amount": 1}))
+    assert not (await (await start()).chat("t", "Credit me")).confirmation and "too long" in model.seen[-1].last
 
 
 def test_check_shows_each_tools_rules(cli, desk):
