@@ -32,7 +32,7 @@ class Entry(TypedDict):
     status: NotRequired[Literal["error"]]
     effect: NotRequired[Literal["wrote", "identified"]]
     declined: NotRequired[bool]  # An operator, or the customer, said no to the call.
-    stopped_by: NotRequired[Literal["customer", "check"]]
+    stopped_by: NotRequired[Literal["check", "customer", "message"]]  # The last came in place of a yes.
     cut_at: NotRequired[int]  # Where a long result was cut.
     image: NotRequired[str]
 

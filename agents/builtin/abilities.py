@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from deskgraph.agents.builtin import arguments, cues, mentions, quotes
+from deskgraph.agents.builtin import arguments, cues, mentions, proposals, quotes
 from deskgraph.agents.builtin.conversation import Conversation
 from deskgraph.agents.builtin.lookups import Lookup
 from deskgraph.agents.builtin.matching import STRONG_FIT, WEAK_FIT, ToolFit, coverage, rank_tools, subject
@@ -44,7 +44,7 @@ class Abilities:
             return quotes.quote(question.text, self.conversation.current, self.phrases, self.centre, chinese=False)
         write = self.requested_write(question)
         if write and write.tool.name in self.proposable:
-            return self._lookup(question).propose(self.proposable[write.tool.name])
+            return proposals.propose(self.proposable[write.tool.name], self._lookup(question), self._asks_for_a_write)
         if write:
             return self._leave_to_person(question, write.tool)
         lookup = self.best_lookup(question)
@@ -54,7 +54,7 @@ class Abilities:
 
     def requested_write(self, question: Question) -> ToolFit | None:
         """Return a tool that changes things, if the customer plainly asks for what it does."""
-        text = question.text
+        text = cues.LEAD_IN.sub("", question.text)
         if cues.HOW_TO.search(text) or cues.ASKS_ABOUT.search(text):
             return None
         text_words = words(text)
@@ -129,6 +129,9 @@ class Abilities:
             return self._quote_if_sure(question.text, passage).followed_by(refusal)
         return refusal
 
+    def _asks_for_a_write(self, text: str) -> bool:
+        return self.requested_write(Question(text)) is not None
+
     def _lookup(self, question: Question) -> Lookup:
         return Lookup(question, self.conversation, self.callable_tools, self.phrases)
 
@@ -165,7 +168,7 @@ class Abilities:
         for fit in rank_tools(text, candidates, self.centre.embedder):
             bonus = _ID_BONUS if has_ids and self._takes_id(fit.tool, text) else 0
             fits.append(replace(fit, score=fit.score + bonus))
-        return sorted(fits, key=lambda fit: -fit.score)
+        return sorted(fits, key=lambda fit: (-fit.score, -fit.coverage))
 
     def _rank_reads(self, text: str) -> list[ToolFit]:
         return [fit for fit in self._rank_tools(text) if not fit.tool.writes]

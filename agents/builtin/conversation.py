@@ -32,7 +32,7 @@ class CallResult:
     failed: bool = False
     wrote: bool = False
     declined: bool = False  # An operator, or the customer, said no to it.
-    stopped_by: str = ""  # It is "check" if the tool's check refused it, or "customer".
+    stopped_by: str = ""  # It is "check", "customer" if they said no, or "message" if they wrote something else.
     cut_at: int | None = None  # Where the tool's own output ends, if it was too long and was cut.
 
     @cached_property
@@ -72,7 +72,7 @@ class Exchange:
     replies: list[PastReply] = field(default_factory=list)
     unreported_writes: list[CallResult] = field(default_factory=list)  # No reply has followed these yet.
     handoffs: int = 0
-    was_overtaken: bool = False  # The last line of its text came before the lines above it had been dealt with.
+    later_texts: list[str] = field(default_factory=list)  # The messages after the first, if its text joins several.
 
     @property
     def reply_text(self) -> str:
@@ -140,6 +140,11 @@ class Conversation:
         return self.exchanges[-2].reply_text if len(self.exchanges) > 1 else ""
 
     @property
+    def withdrew_a_question(self) -> bool:
+        """Say whether the customer's newest message came in place of a yes."""
+        return len(self.exchanges) > 1 and any(result.stopped_by == "message" for result in self.exchanges[-2].results)
+
+    @property
     def results(self) -> list[CallResult]:
         """Return the results of all the exchanges, oldest first."""
         return [result for exchange in self.exchanges for result in exchange.results]
@@ -172,12 +177,13 @@ def read_conversation(messages: Sequence[BaseMessage], today: date) -> Conversat
             if message.additional_kwargs.get("routed"):
                 exchange.handoffs += 1
             if message.additional_kwargs.get("overtaken") and exchange.has_come_to_nothing:
-                exchanges[-1] = Exchange(exchange.text, was_overtaken=True)
+                exchanges[-1] = Exchange(exchange.text, later_texts=exchange.later_texts)
                 follows_customer = True
                 continue
         elif origin is None and follows_customer:
             # Several messages in a row came in a burst or while an approval was pending, and are read as one.
             exchange.text += f"\n{text}"
+            exchange.later_texts.append(text)
         elif origin in (None, "task"):
             exchanges.append(Exchange(text))
             is_task = origin == "task"

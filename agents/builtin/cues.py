@@ -55,12 +55,20 @@ YES = _cue(
     r"(?:\W+(?:please|do|thanks))*\W*$"
 )
 NO = _cue(r"^\W*(?:no|nope|nah|n|不用了?|不要|不需要|不是|不|没有了?)(?:\W+(?:thanks|thank you|谢谢))?\W*$")
-# The message takes back what was just asked for: "No, don't!", "Wait", "Never mind".
+# The message takes back what was just asked for: "No, don't!", "Wait", "Cancel that".
 TAKES_BACK = _cue(
     r"^\W*(?:(?:actually|sorry|please)\W+)?"
-    r"(?:(?:no|wait|stop|hold on|never ?mind|leave it|(?:don't|do not)(?: do (?:it|that))?)\b\W*){1,4}$",
-    r"^\W*(?:(?:不要|不用|别|等等|等一下|算了)了?\W*)+$",
+    r"(?:no|wait|stop|hold on|never ?mind|don't|do not|(?:cancel|leave) (?:it|that))\b",
+    r"^\W*(?:不要|不用|别|等等|等一下|算了)",
 )
+# This clause says what is not to be done: "Please don't", "I do not want", "not that one".
+REFUSES = _cue(
+    r"^\W*(?:(?:and|but|no|please)\W+)*(?:don't|do not|never|not)\b",
+    r"\b(?:i|we) (?:don't|do not|no longer) (?:want|need)\b",
+    "不要|不用|不想|别(?![的人])",
+)
+# These words may come before a request, and add nothing to it: "Yes, refund it", "Actually, cancel it".
+LEAD_IN = _cue(r"^\W*(?:(?:yes|no|ok(?:ay)?|actually|sorry|then|so)\W+)+")
 # The last reply was of no use: "That didn't help", "I already tried that".
 NO_HELP = _cue(
     r"^\W*(?:no\W+|but |sorry\W+)?(?:(?:that|this|it) )?(?:still )?(?:(?:did|does|is)(?:n't| not)|not) "

@@ -12,8 +12,7 @@ from deskgraph.agents.builtin.parameters import Parameter, parameters_of
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.questions import Question
 from deskgraph.agents.builtin.responses import Ending, Response
-from deskgraph.core.text import label as label_of
-from deskgraph.core.text import spaced
+from deskgraph.core.text import label, spaced
 from deskgraph.core.vocabulary import Json
 from deskgraph.tools.tool import CUSTOMER, Tool
 
@@ -23,11 +22,9 @@ _MAX_CHOICES_SHOWN = 20
 _BAD_VALUE = re.compile(
     r"^Error: (?:LookupError|KeyError|ValueError|Wrong arguments)|not ?found|no such|unknown", re.IGNORECASE
 )
-# A check raises one of these on purpose, with words that are meant to reach the customer.
-_REFUSAL = re.compile(r"Error: (?:ValueError|LookupError|PermissionError): (.+)", re.DOTALL)
 
 
-class _LookupStopped(Exception):
+class LookupStopped(Exception):
     """The lookup can go no further in this turn, and the response says why."""
 
     def __init__(self, response: Response) -> None:
@@ -48,29 +45,18 @@ class Lookup:
         """Show what the tool returns, or say what is missing. Raises `CallsNeeded` until the calls have run."""
         try:
             return self._show(self._run(tool))
-        except _LookupStopped as stopped:
+        except LookupStopped as stopped:
             return stopped.response
-
-    def propose(self, write: Tool) -> Response:
-        """Ask for a write that the customer will have to confirm, or say what is missing or why it was refused."""
-        try:
-            args = replace(self, is_for_a_write=True)._arguments_for(write, ())
-        except _LookupStopped as stopped:
-            return stopped.response
-        result = self.conversation.current.result_of(EngineCall(write.name, args))
-        refusal = _REFUSAL.match(result.text) if result.stopped_by == "check" else None
-        if refusal:
-            return Response(self.phrases.say("refused", why=markdown.escape(refusal[1])))
-        return Response(self.phrases.say("cannot_act"), Ending.PERSON)
 
     def _run(self, tool: Tool, waiting_tools: Sequence[str] = ()) -> CallResult:
         """Fill in a tool's arguments and return its result. `waiting_tools` need that result for their own."""
-        args = self._arguments_for(tool, waiting_tools)
+        args = self.arguments_for(tool, waiting_tools)
         result = self._result_of(EngineCall(tool.name, args), tool)
         self._check_result(result, tool, args)
         return result
 
-    def _arguments_for(self, tool: Tool, waiting_tools: Sequence[str]) -> Json:
+    def arguments_for(self, tool: Tool, waiting_tools: Sequence[str] = ()) -> Json:
+        """Find a tool's arguments. Raises `LookupStopped` if the customer must be asked for one."""
         parameters = parameters_of(tool)
         args: Json = {}
         for parameter in sorted(parameters, key=lambda parameter: parameter.name != CUSTOMER):
@@ -79,7 +65,7 @@ class Lookup:
                 args[parameter.name] = value
         if tool.identifies and parameters and not args:
             # Its parameters are all optional because any one of them will do, so the first is asked for.
-            raise _LookupStopped(self._ask_once(parameters[0]))
+            raise LookupStopped(self._ask_once(parameters[0]))
         return args
 
     def _result_of(self, call: EngineCall, tool: Tool) -> CallResult:
@@ -102,9 +88,9 @@ class Lookup:
         if found_nothing and correctable:
             tried = ", ".join(markdown.escape(args[parameter.name]) for parameter in correctable)
             line = self.phrases.say("not_found", value=tried)
-            raise _LookupStopped(Response(line, not_found_line=line).followed_by(self._ask(correctable[0])))
+            raise LookupStopped(Response(line, not_found_line=line).followed_by(self.ask(correctable[0])))
         if is_error:
-            raise _LookupStopped(Response(self.phrases.say("failed"), Ending.STUCK))
+            raise LookupStopped(Response(self.phrases.say("failed"), Ending.STUCK))
 
     def _is_correctable(self, parameter: Parameter, tool: Tool) -> bool:
         """Say whether the customer could give another value. Their id counts only if they wrote it themselves."""
@@ -130,15 +116,15 @@ class Lookup:
         if supplier:
             return self._value_from_supplier(parameter, supplier, waiting_tools)
         if parameter.required:
-            raise _LookupStopped(self._ask_once(parameter))
+            raise LookupStopped(self._ask_once(parameter))
         return None
 
     def _value_in_question(self, parameter: Parameter, tool: Tool, taken: list[Any]) -> Any:
         """Find a value in the question, or in what the customer wrote when asked for it."""
         question = self.question
-        for label in self._labels(parameter):
-            if label in question.given:
-                return arguments.in_requested_text(parameter, question.given[label], tool, self.conversation.today)
+        for name in self._labels(parameter):
+            if name in question.given:
+                return arguments.in_requested_text(parameter, question.given[name], tool, self.conversation.today)
         if parameter.name == CUSTOMER:
             # A required parameter would take any id that happens to be in the text.
             parameter = replace(parameter, required=False, is_list=False)
@@ -174,11 +160,11 @@ class Lookup:
             if is_one_word and not values:
                 return parameter.convert(result.value)
             # The result may hold other people's records, so it is not shown.
-            raise _LookupStopped(self._ask_once(parameter))
+            raise LookupStopped(self._ask_once(parameter))
         response = self._show(result)
         if not markdown.is_empty(result.value):
             response = response.followed_by(self._ask_once(parameter))
-        raise _LookupStopped(response)
+        raise LookupStopped(response)
 
     def _supplier_of(self, parameter: Parameter, waiting_tools: Sequence[str]) -> Tool | None:
         """Find a tool whose result should hold an id, such as `find_customer`, or `list_orders` for an order."""
@@ -199,15 +185,16 @@ class Lookup:
         """Return what a parameter may be called when it is asked for. The first is in the customer's language."""
         if parameter.kind == "email":
             return [self.phrases.say("email"), *self.phrases.spellings("email")]
-        return [markdown.escape(label_of(parameter.name))]
+        return [markdown.escape(label(parameter.name))]
 
     def _ask_once(self, parameter: Parameter) -> Response:
         """Ask for a value, or give up if the customer has been asked for it already."""
-        if any(label in self.question.given for label in self._labels(parameter)):
+        if any(name in self.question.given for name in self._labels(parameter)):
             return Response(self.phrases.say("failed"), Ending.STUCK)
-        return self._ask(parameter)
+        return self.ask(parameter)
 
-    def _ask(self, parameter: Parameter) -> Response:
+    def ask(self, parameter: Parameter) -> Response:
+        """Ask the customer for a value."""
         text = self.phrases.say("ask_to_act" if self.is_for_a_write else "ask", what=self._labels(parameter)[0])
         if parameter.choices:
             choices = ", ".join(markdown.escape(choice) for choice in parameter.choices[:_MAX_CHOICES_SHOWN])

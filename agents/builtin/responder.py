@@ -84,8 +84,6 @@ class Responder:
         return EngineReply(response.text, sources=response.sources)
 
     def _reply_to_customer(self) -> EngineReply:
-        if self.conversation.current.was_overtaken and cues.TAKES_BACK.match(self._message.rpartition("\n")[2]):
-            return self._compose([Response(self.phrases.say("left_undone"))])
         write_reports = self._report_writes()
         questions = self._open_questions()
         if not questions:
@@ -94,7 +92,13 @@ class Responder:
             return self._compose([*write_reports, self._give_up()])
 
         division = self._divide(questions)
-        responded = self._respond_to_all(division.now)
+        try:
+            responded = self._respond_to_all(division.now)
+        except CallsNeeded as needed:
+            if self.conversation.current.unreported_writes and any(map(self._requests_a_write, questions)):
+                # The next write may end the turn with a question, so the last one is reported now.
+                return replace(self._compose(write_reports), calls=needed.calls)
+            raise
         is_whole_reply = not (write_reports or division.transfer or self.conversation.current.reply_text)
         responses = self._settle_doubts(responded, is_whole_reply=is_whole_reply)
         return self._compose([*write_reports, *responses], division.transfer)
@@ -131,7 +135,13 @@ class Responder:
         # A message of one part is what led to the write, unless it came while the write waited for approval.
         if len(questions) == 1 and not exchange.began_with_a_write:
             return []
-        return [question for question in questions if not self._requests_a_write(question)]
+        return [one for one in questions if not self._requests_a_write(one) or self._names_another_record(one)]
+
+    def _names_another_record(self, question: Question) -> bool:
+        """Say whether a message that came during an approval has an id that no write in this turn was for."""
+        exchange = self.conversation.current
+        written = " ".join(str(result.call.args) for result in exchange.results if result.wrote).upper()
+        return exchange.began_with_a_write and any(one.upper() not in written for one in mentions.ids(question.text))
 
     def _best_lookup_score(self, text: str) -> float:
         return max(abilities.lookup_score(text) for abilities in self.teams.values())
@@ -231,7 +241,11 @@ class Responder:
     def _report_writes(self) -> list[Response]:
         """Say how the writes ended that were confirmed, or that a chat model began before it went down."""
         responses = []
-        for result in self.conversation.current.unreported_writes:
+        exchange = self.conversation.current
+        has_moved_on = exchange.reply_text or any(result.wrote or result.stopped_by for result in exchange.results)
+        if self.conversation.withdrew_a_question and not has_moved_on:
+            responses.append(Response(self.phrases.say("not_confirmed")))
+        for result in exchange.unreported_writes:
             if result.stopped_by == "customer":
                 responses.append(Response(self.phrases.say("left_undone")))
             elif result.failed:

@@ -45,6 +45,6 @@ def is_large_refund(customer_id: str, order_id: str) -> bool:
 
 def _order(customer_id: str, order_id: str) -> dict[str, str]:
     for order in list_orders(customer_id):
-        if order["order_id"] == order_id:
+        if order["order_id"] == order_id.upper():
             return order
     raise LookupError(f"This account has no order {order_id}.")  # the model reads this, and can try again

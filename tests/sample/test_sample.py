@@ -88,7 +88,9 @@ async def test_the_engine_asks_which_invoice_and_takes_no_for_an_answer(sample):
         assert (await service.confirm("t", asked.id, False)).text == "All right, I have not done that."
 
 
-@pytest.mark.parametrize(("second", "is_asked"), [("thanks", True), ("No, don't!", False)])
+@pytest.mark.parametrize(
+    ("second", "is_asked"), [("thanks", True), ("No, don't!", False), ("I meant INV-2026-0026", False)]
+)
 async def test_the_engine_reads_a_burst_as_one_message(sample, second, is_asked):
     async with Service(sample) as service:
         first = await service.accept(Incoming("t", "Please refund INV-2026-0123", customer_id="C007"))
@@ -102,3 +104,39 @@ async def test_the_engine_proposes_no_write_that_would_run_without_the_customers
     async with Service(toml.parent) as service:
         assert (await service.chat("t", "Please refund INV-2026-0123", customer_id="C007")).status == "waiting"
         assert "check" not in [step.kind for step in await service.steps("t")]
+
+
+FIRST, SECOND = "INV-2026-0026", "INV-2026-0123"
+
+
+@pytest.mark.parametrize(
+    ("texts", "proposed", "said"),
+    [
+        ([f"Please don't refund {SECOND}"], None, "I have not done that"),
+        ([f"I do not want a refund for {SECOND}"], None, "I have not done that"),
+        ([f"Please refund {FIRST}, not {SECOND}"], FIRST, ""),
+        ([f"Don't refund {FIRST}, refund {SECOND}"], SECOND, ""),
+        ([f"Refund {FIRST} and {SECOND}"], None, "tell me the **invoice ID**"),
+        ([f"Refund {FIRST} and {SECOND}", SECOND], SECOND, ""),
+        ([f"Please refund {SECOND}", f"Actually refund {FIRST} instead"], FIRST, ""),
+        ([f"Please refund {SECOND}", "Yes, refund it"], SECOND, ""),
+        ([f"Please refund {SECOND}", "no"], None, "not confirmed"),
+        ([f"Please refund {SECOND}", "How long does a refund take?"], None, "not confirmed"),
+        ([f"请帮我退款 {SECOND}"], SECOND, ""),
+    ],
+)
+async def test_the_engine_proposes_only_the_refund_that_is_wanted(texts, proposed, said):
+    async with Service(SAMPLE) as service:
+        answers = [await service.chat("t", text, customer_id="C007") for text in texts]
+    last = answers[-1]
+    assert last.status == "open" and said in last.text
+    assert proposed in last.confirmation.summary if proposed else not last.confirmation
+
+
+async def test_a_second_request_that_comes_during_an_approval_is_not_lost():
+    async with Service(SAMPLE) as service:
+        for text in (f"Please refund {SECOND}", "yes", f"Please refund {FIRST} as well"):
+            await service.chat("t", text, customer_id="C007")
+        answer = await service.decide("t", (await service.thread("t")).approval.id, "ana", True)
+        assert "That is done" in answer.text and FIRST in answer.confirmation.summary
+        assert (await service.confirm("t", answer.confirmation.id, False)).text == "All right, I have not done that."
