@@ -28,6 +28,8 @@ from stress.ledger import APPROVED, TOOLS, WRITES, Ledger
 from stress.model import model
 from stress.servers import Server, environment, supervised
 
+from deskgraph.core.vocabulary import Json
+
 # A kill comes at most this many seconds after one of these tools has started, and hits the process that runs it.
 AIMS = [(TOOLS, 2.0), (TOOLS, 2.0), (WRITES, 0.25), (APPROVED, 0.25)]
 SHARE_OF_WHOLE_KILLS = 0.15
@@ -102,8 +104,14 @@ def report_load(crowd: Crowd, ledger: Ledger, found: Findings, log: Path) -> Non
     print(f"  after an operator's approval: {sum(entry.tool in APPROVED for entry in cut):,}")
     print(f"Turns taken up again: {sum(line.get('attempt', 1) > 1 for line in lines):,}")
     print(f"Sent to a person: {describe(found.escalations)}")
-    errors = Counter(line["message"].strip().splitlines()[-1] for line in lines if line["level"] == "error")
+    errors = Counter(error_in_words(line) for line in lines if line["level"] == "error")
     print(f"Errors logged: {describe(errors)}")
+
+
+def error_in_words(line: Json) -> str:
+    """Name a logged error, with its class and the place where it was raised if the line has them."""
+    message: str = line["message"].strip().splitlines()[-1]
+    return f"{message} ({line['error']} at {line['at'][-1]})" if "at" in line else message
 
 
 async def run(args: argparse.Namespace, folder: Path, db: Cluster | None) -> bool:
