@@ -212,10 +212,11 @@ export class Conversation extends EventTarget {
       try {
         if (!hadPass) this.#usePass(await this.access.obtain());
         const options = { key: this.#heldPass.token, body: item.body, accept: "text/event-stream" };
-        this.#followTurn(await call(`${this.#path}/chat`, { ...options, signal: this.#streams.signal }));
+        const turn = this.#followTurn(await call(`${this.#path}/chat`, { ...options, signal: this.#streams.signal }));
         item.state = "stored";
         failures = 0;
-        if (item.body.human) this.retry(); // What was over budget can go now, as no agent will read it.
+        // What was over budget can go once a person has the thread, as no agent will read it.
+        if (item.body.human) turn.then(() => this.retry());
         this.#markOnline();
       } catch (error) {
         if (isGone(error) && hadPass) {

@@ -74,7 +74,7 @@ def test_a_visitor_learns_the_widgets_settings_and_no_others(desk, model):
     with serving() as http:
         assert http.get("/v1/widget", headers=NO_KEY).json() == {
             **{"name": "Kettle & Co", "greeting": "Hi", "suggestions": [], "labels": {"send": "Senden"}},
-            **{"help_url": "", "anonymous": False, "trial": False},
+            **{"help_url": "", "share_page": False, "anonymous": False, "trial": False},
         }
 
 
