@@ -22,6 +22,7 @@ from deskgraph.core.steps import (
     RecallStep,
     Step,
     ToolStep,
+    is_message_from,
 )
 from deskgraph.core.summaries import summary_from_arguments
 from deskgraph.core.text import shorten
@@ -140,7 +141,7 @@ class Thread:
 def _ends_confirmation(step: Step, asked: OpenQuestion, standing: Standing) -> bool:
     if isinstance(step, LapseStep):
         return step.id == asked["id"]
-    return standing.declines_approvals or (isinstance(step, MessageStep) and step.role == "customer")
+    return standing.declines_approvals or is_message_from(step, "customer")
 
 
 def _with_approval(undecided: list[UndecidedCall], step: ApprovalStep) -> list[UndecidedCall]:

@@ -20,7 +20,7 @@ from deskgraph.core.steps import (
     ToolStep,
 )
 from deskgraph.core.vocabulary import HUMAN
-from deskgraph.graphs.state import State, fingerprint, question_id, waits_for_customer
+from deskgraph.graphs.state import PendingCall, State, fingerprint, is_open_confirmation, waits_for_customer
 from deskgraph.tools.teamwork import transfer_name
 
 
@@ -37,7 +37,7 @@ def entries_for(step: Step, state: State) -> list[Entry]:
             for result in withdrawn:
                 result["stopped_by"] = "message"
             return [*withdrawn, {"type": "human", "content": step.text}]
-        case LapseStep() if state["pending"] and question_id(state["pending"][0]) == step.id:
+        case LapseStep() if is_open_confirmation(state, step.id):
             return _unconfirmed_calls(state, prompts.NO_ANSWER_IN_TIME)
         case OvertakenStep():
             return [{**desk_note(prompts.WROTE_AGAIN), "overtaken": True}]
@@ -126,17 +126,7 @@ def _unconfirmed_calls(state: State, why: str) -> list[Entry]:
         return []
     text = prompts.not_confirmed(state["pending"][0].get("summary", ""), why)
     # The summary may repeat the model's own arguments, so it is no source for figures.
-    return [
-        {
-            "type": "tool",
-            "tool_call_id": call["id"],
-            "name": call["tool"],
-            "content": text,
-            "status": "error",
-            "grounds": "",
-        }
-        for call in state["pending"]
-    ]
+    return [{**_failed_result(call, text), "grounds": ""} for call in state["pending"]]
 
 
 def _abandoned_calls(state: State) -> list[Entry]:
@@ -145,7 +135,9 @@ def _abandoned_calls(state: State) -> list[Entry]:
     for call in state["pending"]:
         was_started = fingerprint(call["tool"], call["args"]) in state["writes"]
         text = "Its outcome is not known." if was_started else "Not run: a person took over before it could be."
-        results.append(
-            {"type": "tool", "tool_call_id": call["id"], "name": call["tool"], "content": text, "status": "error"}
-        )
+        results.append(_failed_result(call, text))
     return results
+
+
+def _failed_result(call: PendingCall, text: str) -> Entry:
+    return {"type": "tool", "tool_call_id": call["id"], "name": call["tool"], "content": text, "status": "error"}

@@ -45,7 +45,7 @@ from deskgraph.graphs.state import (
     Write,
     WriteOutcome,
     fingerprint,
-    question_id,
+    is_open_confirmation,
     waits_for_customer,
 )
 
@@ -134,7 +134,7 @@ class Fold:
                 self._apply_result(step)
             case ApprovalStep() | ConfirmationStep():
                 self._set_pending(step)
-            case LapseStep() if waits_for_customer(state) and question_id(state["pending"][0]) == step.id:
+            case LapseStep() if is_open_confirmation(state, step.id):
                 self.set({"pending": []})
             case DecisionStep():
                 self.decide(GivenDecision(id=step.id, approve=step.approve, operator=step.operator, reason=step.reason))

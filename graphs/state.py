@@ -152,3 +152,8 @@ def asks_customer(call: PendingCall) -> bool:
 def waits_for_customer(state: Mapping[str, Any]) -> bool:
     """Say whether the call that is to be decided next needs the customer's yes."""
     return bool(state["pending"]) and asks_customer(state["pending"][0])
+
+
+def is_open_confirmation(state: State, confirmation_id: str) -> bool:
+    """Say whether this is the question to the customer that the thread waits on."""
+    return waits_for_customer(state) and question_id(state["pending"][0]) == confirmation_id

@@ -22,7 +22,7 @@ def propose(write: Tool, lookup: Lookup, asks_for_it: Callable[[str], bool]) -> 
     """Say what is missing, or why the write will not be made. Otherwise it raises `CallsNeeded`, to ask for it."""
     phrases = lookup.phrases
     exchange = lookup.conversation.current
-    wanted = without_refusals(lookup.question.text)
+    wanted = _without_refusals(lookup.question.text)
     if not asks_for_it(wanted) or _is_taken_back(exchange):
         return Response(phrases.say("left_undone"))
 
@@ -31,7 +31,7 @@ def propose(write: Tool, lookup: Lookup, asks_for_it: Callable[[str], bool]) -> 
         args = lookup.arguments_for(write)
     except LookupStopped as stopped:
         return stopped.response
-    in_doubt = _named_more_than_once(write, args, without_refusals(clipped(exchange.text)))
+    in_doubt = _named_more_than_once(write, args, _without_refusals(clipped(exchange.text)))
     if in_doubt:
         return lookup.ask(in_doubt)
 
@@ -42,7 +42,7 @@ def propose(write: Tool, lookup: Lookup, asks_for_it: Callable[[str], bool]) -> 
     return Response(phrases.say("cannot_act"), Ending.PERSON)
 
 
-def without_refusals(text: str) -> str:
+def _without_refusals(text: str) -> str:
     """Leave out the clauses that say what is not to be done, such as "Don't refund A-1" and "not A-2"."""
     return " ".join(clause.strip() for clause in _CLAUSE.findall(text) if not cues.REFUSES.search(clause))
 

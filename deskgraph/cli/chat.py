@@ -65,9 +65,8 @@ class _Conversation:
         self._greet()
         await self._show_missed_messages()
         while (line := await in_own_thread(partial(_read_line, self._prompt))) is not None:
-            seen = (
-                ALL if self._args.json else self._last_shown_seq
-            )  # A yes is not for a question that is shown only now.
+            # A yes is not for a question that is shown only after it was typed.
+            seen = ALL if self._args.json else self._last_shown_seq
             await self._show_missed_messages()
             if not line.strip():
                 continue

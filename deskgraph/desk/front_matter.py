@@ -2,22 +2,13 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
-
-from pydantic import BeforeValidator
+from typing import Any
 
 from deskgraph.core.errors import BadInput
 from deskgraph.desk.schema import parse_yaml
 
 # The opening "---", the YAML, and the text after the closing "---".
 _FRONT_MATTER = re.compile(r"(\s*---)[ \t]*(\n.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
-
-
-def _as_names(given: Any) -> Any:
-    return re.findall(r"[^\s,;]+", given) if isinstance(given, str) else given
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]  # The brackets round them are optional.
 
 
 def split_front_matter(path: Path, text: str, usual_keys: str) -> tuple[Any, str]:

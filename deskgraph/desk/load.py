@@ -12,11 +12,11 @@ from deskgraph.core.files import find, read_text
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.channels import read_settings
 from deskgraph.desk.definition import APPROVAL, INTAKE, LEAD, Agent, Desk, Example, Skill
-from deskgraph.desk.front_matter import Names, split_front_matter
+from deskgraph.desk.front_matter import split_front_matter
 from deskgraph.desk.functions import read_functions
 from deskgraph.desk.modules import DeskModules
 from deskgraph.desk.python_agents import defines_agent, read_python_agent
-from deskgraph.desk.schema import Table, check, place
+from deskgraph.desk.schema import Names, Table, check, place
 from deskgraph.desk.settings import Settings, Text
 from deskgraph.desk.skills import read_skill, skill_folders
 from deskgraph.desk.tool_names import ToolNames

@@ -3,10 +3,10 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from deskgraph.core.errors import BadInput, suggest
 from deskgraph.core.files import read_text
@@ -39,6 +39,11 @@ def _is_choice(annotation: Any) -> bool:
     return any(get_origin(kind) is Literal for kind in (annotation, *get_args(annotation)))
 
 
+def _as_names(given: Any) -> Any:
+    return re.findall(r"[^\s,;]+", given) if isinstance(given, str) else given
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]  # The brackets round them are optional.
 Schema = TypeVar("Schema", bound=BaseModel)
 
 

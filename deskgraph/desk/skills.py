@@ -9,8 +9,8 @@ from pydantic import Field
 from deskgraph.core.errors import BadInput
 from deskgraph.core.files import find, read_text
 from deskgraph.desk.definition import Skill
-from deskgraph.desk.front_matter import Names, split_front_matter
-from deskgraph.desk.schema import Table, check, place
+from deskgraph.desk.front_matter import split_front_matter
+from deskgraph.desk.schema import Names, Table, check, place
 
 MAX_INSTRUCTION_CHARS = 40_000  # Once a skill is loaded, they are in every prompt.
 _NAME = re.compile(r"(?=.{1,64}$)[^\W_]+(?:-[^\W_]+)*")

@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from deskgraph.desk.schema import Table
+from deskgraph.desk.schema import Names, Table
 
 RuleName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 # A host's name, which may start with "*.", or an IPv6 address in brackets, and then an optional port.
@@ -90,17 +90,12 @@ class McpSettings(Table):
 class BrowserSettings(Table):
     """The `[browser]` table."""
 
-    hosts: tuple[str, ...]
+    hosts: Names
     chromium: str = ""
     sandbox: bool = True
     storage_state: str = ""
     max_pages: PositiveInt = 8
     idle_timeout: PositiveFloat = 1800
-
-    @field_validator("hosts", mode="before")
-    @classmethod
-    def _brackets_are_optional(cls, hosts: Any) -> Any:
-        return re.findall(r"[^\s,;]+", hosts) if isinstance(hosts, str) else hosts
 
     @field_validator("hosts")
     @classmethod

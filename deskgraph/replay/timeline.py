@@ -53,11 +53,6 @@ def _who_and_what(step: Step, short: Callable[[str], str]) -> tuple[str, str]:
             return _DESK, f"the prompt where it came from: {step.text}"
         case steps.MessageStep() if step.answers:
             return step.author, f"{step.text} [{'confirms' if step.confirms else 'declines'} {step.answers}]"
-        case steps.LapseStep():
-            return (
-                _DESK,
-                f"confirmation {step.id} {'expires' if step.expired else 'is withdrawn by an earlier message'}",
-            )
         case steps.MessageStep():
             return step.author, step.text + "".join(f"\nsource: {source['path']}" for source in step.sources)
         case steps.HeldStep():
@@ -80,6 +75,9 @@ def _who_and_what(step: Step, short: Callable[[str], str]) -> tuple[str, str]:
             return step.agent, f"{short(written_call(step.tool, step.args))}{_marks(step)}\n= {short(step.result)}"
         case steps.ConfirmationStep():
             return step.agent, f"asks confirmation {step.question_id} for {written_call(step.tool, step.args)}"
+        case steps.LapseStep():
+            fate = "expires" if step.expired else "is withdrawn by an earlier message"
+            return _DESK, f"confirmation {step.id} {fate}"
         case steps.ApprovalStep():
             return step.agent, f"asks approval {step.question_id} for {written_call(step.tool, step.args)}"
         case steps.PauseStep():
@@ -95,9 +93,8 @@ def _who_and_what(step: Step, short: Callable[[str], str]) -> tuple[str, str]:
         case steps.WrapUpStep():
             return _DESK, f"wrap-up, {step.stage}: {step.error if step.output is None else step.output}"
         case steps.DecisionStep():
-            return step.operator, f"{'approves' if step.approve else 'declines'} {step.id}: {step.reason}".removesuffix(
-                ": "
-            )
+            decides = "approves" if step.approve else "declines"
+            return step.operator, f"{decides} {step.id}: {step.reason}".removesuffix(": ")
         case steps.ClaimStep():
             return step.operator, "claims the thread"
         case steps.UnclaimStep():

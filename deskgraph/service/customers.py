@@ -133,20 +133,19 @@ def begin_turn(tx: Tx, thread: Thread, desk: Desk) -> Accepted:
     return Accepted(thread.id, turn, job.thread.seq if job else thread.seq, job)
 
 
-def create_thread(tx: Tx, thread_id: str, customer_id: str | None, desk: Desk) -> bool:
+def create_thread(tx: Tx, thread_id: str, customer_id: str | None, context: Json | None, desk: Desk) -> bool:
     """Start a thread that has no message yet. Returns False, and changes nothing, if it exists already."""
     thread = threads.get_or_create(tx, thread_id)
     if thread.seq:
         return False
-    journal.append(tx, thread, _opening_steps(thread, customer_id, desk))
+    steps = [*_opening_steps(thread, customer_id, desk), *context_steps(thread, context, None, desk.settings)]
+    journal.append(tx, thread, steps)
     return True
 
 
 def open_thread(tx: Tx, thread_id: str, customer_id: str | None, context: Json | None, desk: Desk) -> str:
     """Start a thread that has no message yet, and return its first token."""
-    thread = threads.get_or_create(tx, thread_id)
-    steps = [*_opening_steps(thread, customer_id, desk), *context_steps(thread, context, None, desk.settings)]
-    journal.append(tx, thread, steps)
+    create_thread(tx, thread_id, customer_id, context, desk)
     return keys.add_token(tx, thread_id, desk.settings.token_lifetime)
 
 

@@ -204,7 +204,7 @@ class Service:
 
     async def create_thread(self, thread_id: str) -> bool:
         """Start a thread under the caller's own id. Returns False if there is one with that id already."""
-        return await self._db.write(customers.create_thread, checked_new_id(thread_id), None, self.desk)
+        return await self._db.write(customers.create_thread, checked_new_id(thread_id), None, None, self.desk)
 
     async def new_token(self, thread_id: str, *, only_if_anonymous: bool = False) -> str:
         """Make another token for a thread's customer."""

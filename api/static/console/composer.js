@@ -8,8 +8,8 @@ import { pretty, reasonLabel, teamLabel } from "./words.js";
 
 /**
  * The fields that decide what a thread needs.
- * @typedef {Pick<Schema["Details"], "status" | "operator" | "owner" | "approval" | "escalation" | "parent">
- *   & Pick<Schema["Details"], "confirmation">} Standing
+ * @typedef {Pick<Schema["Details"],
+ *   "status" | "operator" | "owner" | "approval" | "confirmation" | "escalation" | "parent">} Standing
  */
 
 /**
