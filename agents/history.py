@@ -1,7 +1,6 @@
 """The history that agents share. Its entries are plain dicts in LangChain's form, so Studio shows them as messages."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import Literal, NotRequired, TypedDict
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
@@ -17,11 +16,16 @@ class Entry(TypedDict):
     content: str
     name: NotRequired[str]  # The agent, the operator or the tool.
     # This is set when the words are not the customer's, a model's or a tool's. They are then an operator's, the
-    # desk's note to the agents, the digest of older turns, notes on the case and its customer, or the task that
-    # another agent gave.
-    origin: NotRequired[Literal["operator", "desk", "digest", "notes", "task"]]
+    # desk's note to the agents, the digest of older turns, notes on the case and its customer, the task that
+    # another agent gave, or a message that the company's back end has sent in an agent's name.
+    origin: NotRequired[Literal["operator", "desk", "digest", "notes", "task", "outbound"]]
     # The text that a reply's figures may come from, where that is not the content. It is empty on a refused draft.
     grounds: NotRequired[str]
+
+    # On a message with files, whose names and texts follow the writer's own words in the content:
+    files_at: NotRequired[int]  # Where they begin.
+    pictures: NotRequired[list[str]]  # The ids of those that are pictures.
+    shown: NotRequired[list[str]]  # Those pictures as data URLs. They are put in for one request, and never stored.
 
     # On a model's reply:
     tool_calls: NotRequired[list[ToolCall]]
@@ -40,6 +44,8 @@ class Entry(TypedDict):
     routed: NotRequired[bool]
     # On its note that the customer has written again, before the last message was answered:
     overtaken: NotRequired[bool]
+    # On its note that an operator wants a draft:
+    draft: NotRequired[bool]
 
     # On a digest, its lines:
     settled: NotRequired[list[str]]
@@ -47,7 +53,7 @@ class Entry(TypedDict):
 
 
 # The facts that the built-in engine finds in a LangChain message's `additional_kwargs`.
-_FACTS = ("origin", "effect", "declined", "stopped_by", "cut_at", "routed", "overtaken")
+_FACTS = ("origin", "effect", "declined", "stopped_by", "cut_at", "routed", "overtaken", "files_at", "draft")
 
 
 def desk_note(text: str) -> Entry:
@@ -65,6 +71,11 @@ def is_customers(entry: Entry) -> bool:
     return entry["type"] == "human" and "origin" not in entry
 
 
+def own_words(entry: Entry) -> str:
+    """Return what someone wrote, without the texts of their files."""
+    return entry["content"][: entry.get("files_at")]
+
+
 def last_question(history: Sequence[Entry]) -> str:
     """Return what the customer wrote last, or "" if they have not written."""
     return next((entry["content"] for entry in reversed(history) if is_customers(entry)), "")
@@ -72,7 +83,12 @@ def last_question(history: Sequence[Entry]) -> str:
 
 def has_unread_message(history: Sequence[Entry]) -> bool:
     """Say whether the customer has written since a model last replied."""
-    return any(map(is_customers, takewhile(lambda entry: entry["type"] != "ai", reversed(history))))
+    for entry in reversed(history):
+        if is_customers(entry):
+            return True
+        if entry["type"] == "ai" and entry.get("origin") != "outbound":
+            return False
+    return False
 
 
 def size(entry: Entry) -> int:

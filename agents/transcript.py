@@ -20,6 +20,6 @@ def _speaker(entry: Entry) -> str:
         return "Desk" if origin else "Customer"
     if entry["type"] == "tool":
         return f"Tool {entry.get('name')}"
-    role = "Operator" if origin else "Agent"
+    role = "Operator" if origin == "operator" else "Agent"
     unsent = " (a draft that was not sent)" if "grounds" in entry else ""
     return f"{role} {entry.get('name')}{unsent}"

@@ -98,6 +98,8 @@ def _digest(older: Sequence[Entry]) -> Entry:
             recent = list(entry["recent"])
         elif entry.get("origin") == "operator":
             settled.append(f"The operator {name} wrote: {shorten(text, _SETTLED_LINE_CHARS)}")
+        elif entry.get("origin") == "outbound":
+            settled.append(f"The company wrote: {shorten(text, _SETTLED_LINE_CHARS)}")
         elif "effect" in entry:
             settled.append(f"{name} returned: {shorten(text, _SETTLED_LINE_CHARS)}")
         elif is_customers(entry):

@@ -13,6 +13,7 @@ from pydantic import BeforeValidator
 from deskgraph.api.addresses import with_slashes
 from deskgraph.api.guards import is_own_origin
 from deskgraph.core.errors import BadInput, Forbidden, Unauthorized
+from deskgraph.core.vocabulary import Json
 from deskgraph.service.customers import TokenHolder
 from deskgraph.service.service import Service
 
@@ -136,6 +137,11 @@ async def admit_message(
         thread = await service.summary(thread_id)
         if not thread.parent:
             raise Forbidden("An operator writes as the customer only in a fork.")
+    return await admit_request(request, caller)
+
+
+async def admit_request(request: Request, caller: Caller) -> TokenHolder | None:
+    """Count a request against its caller's rate limit. Returns the `sender`, if that is a token's holder."""
     await limit_rate(request, caller)
     return TokenHolder(caller.secret, _address_of(request)) if caller.kind == "token" else None
 
@@ -157,3 +163,9 @@ async def is_still_valid(service: Service, caller: Caller) -> bool:
         return caller.kind == "admin" or await service.access.holder_of(caller.secret) is not None
     except Unauthorized:
         return False
+
+
+def refuse_context_from_others(caller: Caller, context: Json | None) -> None:
+    """Refuse a `context` that does not come from the company's back end."""
+    if context is not None and caller.kind != "admin":
+        raise Forbidden('Only the API key may send "context". A browser can send "browser", which counts as a claim.')

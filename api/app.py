@@ -19,7 +19,18 @@ from deskgraph.api.addresses import Addresses
 from deskgraph.api.guards import Guards
 from deskgraph.api.protocols import completions
 from deskgraph.api.protocols.langgraph import routes as langgraph
-from deskgraph.api.routes import channels, chat, console, customers, monitoring, operators, pages, threads
+from deskgraph.api.routes import (
+    attachments,
+    channels,
+    chat,
+    console,
+    customers,
+    monitoring,
+    operators,
+    pages,
+    threads,
+    tokens,
+)
 from deskgraph.core import env
 from deskgraph.core.errors import BudgetSpent, DeskgraphError
 from deskgraph.core.text import clean
@@ -56,7 +67,7 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
     )
     app.state.service = service
     app.state.api_key = env.variable("DESKGRAPH_API_KEY") if api_key is None else api_key
-    for module in (chat, operators, threads, customers, completions, monitoring, console):
+    for module in (chat, tokens, attachments, operators, threads, customers, completions, monitoring, console):
         app.include_router(module.router)
     app.include_router(langgraph.router)
     app.include_router(channels.make_router())

@@ -1,14 +1,15 @@
 """The bodies of requests and answers, with the examples that the OpenAPI page shows."""
 
+import operator
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
 
 from deskgraph.core.steps import TaggedStep
 from deskgraph.core.text import clean
-from deskgraph.core.vocabulary import Json, Status
-from deskgraph.service.answers import Confirmation, Message
-from deskgraph.service.records import Summary
+from deskgraph.core.vocabulary import Json
+from deskgraph.service.answers import ChatStatus, Message
+from deskgraph.service.records import Listed, Summary
 
 MAX_SEQ = 2**31 - 1
 
@@ -20,6 +21,8 @@ def _number_as_text(given: object) -> object:
 Seq = Annotated[int, Field(ge=0, le=MAX_SEQ, strict=True)]
 CleanText = Annotated[str, BeforeValidator(clean)]
 Id = Annotated[str, BeforeValidator(_number_as_text)]  # Many systems' ids are numbers.
+MessageId = Annotated[Id | None, Field(description="Yours to choose. With it, sending again is safe.")]
+FileIds = Annotated[tuple[CleanText, ...], Field(max_length=100, description="The ids of up to 10 uploads.")]
 SiteContext = Annotated[
     Json | None, Field(description="Up to 8 KiB, merged into the thread's. Null removes a key. Needs the API key.")
 ]
@@ -40,8 +43,9 @@ class Chat(BaseModel):
     """A customer's message."""
 
     model_config = _example(text="Was I charged twice in October?", message_id="m-1", customer_id="C007")
-    text: CleanText = Field(description="Not blank, and at most 32,000 characters.")
-    message_id: Id | None = Field(None, description="Yours to choose. With it, sending again is safe.")
+    text: CleanText = Field(description="At most 32,000 characters. It may be blank only with an attachment.")
+    attachments: FileIds = ()
+    message_id: MessageId = None
     customer_id: Id | None = Field(None, description="Who has signed in. Needs the API key.")
     human: StrictBool = Field(False, description="The customer asks for a person, so no model is asked.")
     context: SiteContext = None
@@ -49,6 +53,18 @@ class Chat(BaseModel):
         None, description="What the browser says of itself, up to 1 KiB. Agents see it as a claim."
     )
     seen: Seq = Field(MAX_SEQ, description="The `seq` of the last message shown. A yes confirms no later question.")
+
+
+class FirstWords(BaseModel):
+    """A message that the company sends of its own accord."""
+
+    model_config = _example(text="Order ORD-2210 has shipped.", message_id="shipped-2210", customer_id="C007")
+    text: CleanText
+    attachments: FileIds = ()
+    message_id: MessageId = None
+    customer_id: Id | None = None
+    to: CleanText | None = Field(None, description="An e-mail address. The thread is then carried on by e-mail.")
+    subject: CleanText | None = Field(None, description="The first e-mail's subject. By default, its first words.")
 
 
 class Consent(BaseModel):
@@ -64,6 +80,15 @@ class NewThread(BaseModel):
     model_config = _example(customer_id="C007")
     customer_id: Id | None = None
     context: SiteContext = None
+    remember: StrictBool = Field(False, description="Also get a `return_key`. This is for anonymous threads only.")
+
+
+class Renewal(BaseModel):
+    """How a visitor gets a token again."""
+
+    model_config = _example(remember=False)
+    remember: StrictBool = Field(False, description="Also get a `return_key`. This is for anonymous threads only.")
+    return_key: CleanText | None = Field(None, description="With this, no other key or token is needed.")
 
 
 class Rating(BaseModel):
@@ -89,10 +114,33 @@ class Action(BaseModel):
 
 
 class Words(Action):
-    """An operator's reply or comment."""
+    """An operator's comment."""
 
-    model_config = _example(operator="ana", text="I have reset your workspace.")
+    model_config = _example(operator="ana", text="This is their third reset.")
     text: CleanText
+    message_id: MessageId = None
+
+
+class Reply(Words):
+    """An operator's reply."""
+
+    model_config = _example(operator="ana", text="I have reset your workspace.", message_id="r-1")
+    attachments: FileIds = ()
+
+
+class Move(Action):
+    """The queue or the colleague that a thread goes to."""
+
+    model_config = _example(operator="ana", queue="general")
+    queue: CleanText | None = None
+    to: CleanText | None = Field(None, description="The operator who then holds it.")
+
+
+class Closing(Action):
+    """An operator's close."""
+
+    model_config = _example(operator="ana", tell=True)
+    tell: StrictBool = Field(False, description="The customer gets a notice, which asks for a rating after a reply.")
 
 
 class Release(Action):
@@ -100,6 +148,7 @@ class Release(Action):
 
     model_config = _example(operator="ana", to="tech")
     to: str | None = Field(None, description="An agent. By default, the desk's default agent.")
+    answer: StrictBool = Field(False, description="It now answers what the customer wrote since the last reply.")
 
 
 class Decision(Action):
@@ -118,10 +167,11 @@ class Forgetting(Action):
     seq: Seq
 
 
-class CaseNote(Words):
+class CaseNote(Action):
     """A note on the case, under a key that names its subject."""
 
     model_config = _example(operator="ana", key="plan", text="Wants to move to the annual plan.", version=0)
+    text: CleanText
     key: CleanText
     version: Seq = Field(0, description="The version that this replaces; 0 for a new note.")
 
@@ -144,15 +194,13 @@ class Token(Created):
     """A thread, and a token for its customer."""
 
     token: str
+    return_key: str | None = Field(None, exclude_if=operator.not_, description="It outlasts the token.")
 
 
-class Messages(BaseModel):
+class Messages(ChatStatus):
     """A page of a thread's messages, and where the thread stands."""
 
     messages: list[Message]
-    owner: str
-    status: Status
-    confirmation: Confirmation | None
 
 
 class Steps(BaseModel):
@@ -167,7 +215,7 @@ class Threads(BaseModel):
     threads: list[Summary]
 
 
-class Suggestion(BaseModel):
-    """A reply for an operator to edit."""
+class Waiting(BaseModel):
+    """The threads in the inbox."""
 
-    text: str
+    threads: list[Listed]

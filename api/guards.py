@@ -15,6 +15,7 @@ MAX_BODY_BYTES = 1024 * 1024
 MAX_JSON_DEPTH = 32
 # A body that is a little too large is read to its end, or the client would see a reset in place of the answer.
 _MAX_READ_BYTES = 8 * MAX_BODY_BYTES
+_UPLOAD_PATH = re.compile(rb"/v1/threads/[^/]+/attachments$")
 # This matches a JSON string, or a run of anything else that is not a bracket.
 _NOT_A_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^\[\]{}"]++', re.DOTALL)
 
@@ -68,8 +69,10 @@ class Guards:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        refusal = self._check_headers(scope)
-        if refusal is None:
+        # An upload may be larger. Its route reads it, and only once it knows who is calling.
+        is_upload = scope["method"] == "POST" and _UPLOAD_PATH.search(scope.get("raw_path") or b"")
+        refusal = self._check_origin(scope) if is_upload else self._check_headers(scope)
+        if refusal is None and not is_upload:
             body = await _read_body(receive)
             if body is None:
                 return
@@ -79,12 +82,15 @@ class Guards:
         await respond(scope, receive, send)
 
     def _check_headers(self, scope: Scope) -> JSONResponse | None:
-        headers = Headers(scope=scope)
-        declared = headers.get("content-length", "")
+        declared = Headers(scope=scope).get("content-length", "")
         if declared.isdecimal() and int(declared[:20]) > _MAX_READ_BYTES:
             return _too_large()
+        return self._check_origin(scope)
+
+    def _check_origin(self, scope: Scope) -> JSONResponse | None:
         if not self._keyless:
             return None
+        headers = Headers(scope=scope)
         # With no key, a web page must not reach the desk through its visitor's browser, by any name.
         client_address = scope["client"][0] if scope.get("client") else "localhost"
         if not (is_loopback(_host_name(headers)) and is_loopback(client_address)):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from deskgraph.checkpoints.database import Row, Tx, marks
 from deskgraph.core.errors import Conflict
 
-# Each table that is copied, with its key. Leases and rate counts matter only for a moment, so they stay behind too.
+# Each table that is copied, with its key. Leases, rate counts and viewers matter only for a moment, and stay behind.
 TABLES = {
     "threads": "number",
     "steps": "thread_id, seq",
@@ -15,13 +15,18 @@ TABLES = {
     "tokens": "hash",
     "operators": "name",
     "thread_words": "thread",
-    "tallies": "hour, name, label",
+    "tallies": "quarter, name, label",
     "gaps": "thread_id, seq",
     "corrections": "thread_id, seq",
     "memories": "thread_id, seq",
+    "ratings": "thread, seq",
+    "attachments": "thread_id, id",
+    "mails": "message_id, thread_id",
+    "mailboxes": "name",
     "outbox": "number",
 }
 _PAGE = 2000
+_PAGE_OF_FILES = 5
 
 
 def copy(target: Tx, source: Tx) -> int:
@@ -42,8 +47,9 @@ def _pages(source: Tx, table: str, key: str) -> Iterator[list[Row]]:
     width = len(key.split(","))
     order = ", ".join(str(position) for position in range(1, width + 1))
     select = f"SELECT {key}, {table}.* FROM {table}"
-    rows = source.rows(f"{select} ORDER BY {order} LIMIT {_PAGE}")
+    size = _PAGE_OF_FILES if table == "attachments" else _PAGE
+    rows = source.rows(f"{select} ORDER BY {order} LIMIT {size}")
     while rows:
         yield [row[width:] for row in rows]
         last_key = rows[-1][:width]
-        rows = source.rows(f"{select} WHERE ({key}) > ({marks(last_key)}) ORDER BY {order} LIMIT {_PAGE}", *last_key)
+        rows = source.rows(f"{select} WHERE ({key}) > ({marks(last_key)}) ORDER BY {order} LIMIT {size}", *last_key)

@@ -56,7 +56,8 @@ def _index_thread(tx: Tx, thread: Thread) -> list[Tally]:
 
     unsearched = journal.read(tx, thread.id) if word_index.is_unfilled(tx, thread.number) else steps
     texts = [step.text for step in unsearched if isinstance(step, MessageStep | NoteStep | CommentStep)]
-    word_index.add(tx, thread.number, [thread.id, thread.customer_id or "", *texts])
+    names = [file["name"] for step in unsearched if isinstance(step, MessageStep) for file in step.attachments]
+    word_index.add(tx, thread.number, [thread.id, thread.customer_id or "", thread.email or "", *texts, *names])
 
     # A fork's steps and imported ones can be searched, but they did not happen at this desk.
     own_steps = [] if thread.parent else [step for step in steps if step.seq > thread.imported]

@@ -1,10 +1,10 @@
 """The journal: every step of every thread. It is only ever added to, and all else in the database follows from it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
-from deskgraph.checkpoints import corrections, keys, memories, threads, timers
+from deskgraph.checkpoints import corrections, keys, memories, ratings, threads, timers
 from deskgraph.checkpoints.database import Tx, marks
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.step_parts import BaseStep
@@ -14,6 +14,7 @@ from deskgraph.core.steps import (
     CustomerStep,
     ForgetStep,
     MessageStep,
+    RatingStep,
     Step,
     ToolStep,
     is_message_from,
@@ -45,6 +46,8 @@ def append(tx: Tx, thread: Thread, steps: Sequence[Step], *, turn: int = 0) -> T
             corrections.add(tx, thread.id, step)
         if isinstance(step, ToolStep) and step.memory and after.customer_id and not after.parent:
             memories.add(tx, thread.id, after.customer_id, step)
+        if isinstance(step, RatingStep):
+            ratings.add(tx, thread.number, step)
         if isinstance(step, ForgetStep):
             memories.remove(tx, thread.id, step.memory)
         if isinstance(step, CustomerStep):  # Whoever was given a token before the sign-in may be someone else.
@@ -72,6 +75,22 @@ def read_kind(tx: Tx, thread_id: str, kind: type[OneKind], *, after: int = 0, li
 def latest(tx: Tx, thread_id: str, limit: int) -> list[Step]:
     """Read the thread's last steps, oldest first."""
     return _select(tx, thread_id, "seq > 0 ORDER BY seq DESC LIMIT ?", limit)[::-1]
+
+
+def backwards(tx: Tx, thread_id: str, kind: type[OneKind]) -> Iterator[OneKind]:
+    """Yield the steps of one kind, newest first. They are read a few at a time, so a caller may stop early."""
+    before = ALL
+    while page := _select(tx, thread_id, "seq < ? AND kind = ? ORDER BY seq DESC LIMIT 20", before, KIND_NAMES[kind]):
+        yield from (step for step in page if isinstance(step, kind))
+        before = page[-1].seq
+
+
+def replayed(tx: Tx, thread_id: str, *, before: int) -> Thread:
+    """Return a thread's row as it stood before the step with this `seq`."""
+    thread = Thread(thread_id)
+    for step in _select(tx, thread_id, "seq < ? ORDER BY seq", before):
+        thread = thread.after(step)
+    return thread
 
 
 def of_turn(tx: Tx, thread_id: str, turn: int, kinds: Kinds) -> list[Step]:

@@ -8,6 +8,7 @@ from deskgraph.core.errors import Conflict, NotFound, Unauthorized, suggest
 
 TOKEN_PREFIX = "dgt_"
 OPERATOR_PREFIX = "dgo_"
+RETURN_PREFIX = "dgr_"  # A visitor's return key is stored as a token, but all that it can get is a new token.
 
 
 def _hash(secret: str) -> str:
@@ -15,9 +16,9 @@ def _hash(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def add_token(tx: Tx, thread_id: str, lifetime: float) -> str:
+def add_token(tx: Tx, thread_id: str, lifetime: float, prefix: str = TOKEN_PREFIX) -> str:
     """Make a token for a thread, and return it."""
-    token = TOKEN_PREFIX + secrets.token_urlsafe(32)
+    token = prefix + secrets.token_urlsafe(32)
     tx.run("INSERT INTO tokens VALUES (?, ?, ?)", _hash(token), thread_id, tx.now + lifetime)
     return token
 
@@ -28,6 +29,16 @@ def thread_of(tx: Tx, token: str) -> str:
     if not found:
         raise Unauthorized("The token has expired, a customer has signed in, or its thread is gone. Get a new one.")
     return found
+
+
+def extend_token(tx: Tx, token: str, lifetime: float) -> None:
+    """Let a token last this long from now."""
+    tx.run("UPDATE tokens SET expires_at = ? WHERE hash = ?", tx.now + lifetime, _hash(token))
+
+
+def revoke_token(tx: Tx, token: str) -> None:
+    """Delete one token."""
+    tx.run("DELETE FROM tokens WHERE hash = ?", _hash(token))
 
 
 def revoke_tokens(tx: Tx, thread_id: str) -> None:

@@ -47,10 +47,11 @@ def dequeue(tx: Tx, thread_id: str, turn: int) -> None:
     tx.run("DELETE FROM queue WHERE thread_id = ? AND turn = ?", thread_id, turn)
 
 
-def park_turns(tx: Tx, thread: Thread) -> Thread:
-    """End the thread's queued turns with no reply, because a person has the thread or an approval is pending."""
-    turns = queued(tx, thread.id)
-    tx.run("DELETE FROM queue WHERE thread_id = ?", thread.id)
+def park_turns(tx: Tx, thread: Thread, turns: Sequence[int] | None = None) -> Thread:
+    """End these queued turns, or all, with no reply, because a person has the thread or an approval is pending."""
+    turns = queued(tx, thread.id) if turns is None else turns
+    for turn in turns:
+        dequeue(tx, thread.id, turn)
     held = [HeldStep(owner=thread.owner, status=thread.status, turn=turn) for turn in turns]
     return journal.append(tx, thread, held)
 

@@ -12,8 +12,8 @@ STEPS = 60
 
 def current(tx: Tx) -> tuple[str, OutageStep] | None:
     """Return the last outage and its thread's id, unless a chat model has answered since."""
-    # Finding those threads reads the whole table, so it is done only if a model has failed in this hour or the last.
-    if not tx.value("SELECT 1 FROM tallies WHERE hour >= ? AND name = 'model_errors'", tallies.hour_of(tx.now) - 1):
+    # Finding those threads reads the whole table, so it is done only if a model has failed in the last two hours.
+    if not tallies.between(tx, tx.now - 7200, tx.now + 1, ["model_errors"]):
         return None
     select = "SELECT id FROM threads WHERE parent IS NULL ORDER BY updated_at DESC LIMIT ?"
     attempts: list[tuple[str, ModelStep | OutageStep]] = []

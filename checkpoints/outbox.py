@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from deskgraph.checkpoints import tallies
+from deskgraph.checkpoints.attachments import StoredFile
 from deskgraph.checkpoints.database import Tx, marks
 from deskgraph.checkpoints.tallies import Tally
 
@@ -26,6 +27,7 @@ class Parcel:
     destination: str
     payload: str
     attempt: int
+    files: Sequence[StoredFile] = ()  # A channel's `prepare` reads those that go with it.
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,18 @@ def remove(tx: Tx, parcel: Parcel, outcome: str) -> None:
     _count(tx, [parcel.destination], outcome)
 
 
+def hold(tx: Tx, parcel: Parcel, seconds: float) -> None:
+    """Keep other processes off a parcel for this long, as it is still on its way."""
+    update = "UPDATE outbox SET due_at = ? WHERE number = ? AND attempts = ?"
+    tx.run(update, tx.now + seconds, parcel.number, parcel.attempt)
+
+
+def put_back(tx: Tx, parcel: Parcel, seconds: float) -> None:
+    """Delay a parcel that is not ready. This does not count as an attempt."""
+    update = "UPDATE outbox SET due_at = ?, attempts = attempts - 1 WHERE number = ? AND attempts = ?"
+    tx.run(update, tx.now + seconds, parcel.number, parcel.attempt)
+
+
 def put_off(tx: Tx, parcel: Parcel, seconds: float) -> None:
     """Delay a parcel whose attempt has failed.
 
@@ -100,11 +114,12 @@ def put_off(tx: Tx, parcel: Parcel, seconds: float) -> None:
     _count(tx, [parcel.destination], "failed")
 
 
-def expire(tx: Tx) -> int:
-    """Give up the parcels that are too old, even those of a channel that the desk no longer has. Returns how many."""
-    rows = tx.rows("DELETE FROM outbox WHERE at < ? RETURNING destination", tx.now - LIFETIME)
-    _count(tx, [destination for (destination,) in rows], "dropped")
-    return len(rows)
+def expire(tx: Tx) -> list[Parcel]:
+    """Give up the parcels that are too old, even those of a channel that the desk no longer has. Returns them."""
+    delete = "DELETE FROM outbox WHERE at < ? RETURNING number, thread_id, destination, payload, attempts"
+    parcels = [Parcel(*row) for row in tx.rows(delete, tx.now - LIFETIME)]
+    _count(tx, [parcel.destination for parcel in parcels], "dropped")
+    return parcels
 
 
 def holds(tx: Tx, thread_id: str, destination: str) -> bool:
@@ -121,5 +136,5 @@ def backlogs(tx: Tx) -> list[Backlog]:
 
 
 def _count(tx: Tx, destinations: Sequence[str], outcome: str) -> None:
-    hour = tallies.hour_of(tx.now)
-    tallies.add(tx, [Tally(hour, "deliveries", (destination, outcome), 1) for destination in destinations])
+    quarter = tallies.quarter_of(tx.now)
+    tallies.add(tx, [Tally(quarter, "deliveries", (destination, outcome), 1) for destination in destinations])

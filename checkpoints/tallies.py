@@ -1,13 +1,17 @@
-"""Hourly counts of what happened, for the console's statistics and for Prometheus. They hold nobody's words."""
+"""Counts of what happened, for the console's statistics and for Prometheus. They hold nobody's words.
+
+They are kept by the quarter of an hour, since every time zone's midnight falls on one.
+"""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from deskgraph.checkpoints import journal
-from deskgraph.checkpoints.database import Tx
+from deskgraph.checkpoints.database import Tx, marks
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.steps import (
     DecisionStep,
@@ -23,6 +27,7 @@ from deskgraph.core.steps import (
     WrapUpStep,
 )
 
+QUARTER = 900
 # The upper ends of the histograms' buckets, in seconds.
 MODEL_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)
 REPLY_SECONDS = (60, 300, 900, 3600, 14_400, 86_400)
@@ -30,9 +35,9 @@ REPLY_SECONDS = (60, 300, 900, 3600, 14_400, 86_400)
 
 @dataclass(frozen=True)
 class Tally:
-    """An amount that was counted under a name and its labels, in one hour."""
+    """An amount that was counted under a name and its labels, in one quarter of an hour."""
 
-    hour: int  # Hours since 1970.
+    quarter: int  # Quarters of an hour since 1970.
     name: str
     labels: tuple[str, ...]
     amount: float
@@ -44,21 +49,31 @@ class _Count(NamedTuple):
     amount: float = 1
 
 
-def hour_of(seconds: float) -> int:
-    return int(seconds // 3600)
+def quarter_of(seconds: float) -> int:
+    return int(seconds // QUARTER)
 
 
 def count(tx: Tx, thread: Thread, steps: Sequence[Step]) -> Iterator[Tally]:
     """Yield what a thread's new steps add to the tallies."""
-    first_hour = hour_of(thread.created_at)
+    first_quarter = quarter_of(thread.created_at)
     for step in steps:
         for name, labels, amount in _counts(step):
-            yield Tally(hour_of(step.at), name, labels, amount)
-        # These two go to the thread's first hour, so that one is a share of the other in any period.
+            yield Tally(quarter_of(step.at), name, labels, amount)
+        if isinstance(step, RatingStep) and step.was:
+            yield from _rating_taken_back(tx, thread, step)
+        # These two go to the thread's first quarter, so that one is a share of the other in any period.
         if step.seq == 1:
-            yield Tally(first_hour, "threads", (), 1)
+            yield Tally(first_quarter, "threads", (), 1)
         if _needs_person(step) and not thread.imported and step.seq == _first_need_of_a_person(tx, thread.id):
-            yield Tally(first_hour, "threads_with_person", (), 1)
+            yield Tally(first_quarter, "threads_with_person", (), 1)
+
+
+def _rating_taken_back(tx: Tx, thread: Thread, step: RatingStep) -> Iterator[Tally]:
+    """Take the rating that a step replaces off the quarter in which it was counted."""
+    ratings = journal.read_kind(tx, thread.id, RatingStep, after=thread.imported)
+    earlier = [rating for rating in ratings if rating.message == step.message and rating.seq < step.seq]
+    if earlier:
+        yield Tally(quarter_of(earlier[-1].at), "ratings", (earlier[-1].rating,), -1)
 
 
 def _needs_person(step: Step) -> bool:
@@ -92,8 +107,6 @@ def _counts(step: Step) -> Iterator[_Count]:
             yield _Count("decisions", ("approved" if step.approve else "declined",))
         case RatingStep():
             yield _Count("ratings", (step.rating,))
-            if step.was:
-                yield _Count("ratings", (step.was,), -1)
         case WrapUpStep(output=list(tags)):
             yield from (_Count("tags", (step.stage, tag)) for tag in tags)
         case WrapUpStep(output=int(score)):
@@ -118,26 +131,27 @@ def add(tx: Tx, tallies: Sequence[Tally]) -> None:
     """Add these amounts to the stored ones."""
     sums: dict[tuple[int, str, str], float] = defaultdict(float)
     for tally in tallies:
-        sums[tally.hour, tally.name, json.dumps(tally.labels)] += tally.amount
+        sums[tally.quarter, tally.name, json.dumps(tally.labels)] += tally.amount
     # Every process writes the rows in the same order, so that replicas cannot deadlock.
     tx.many(
         "INSERT INTO tallies VALUES (?, ?, ?, ?)"
-        " ON CONFLICT (hour, name, label) DO UPDATE SET amount = tallies.amount + excluded.amount",
+        " ON CONFLICT (quarter, name, label) DO UPDATE SET amount = tallies.amount + excluded.amount",
         [(*key, amount) for key, amount in sorted(sums.items())],
     )
 
 
-def between(tx: Tx, since: float, until: float) -> list[Tally]:
-    """Read the tallies of every hour that a period touches, oldest first."""
-    select = "SELECT hour, name, label, amount FROM tallies WHERE hour >= ? AND hour <= ? ORDER BY hour"
-    rows = tx.rows(select, hour_of(since), hour_of(until))
-    return [Tally(hour, name, tuple(json.loads(label)), amount) for hour, name, label, amount in rows]
+def between(tx: Tx, since: float, until: float, names: Sequence[str]) -> list[Tally]:
+    """Read the tallies with these names, for every quarter that a period touches, oldest first."""
+    select = f"SELECT * FROM tallies WHERE quarter >= ? AND quarter < ? AND name IN ({marks(names)}) ORDER BY quarter"
+    rows = tx.rows(select, quarter_of(since), math.ceil(until / QUARTER), *names)
+    return [Tally(quarter, name, tuple(json.loads(label)), amount) for quarter, name, label, amount in rows]
 
 
-def totals(tx: Tx) -> Mapping[str, Mapping[tuple[str, ...], float]]:
-    """Add up all hours. Returns the amounts by name, and then by labels."""
+def totals(tx: Tx, since: float = 0, until: float = 2**40) -> Mapping[str, Mapping[tuple[str, ...], float]]:
+    """Add up the quarters that a period touches. Returns the amounts by name, and then by labels."""
     found: dict[str, dict[tuple[str, ...], float]] = defaultdict(dict)
-    select = "SELECT name, label, sum(amount) FROM tallies GROUP BY name, label ORDER BY name, label"
-    for name, label, amount in tx.rows(select):
+    select = "SELECT name, label, sum(amount) FROM tallies WHERE quarter >= ? AND quarter < ?"
+    rows = tx.rows(f"{select} GROUP BY name, label ORDER BY name, label", quarter_of(since), math.ceil(until / QUARTER))
+    for name, label, amount in rows:
         found[name][tuple(json.loads(label))] = amount
     return found

@@ -4,13 +4,14 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from deskgraph.checkpoints.database import Row, Tx, marks
 from deskgraph.core.errors import NotFound
 from deskgraph.core.statuses import Briefing, Standing
-from deskgraph.core.step_parts import ShownQuestion
+from deskgraph.core.step_parts import Placement, ShownQuestion
 from deskgraph.core.steps import (
+    AddressStep,
     ApprovalStep,
     ContextStep,
     CustomerStep,
@@ -19,14 +20,18 @@ from deskgraph.core.steps import (
     EscalationStep,
     LapseStep,
     MessageStep,
+    MoveStep,
     RecallStep,
+    ReopenStep,
     Step,
     ToolStep,
     is_message_from,
 )
 from deskgraph.core.summaries import summary_from_arguments
 from deskgraph.core.text import shorten
-from deskgraph.core.vocabulary import Json, Status
+from deskgraph.core.vocabulary import GENERAL, Json, Status
+from deskgraph.desk.addressee import Addressee
+from deskgraph.desk.settings import Settings
 
 _SUBJECT_CHARS = 120
 _IDS_IN_A_QUERY = 500
@@ -74,6 +79,13 @@ class Thread:
     context: Json | None = None
     browser: Json | None = None
     recalled: str | None = None  # The `digest_of` its latest recall step.
+    queue: str = GENERAL  # Where it waits for a person, or last did.
+    queued_at: float | None = None  # When that wait began. Unlike `waiting_since`, it lasts through a claim.
+    due_at: float | None = None  # When a person's first reply is due, until one is written.
+    handled_by: str = ""  # Its owner, or on a closed thread the owner that it had until then.
+    asked: int = 0  # The `seq` of the customer's last message.
+    email: str | None = None  # The address with which it is carried on by e-mail.
+    customer_key: str | None = None  # The `key_of` its customer's id, or else of that address.
 
     @property
     def standing(self) -> Standing:
@@ -91,6 +103,10 @@ class Thread:
             "summary": call.get("summary") or summary_from_arguments(call["tool"], call["args"], self.customer_id),
         }
 
+    def addressee(self, settings: Settings) -> Addressee:
+        """Return the thread's customer, as the addressee of the desk's notices."""
+        return Addressee(settings, self.context, self.browser)
+
     def after(self, step: Step) -> "Thread":
         """Return the thread as it stands after one more step."""
         standing = self.standing.after(step)
@@ -102,7 +118,8 @@ class Thread:
             owner=standing.owner,
             escalation=standing.escalation,
             operator=standing.operator,
-            waiting_since=(self.waiting_since or step.at) if standing.is_in_inbox else None,
+            handled_by=self.handled_by if standing.status == "closed" else standing.owner,
+            **self._wait_after(step, standing),
             approvals=None if standing.declines_approvals else self.approvals,
         )
         if self.confirmation and _ends_confirmation(step, self.confirmation, standing):
@@ -111,11 +128,26 @@ class Thread:
             thread = replace(thread, confirmation=None, approvals=thread.approvals if goes_on else None)
         return thread._with_facts_of(step)
 
+    def _wait_after(self, step: Step, standing: Standing) -> dict[str, Any]:
+        """Return the columns that say where the thread waits for a person after a step, and since when."""
+        if standing.status in ("open", "closed"):
+            return {"queued_at": None, "waiting_since": None, "due_at": None}
+        queued_at = step.since if isinstance(step, ReopenStep) else self.queued_at or step.at
+        wait = {"queued_at": queued_at, "waiting_since": queued_at if standing.is_in_inbox else None}
+        is_placed = isinstance(step, MoveStep) or not self.queued_at  # A takeover leaves an approval's place as it is.
+        if isinstance(step, Placement) and is_placed:
+            return wait | {"queue": step.queue, "due_at": step.due_at}
+        return wait | {"due_at": None} if is_message_from(step, "operator") else wait
+
     def _with_facts_of(self, step: Step) -> "Thread":
         """Add what a step says about the thread, apart from its status."""
         match step:
-            case MessageStep(role="customer") if not self.subject:
-                return replace(self, subject=shorten(step.text, _SUBJECT_CHARS))
+            case MessageStep(role="customer"):
+                return replace(self, subject=self.subject or in_one_line(step), asked=step.seq)
+            case MessageStep(outbound=True):
+                return replace(self, subject=self.subject or in_one_line(step))
+            case AddressStep():
+                return replace(self, email=step.email, customer_key=self.customer_key or key_of(step.email))
             case MessageStep() if step.confirmation:
                 return replace(self, confirmation=OpenQuestion(**step.confirmation, seq=step.seq, at=step.at))
             case ContextStep():
@@ -125,7 +157,7 @@ class Thread:
             case RecallStep():
                 return replace(self, recalled=digest_of(step))
             case CustomerStep():
-                return replace(self, customer_id=step.customer_id)
+                return replace(self, customer_id=step.customer_id, customer_key=key_of(step.customer_id))
             case DeskStep():
                 return replace(self, desk=step.version)
             case EscalationStep():
@@ -136,6 +168,16 @@ class Thread:
                 undecided = [call for call in self.approvals if call["id"] != step.id]
                 return replace(self, approvals=undecided or None)
         return self
+
+
+def in_one_line(message: MessageStep) -> str:
+    """Shorten a message for a list of threads. One with no words is known by its files."""
+    return shorten(message.text.strip() or ", ".join(file["name"] for file in message.attachments), _SUBJECT_CHARS)
+
+
+def key_of(customer: str) -> str:
+    """Spell a customer's id or address as searches compare it: in lower case, and without spaces."""
+    return "".join(customer.casefold().split())
 
 
 def _ends_confirmation(step: Step, asked: OpenQuestion, standing: Standing) -> bool:
@@ -240,6 +282,21 @@ def untouched_for(tx: Tx, seconds: float, limit: int, *, lock: bool = False) -> 
     )
     cutoff = tx.now - seconds
     return [thread_id for (thread_id,) in tx.rows(select, cutoff, cutoff, limit)]
+
+
+def quiet_for(tx: Tx, seconds: float, limit: int) -> list[str]:
+    """Return the ids of the open threads that have had no step for this long, and have nothing left to finish."""
+    select = (
+        "SELECT id FROM threads WHERE status = 'open' AND updated_at < ? AND parent IS NULL AND confirmation IS NULL"
+        " AND NOT EXISTS (SELECT 1 FROM queue WHERE queue.thread_id = threads.id) LIMIT ?"
+    )
+    return [thread_id for (thread_id,) in tx.rows(select, tx.now - seconds, limit)]
+
+
+def held_by(tx: Tx, operator: str) -> list[str]:
+    """Return the ids of the threads that an operator holds."""
+    select = "SELECT id FROM threads WHERE status = 'claimed' AND operator = ? ORDER BY number"
+    return [thread_id for (thread_id,) in tx.rows(select, operator)]
 
 
 def delete(tx: Tx, thread_id: str, *, with_forks: bool = True) -> None:

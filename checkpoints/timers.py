@@ -12,7 +12,7 @@ from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.steps import ClaimStep, Step, is_message_from
 
-TimerKind = Literal["reminder", "idle_operator", "wrap_up", "confirmation"]
+TimerKind = Literal["reminder", "idle_operator", "wrap_up", "confirmation", "overdue"]
 
 _SAME_TIMER = "thread_id = ? AND kind = ? AND counts_from = ?"
 
@@ -43,7 +43,12 @@ def follow(tx: Tx, before: Thread, after: Thread, steps: Sequence[Step]) -> None
     if after.waiting_since is None and before.waiting_since is not None:
         stop(tx, after.id, "reminder")
     elif after.waiting_since is not None and after.waiting_since != before.waiting_since:
-        start(tx, after.id, "reminder", after.waiting_since)
+        start(tx, after.id, "reminder", steps[-1].at)  # A thread that is put back has not been neglected so far.
+
+    if before.due_at and not after.due_at:
+        stop(tx, after.id, "overdue")
+    elif after.due_at and after.due_at != before.due_at and not after.parent:
+        start(tx, after.id, "overdue", after.due_at)
 
     if after.operator:
         actions = [step for step in steps if isinstance(step, ClaimStep) or is_message_from(step, "operator")]

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from deskgraph.checkpoints.database import Tx
 from deskgraph.core import words
 
-MAX_WORDS = 8  # A search uses this many of its words, the longest first.
 _WORD_CHARS = 40
 _PAGES_IN_A_SWEEP = 200
 _NEWEST_TRIED = 400
@@ -62,8 +61,8 @@ def holding(tx: Tx, text: str) -> Clause | None:
 
     A few words do not show their language, so each matches by its stem in any.
     """
-    longest = sorted(_words_of(text), key=lambda word: (-len(word), word))[:MAX_WORDS]
-    each = ({stem for language in words.LATIN_LANGUAGES for stem in words.stems(word, language)} for word in longest)
+    wanted = sorted(_words_of(text))
+    each = ({stem for language in words.LATIN_LANGUAGES for stem in words.stems(word, language)} for word in wanted)
     choices = [sorted(stems - {""}) for stems in each if stems - {""}]
     if not choices:
         return None

@@ -1,19 +1,24 @@
 """Writes the brief that an operator gets with a thread. No model writes it, so it is there when the model is down."""
 
+import time
 from contextlib import suppress
 from typing import Any
 
 from pydantic_core import from_json
 
 from deskgraph.agents.history import Entry, is_customers
-from deskgraph.core.step_parts import is_agent_file
+from deskgraph.agents.routing.wishes import only_asks_for_person
+from deskgraph.core.consent import is_only_yes
+from deskgraph.core.step_parts import Placement, is_agent_file
 from deskgraph.core.steps import EscalationStep
 from deskgraph.core.text import shorten, written_call
 from deskgraph.core.vocabulary import Json
 from deskgraph.desk.definition import SEARCH_HELP
+from deskgraph.desk.queues import placement_in, queue_for
+from deskgraph.desk.settings import Settings
 from deskgraph.graphs.outcomes import Escalate
 from deskgraph.graphs.state import State, asks_customer
-from deskgraph.tools.teamwork import TRANSFER
+from deskgraph.tools.teamwork import TRANSFER, ask_name
 from deskgraph.tools.tool import CUSTOMER
 
 _WHY = {
@@ -28,16 +33,28 @@ _WHY = {
 }
 
 
-def escalation_step(state: State, why: Escalate, *, given_up: bool = False) -> EscalationStep:
-    """Make the step that gives the thread to a person, with its brief."""
+def escalation_step(state: State, why: Escalate, settings: Settings, *, given_up: bool = False) -> EscalationStep:
+    """Make the step that gives the thread to a person, with its brief and its place in a queue."""
+    queue = why.queue or queue_for(_agents_at_work(state, settings), settings)
+    # After a takeover, nobody is waiting for a reply.
+    place = Placement(queue=queue) if why.reason == "takeover" else placement_in(queue, time.time(), settings)
+    brief = _brief(state, why)
     return EscalationStep(
-        reason=why.reason, brief=_brief(state, why), from_=state["active"], id=why.call_id, given_up=given_up
+        reason=why.reason, brief=brief, from_=state["active"], id=why.call_id, given_up=given_up, **dict(place)
     )
+
+
+def _agents_at_work(state: State, settings: Settings) -> list[str]:
+    """List the specialists that the owner has asked, the latest first, and then the owner itself."""
+    listed = {ask_name(agent): agent for queue in settings.queues.values() for agent in queue.agents}
+    calls = [call["name"] for entry in state["messages"] for call in entry.get("tool_calls", [])]
+    return [*(listed[name] for name in reversed(calls) if name in listed), state["active"]]
 
 
 def _brief(state: State, why: Escalate) -> str:
     """Say who the customer is, what they want, what was tried, and why the thread has come to a person."""
-    asked = [shorten(entry["content"], 300) for entry in state["messages"] if is_customers(entry)]
+    written = [shorten(entry["content"], 300) for entry in state["messages"] if is_customers(entry)]
+    asked = [text for text in written if not (only_asks_for_person(text) or is_only_yes(text))] or written
     tried = _tried(state["messages"])[-6:] or ["nothing yet"]
     cause = f"{_WHY[why.reason]}: {shorten(why.detail, 300)}" if why.detail else _WHY[why.reason]
     lines = [
@@ -58,6 +75,8 @@ def _who(state: State) -> str:
     for entry in reversed(state["messages"]):
         if entry.get("effect") == "identified" and (claimed := _identified_customer(entry)):
             return f"customer {claimed} by their own word, not signed in"
+    if state["email"]:
+        return f"{state['email']} by e-mail, not signed in"
     return "a visitor who is not signed in"
 
 

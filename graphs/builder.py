@@ -8,7 +8,7 @@ from typing import Any
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command
 
-from deskgraph.agents.history import is_customers
+from deskgraph.agents.history import is_customers, own_words
 from deskgraph.core import telemetry
 from deskgraph.core.steps import HandoffStep, RouteStep
 from deskgraph.core.vocabulary import HUMAN
@@ -19,9 +19,9 @@ from deskgraph.graphs.loop.assignment import Assignment, Budget, Role
 from deskgraph.graphs.loop.bursts import give_way
 from deskgraph.graphs.outcomes import Escalate, Overtaken, Pause, Replied, Transfer
 from deskgraph.graphs.pause import approval_node, pause, take_bare_yes
-from deskgraph.graphs.people import escalate, human_node
+from deskgraph.graphs.people import answer_meanwhile, escalate, go_on_waiting, human_node
 from deskgraph.graphs.resources import Resources
-from deskgraph.graphs.state import NEW_TURN, State
+from deskgraph.graphs.state import NEW_TURN, State, waits_for_person
 from deskgraph.graphs.track import Track
 from deskgraph.graphs.turn import current_context
 
@@ -63,6 +63,9 @@ def as_plain_node(resources: Resources, node: Node) -> Callable[[State], Awaitab
 
 async def intake_node(track: Track) -> Command[str]:
     """Start the turn with the thread's owner, unless the router is sure that the message is for another team."""
+    if waits_for_person(track.state):
+        track.fold.set(NEW_TURN)
+        return answer_meanwhile(track)
     desk = track.resources.desk
     owner = track.state["active"]
     if owner not in desk.owners:
@@ -88,6 +91,8 @@ async def agent_node(agent: Agent, track: Track) -> Command[str]:
     """Let an agent work until it has replied, transfers the thread, or needs a person or a yes."""
     with telemetry.agent_span(agent.name):
         outcome = await run_agent(Assignment(agent, Role.OWNER, track, Budget.of_turn(track)))
+    if waits_for_person(track.state):
+        return go_on_waiting(track, agent.name, outcome)
     match outcome:
         case Replied():
             return track.goto(END)
@@ -119,10 +124,11 @@ async def _sure_route(track: Track, owner: str) -> RouteStep | None:
         return recorded if isinstance(recorded, RouteStep) else None
 
     resources = track.resources
-    texts = [entry["content"] for entry in track.state["messages"] if is_customers(entry)]
-    if not (resources.routes_first and resources.settings.max_handoffs and texts):
+    # After a hand-back the history ends with the desk's note, and the operator's choice of agent stands.
+    texts = [own_words(entry) for entry in track.state["messages"][-1:] if is_customers(entry)]
+    if not (resources.routes_first and resources.settings.max_handoffs and any(texts)):
         return None
-    route = await asyncio.to_thread(resources.router.sure_move, texts[-1], owner)
+    route = await asyncio.to_thread(resources.router.sure_move, texts[0], owner)
     if route and route.team in (HUMAN, *resources.desk.agents[owner].handoffs):
         return RouteStep(to=route.team, confidence=round(route.confidence, 3))
     return None

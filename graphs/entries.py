@@ -11,13 +11,16 @@ from deskgraph.core.steps import (
     EscalationStep,
     HandoffStep,
     LapseStep,
+    MeanwhileStep,
     MessageStep,
     ModelStep,
     OvertakenStep,
     RejectionStep,
     ReleaseStep,
+    ReopenStep,
     Step,
     ToolStep,
+    WithdrawStep,
 )
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.graphs.state import PendingCall, State, fingerprint, is_open_confirmation, waits_for_customer
@@ -27,7 +30,7 @@ from deskgraph.tools.teamwork import transfer_name
 def entries_for(step: Step, state: State) -> list[Entry]:
     """Return the entries that a step adds, given the state before it.
 
-    An agent's message adds none, since the model's reply before it holds the same text.
+    An agent's own message adds none, since the model's reply before it holds the same text.
     """
     match step:
         case MessageStep(role="customer") if step.answers and waits_for_customer(state):
@@ -36,13 +39,19 @@ def entries_for(step: Step, state: State) -> list[Entry]:
             withdrawn = _unconfirmed_calls(state, prompts.WROTE_INSTEAD)
             for result in withdrawn:
                 result["stopped_by"] = "message"
-            return [*withdrawn, {"type": "human", "content": step.text}]
+            return [*withdrawn, _with_files({"type": "human", "content": step.text}, step)]
         case LapseStep() if is_open_confirmation(state, step.id):
             return _unconfirmed_calls(state, prompts.NO_ANSWER_IN_TIME)
         case OvertakenStep():
             return [{**desk_note(prompts.WROTE_AGAIN), "overtaken": True}]
         case MessageStep(role="operator"):
-            return [{"type": "ai", "origin": "operator", "name": step.author, "content": step.text}]
+            return [_with_files({"type": "ai", "origin": "operator", "name": step.author, "content": step.text}, step)]
+        case MessageStep(outbound=True):
+            return [_with_files({"type": "ai", "origin": "outbound", "name": step.author, "content": step.text}, step)]
+        case MessageStep(divider=True):
+            return [desk_note(prompts.RESTARTED)]
+        case MeanwhileStep():
+            return [desk_note(prompts.MEANWHILE)]
         case ModelStep():
             return [_reply(step)]
         case RejectionStep():
@@ -61,8 +70,22 @@ def entries_for(step: Step, state: State) -> list[Entry]:
         case CloseStep():
             return [*_unheard_runs(state), *_abandoned_calls(state), desk_note(prompts.CLOSED)]
         case ReleaseStep():
-            return [desk_note(prompts.handed_back(step.operator, step.to))]
+            yours = prompts.now_yours(step.to, answers_now=step.answer)
+            return [desk_note(f"{prompts.handed_back(step.operator)} {yours}")]
+        case WithdrawStep():
+            return [desk_note(f"{prompts.WITHDRAWN} {prompts.now_yours(step.to, answers_now=step.answer)}")]
+        case ReopenStep():
+            return [desk_note(prompts.REOPENED)]
     return []
+
+
+def _with_files(entry: Entry, message: MessageStep) -> Entry:
+    """Add the names and texts of a message's files to its entry."""
+    if message.attachments:
+        entry["files_at"] = len(message.text)
+        entry["content"] = "\n\n".join([message.text, *map(prompts.attached, message.attachments)])
+        entry["pictures"] = [file["id"] for file in message.attachments if file.get("picture")]
+    return entry
 
 
 def _reply(step: ModelStep) -> Entry:

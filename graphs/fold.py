@@ -11,12 +11,14 @@ from deskgraph.agents.history import Entry
 from deskgraph.core.statuses import Standing
 from deskgraph.core.step_parts import WrittenNote
 from deskgraph.core.steps import (
+    AddressStep,
     ApprovalStep,
     CallStep,
     ConfirmationStep,
     ContextStep,
     CustomerStep,
     DecisionStep,
+    EscalationStep,
     HandoffStep,
     LapseStep,
     MessageStep,
@@ -26,11 +28,13 @@ from deskgraph.core.steps import (
     OvertakenStep,
     RecallStep,
     RejectionStep,
+    ReleaseStep,
     Step,
     ToolStartStep,
     ToolStep,
+    WithdrawStep,
 )
-from deskgraph.core.vocabulary import ALL, Json
+from deskgraph.core.vocabulary import ALL, HUMAN, Json
 from deskgraph.desk.settings import Settings
 from deskgraph.graphs import tool_cache
 from deskgraph.graphs.entries import entries_for
@@ -109,6 +113,8 @@ class Fold:
         after = before.after(step)
         if after is before:
             return
+        if isinstance(step, EscalationStep) and step.from_ != HUMAN:
+            self.set({"called_by": step.from_})
         self.set({"active": after.owner, "escalation": after.escalation})
         if after.declines_approvals:
             self.set({"pending": [], "decision": None})
@@ -144,6 +150,10 @@ class Fold:
                 self.set({"memory": Recalled(facts=step.facts, threads=step.threads)})
             case CustomerStep():
                 self.set({"customer_id": step.customer_id})
+            case AddressStep():
+                self.set({"email": step.email})
+            case ReleaseStep(answer=True) | WithdrawStep():
+                self.set({"wants_person": False})
             case NoteStep():
                 self._set_note(WrittenNote(key=step.key, text=step.text, author=step.author, version=step.version))
 

@@ -28,6 +28,7 @@ class Escalate:
     reason: str
     detail: str = ""
     call_id: str | None = None
+    queue: str = ""  # The queue that the agent has named, if it has.
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,6 @@ class Overtaken:
 Outcome = Replied | Transfer | Escalate | Pause | Overtaken
 
 
-def transfer_to(team: str, reason: str, call_id: str | None = None) -> Transfer | Escalate:
+def transfer_to(team: str, reason: str, call_id: str | None = None, queue: str = "") -> Transfer | Escalate:
     """Make the outcome of a transfer that was asked for. One to `human` calls a person."""
-    return Escalate("requested", reason, call_id) if team == HUMAN else Transfer(team, reason, call_id)
+    return Escalate("requested", reason, call_id, queue) if team == HUMAN else Transfer(team, reason, call_id)

@@ -3,6 +3,7 @@
 Like the `human` node, it does nothing before its `interrupt()`, and it can be resumed with plain text.
 """
 
+import time
 from dataclasses import replace
 
 from langgraph.types import Command, interrupt
@@ -12,6 +13,7 @@ from deskgraph.core.consent import is_only_yes
 from deskgraph.core.step_parts import ShownQuestion, ToolResult
 from deskgraph.core.steps import DecisionStep, PauseStep, notice
 from deskgraph.desk.definition import APPROVAL, INTAKE
+from deskgraph.desk.queues import placement_in, queue_for
 from deskgraph.graphs.loop.checked_call import CheckedCall, result_step
 from deskgraph.graphs.loop.permission import go_on_after_yes
 from deskgraph.graphs.loop.writes import uncertain_write
@@ -29,17 +31,20 @@ _NOT_ASKED = ToolResult.failure(
 
 def pause(track: Track, *, was_told: bool = False) -> Command[str]:
     """Ask the customer about the first pending call, or tell them that an operator must be, and go to the node."""
-    notices = track.resources.settings.notices
+    settings = track.resources.settings
     owner = track.state["active"]
     call = track.state["pending"][0]
     if asks_customer(call):
         question = ShownQuestion(id=question_id(call), tool=call["tool"], summary=call["summary"])
         track.record(PauseStep(owner=owner, waits_for="customer"))
-        track.record(notice(notices.confirm.replace("{summary}", call["summary"]), confirmation=question))
+        track.record(
+            notice(track.addressee.notices.confirm.replace("{summary}", call["summary"]), confirmation=question)
+        )
     else:
-        track.record(PauseStep(owner=owner))
+        place = placement_in(queue_for([call["agent"], owner], settings), time.time(), settings)
+        track.record(PauseStep(owner=owner, **dict(place)))
         if not was_told:
-            track.record(notice(notices.approval))
+            track.record(notice(track.addressee.approval_is_needed(time.time())))
     return track.goto(APPROVAL)
 
 
@@ -75,7 +80,7 @@ def take_bare_yes(track: Track) -> None:
     """Let a yes confirm the pending call, where it has come as a bare message and not as a step, as in Studio."""
     state = track.state
     has_answered = waits_for_customer(state) and has_unread_message(state["messages"])
-    if has_answered and is_only_yes(last_question(state["messages"]), track.resources.settings.notices.yes):
+    if has_answered and is_only_yes(last_question(state["messages"]), track.addressee.notices.yes):
         track.fold.decide(GivenDecision(id=question_id(state["pending"][0]), approve=True, operator=""))
 
 

@@ -19,6 +19,7 @@ from deskgraph.core.steps import (
     EscalationStep,
     HandoffStep,
     HeldStep,
+    MeanwhileStep,
     MessageStep,
     ModelStep,
     OutageStep,
@@ -205,6 +206,8 @@ def outline(step: Step) -> str:
             return "the turn waits for the customer's yes"
         case PauseStep():
             return "the turn waits for an approval"
+        case MeanwhileStep():
+            return f"{step.agent} answers meanwhile"
         case RouteStep():
             return f"the router picks {step.to}"
         case HandoffStep():

@@ -10,7 +10,7 @@ from deskgraph.agents.history import Entry
 from deskgraph.agents.langchain_messages import as_entry
 from deskgraph.core.statuses import Briefing
 from deskgraph.core.step_parts import Fact, PastThread
-from deskgraph.core.vocabulary import Decider, Json
+from deskgraph.core.vocabulary import HUMAN, Decider, Json
 
 
 class CurrentNote(TypedDict):
@@ -100,7 +100,9 @@ class State(TypedDict, total=False):
     memory: Recalled | None
     skills: dict[str, list[str]]  # The skills that each agent has loaded.
     cache: dict[str, Json]  # The results of reads that may be used again, by `fingerprint`.
+    email: str | None  # The address that the customer writes from, which proves nothing.
     escalation: Briefing | None
+    called_by: str  # The agent who had the thread when it last went to a person.
     wants_person: bool  # The customer has pressed the button for a person.
     pending: list[PendingCall]  # The calls that wait for a yes. They are decided in this order.
     decision: GivenDecision | None
@@ -127,7 +129,9 @@ NEW_THREAD: State = {
     "memory": None,
     "skills": {},
     "cache": {},
+    "email": None,
     "escalation": None,
+    "called_by": "",
     "wants_person": False,
     "pending": [],
     "decision": None,
@@ -152,6 +156,11 @@ def asks_customer(call: PendingCall) -> bool:
 def waits_for_customer(state: Mapping[str, Any]) -> bool:
     """Say whether the call that is to be decided next needs the customer's yes."""
     return bool(state["pending"]) and asks_customer(state["pending"][0])
+
+
+def waits_for_person(state: State) -> bool:
+    """Say whether a person has been called. An agent that is at work then only answers meanwhile."""
+    return state["active"] == HUMAN
 
 
 def is_open_confirmation(state: State, confirmation_id: str) -> bool:

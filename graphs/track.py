@@ -7,6 +7,7 @@ from langgraph.types import Command
 
 from deskgraph.agents.history import Entry
 from deskgraph.core.steps import Step
+from deskgraph.desk.addressee import Addressee
 from deskgraph.graphs.fold import Fold
 from deskgraph.graphs.resources import Resources
 from deskgraph.graphs.state import State
@@ -38,6 +39,11 @@ class Track:
     @property
     def state(self) -> State:
         return self.fold.state
+
+    @property
+    def addressee(self) -> Addressee:
+        """Return the customer, as the addressee of the desk's notices."""
+        return Addressee(self.resources.settings, self.state["context"], self.state["browser"])
 
     @property
     def root(self) -> "Track":

@@ -1,7 +1,7 @@
 """How a turn enters the graph: its input, and the context that LangGraph gives to every node of the run."""
 
 import time
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,9 @@ from deskgraph.core.turns import in_turn_order
 from deskgraph.desk.settings import Settings
 from deskgraph.graphs.fold import Fold
 from deskgraph.graphs.recorder import Recorder
+
+# It reads the previews of a thread's pictures, as JPEG, by their ids.
+ReadPictures = Callable[[Sequence[str]], Awaitable[Mapping[str, bytes]]]
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class TurnContext:
     on_draft: Callable[[Draft], None] | None = None
     # It stores a case note at once, and raises `Conflict` if someone has written a newer version.
     save_note: Callable[[WrittenNote], Awaitable[object]] | None = None
+    read_pictures: ReadPictures | None = None
     started: float = field(default_factory=time.monotonic)
     is_listened_to: bool = False  # Someone else runs the graph, and may be streaming it.
     for_staff: bool = False  # It drafts a reply for an operator, so it may read internal articles.

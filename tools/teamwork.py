@@ -1,5 +1,7 @@
 """Describes the tools with which agents work together, learn and remember. The agent loop carries them out itself."""
 
+from dataclasses import replace
+
 from deskgraph.core.vocabulary import HUMAN, Json, without_empty
 from deskgraph.desk.definition import DELEGATE, LOAD_SKILL, REMEMBER, WRITE_NOTE, Agent, Desk
 from deskgraph.tools.tool import Tool, ToolError
@@ -20,7 +22,7 @@ def teamwork_tools(desk: Desk) -> list[Tool]:
     """Describe a desk's tools for transferring a thread, asking a specialist, delegating and writing a case note."""
     agents = desk.agents.values()
     return [
-        _transfer(HUMAN, "Use it when the customer asks for a person, or when no agent can help."),
+        _transfer_to_person(desk),
         *(_transfer(agent.name, agent.description) for agent in agents),
         *(_ask(agent) for agent in agents),
         _delegate(),
@@ -38,6 +40,23 @@ def _transfer(team: str, description: str) -> Tool:
     parameters = _schema({"reason": _parameter("string", "Why, in one sentence.")}, required=[])
     about = f"Hand the conversation to {team}. {description}"
     return Tool(transfer_name(team), about, parameters, check=_check_reason, transfers_to=team)
+
+
+def _transfer_to_person(desk: Desk) -> Tool:
+    """Describe the transfer to `human`. On a desk with queues, it may name one."""
+    transfer = _transfer(HUMAN, "Use it when the customer asks for a person, or when no agent can help.")
+    if not desk.settings.queues:
+        return transfer
+    queues = desk.settings.all_queues
+    described = [f"{name}: {queue.description}" for name, queue in queues.items() if queue.description]
+    about = " ".join(["Which group of people should get it. Leave it out for your usual one.", *described])
+    properties = transfer.parameters["properties"] | {"queue": {**_parameter("string", about), "enum": list(queues)}}
+
+    def check(args: Json) -> Json:
+        queue = str(args.get("queue")).strip().lower()  # A wrong name is no cause to keep the customer from a person.
+        return _check_reason(args) | ({"queue": queue} if queue in queues else {})
+
+    return replace(transfer, parameters=_schema(properties, required=[]), check=check)
 
 
 def _ask(specialist: Agent) -> Tool:

@@ -72,6 +72,7 @@ class Exchange:
     replies: list[PastReply] = field(default_factory=list)
     unreported_writes: list[CallResult] = field(default_factory=list)  # No reply has followed these yet.
     handoffs: int = 0
+    has_files: bool = False
     later_texts: list[str] = field(default_factory=list)  # The messages after the first, if its text joins several.
 
     @property
@@ -128,6 +129,7 @@ class Conversation:
     digest: str  # It stands for the turns that have left the window.
     is_task: bool  # A colleague is asking, and not the customer.
     today: date  # In the desk's time zone.
+    is_draft: bool = False  # An operator will send the reply as their own.
 
     @property
     def current(self) -> Exchange:
@@ -156,11 +158,13 @@ def read_conversation(messages: Sequence[BaseMessage], today: date) -> Conversat
     calls_by_id: dict[str | None, EngineCall] = {}
     digest = ""
     is_task = False
+    is_draft = False
     follows_customer = False
     for message in messages:
         exchange = exchanges[-1]
         origin = message.additional_kwargs.get("origin")
-        text = str(message.text)
+        files_at = message.additional_kwargs.get("files_at")
+        text = str(message.text)[:files_at]  # Rules for a question's few words would misread a whole file.
         if isinstance(message, AIMessage):
             author = "" if origin == "operator" else message.name or ""
             exchange.add_reply(PastReply(author, text))
@@ -174,6 +178,7 @@ def read_conversation(messages: Sequence[BaseMessage], today: date) -> Conversat
         elif origin == "digest":
             digest = text
         elif origin == "desk":
+            is_draft |= message.additional_kwargs.get("draft", False)
             if message.additional_kwargs.get("routed"):
                 exchange.handoffs += 1
             if message.additional_kwargs.get("overtaken") and exchange.has_come_to_nothing:
@@ -187,8 +192,10 @@ def read_conversation(messages: Sequence[BaseMessage], today: date) -> Conversat
         elif origin in (None, "task"):
             exchanges.append(Exchange(text))
             is_task = origin == "task"
+        if message.type == "human" and files_at is not None:
+            exchanges[-1].has_files = True
         follows_customer = message.type == "human" and origin is None
-    return Conversation(exchanges[1:] or exchanges, digest, is_task, today)
+    return Conversation(exchanges[1:] or exchanges, digest, is_task, today, is_draft)
 
 
 def _read_result(call: EngineCall, message: ToolMessage) -> CallResult:

@@ -105,8 +105,10 @@ class Responder:
 
     def _compose(self, responses: Sequence[Response], transfer: EngineCall | None = None) -> EngineReply:
         """Join responses into a reply. If one of them needs a person, that comes before a transfer to a team."""
+        if self.conversation.is_draft:  # A person can send what was found, but not the engine's talk of itself.
+            responses = [response for response in responses if response.sources or response.shows_records]
         texts = [response.text for response in responses if response.text]
-        if self._should_introduce(has_text=bool(texts)):
+        if not self.conversation.is_draft and self._should_introduce(has_text=bool(texts)):
             texts.insert(0, self.phrases.say("intro"))
         sources = [source for response in responses for source in response.sources]
         text = "\n\n".join(dict.fromkeys(texts))
@@ -258,6 +260,8 @@ class Responder:
 
     def _respond_to_small_talk(self) -> Response:
         text = self._message
+        if self.conversation.current.has_files and not text.strip():
+            return Response(self.phrases.say("cannot_read_files"))
         if cues.YES.match(text) and self._last_reply_said("unsure", "unsure_of_part"):
             return Response(ending=Ending.PERSON)  # Both lines offer to call a person.
         if cues.NO.match(text):

@@ -27,7 +27,7 @@ def sources(history: Iterable[Entry]) -> list[str]:
             is_done = entry.get("effect") == "wrote" and "status" not in entry
             asked = None if is_done else asked_by_call.get(entry["tool_call_id"])
             texts.append(_without_echoes(entry["content"], asked))
-        elif entry.get("origin") == "operator" or is_customers(entry):
+        elif entry.get("origin") in ("operator", "outbound") or is_customers(entry):
             texts.append(entry["content"])
     return texts
 

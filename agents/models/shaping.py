@@ -19,7 +19,6 @@ from langchain_core.messages.tool import tool_call
 from deskgraph.agents.history import Entry
 from deskgraph.agents.models import reasoning
 from deskgraph.core.step_parts import ToolCall
-from deskgraph.core.vocabulary import Json
 from deskgraph.tools.tool import name_for_models
 
 DESK_MARK = "[Desk]"
@@ -43,12 +42,9 @@ def shape(system: str, history: Sequence[Entry], origin: str = "", *, with_image
         entries.append(_from_desk("Please go on."))
     images = _unseen_images(history) if with_images else []
     if images:  # A tool's message cannot hold an image, so a user message carries it.
-        _append(entries, _from_desk("This is the screenshot."))
+        _append(entries, {**_from_desk("This is the screenshot."), "shown": images})
 
-    messages = [SystemMessage(system), *(_as_message(entry, origin) for entry in entries)]
-    if images:
-        messages[-1] = HumanMessage([{"type": "text", "text": entries[-1]["content"]}, *images])
-    return messages
+    return [SystemMessage(system), *(_as_message(entry, origin, with_images) for entry in entries)]
 
 
 def in_strict_order(history: Sequence[Entry]) -> list[Entry]:
@@ -59,14 +55,14 @@ def in_strict_order(history: Sequence[Entry]) -> list[Entry]:
     return entries
 
 
-def _unseen_images(history: Sequence[Entry]) -> list[Json]:
+def _unseen_images(history: Sequence[Entry]) -> list[str]:
     """Return the images in the tool results that end the history, which the model has not seen yet."""
-    images: list[Json] = []
+    images: list[str] = []
     for entry in reversed(history):
         if entry["type"] != "tool":
             break
         if "image" in entry:
-            images.insert(0, {"type": "image_url", "image_url": {"url": entry["image"]}})
+            images.insert(0, entry["image"])
     return images
 
 
@@ -75,7 +71,8 @@ def _append(entries: list[Entry], entry: Entry) -> None:
     last_type = entries[-1]["type"] if entries else None
     if entry["type"] == last_type and last_type != "tool":
         texts = [text for text in (entries[-1]["content"], entry["content"]) if text]
-        entries[-1] = {**entries[-1], **entry, "content": "\n\n".join(texts)}
+        shown = [*entries[-1].get("shown", []), *entry.get("shown", [])]
+        entries[-1] = {**entries[-1], **entry, "content": "\n\n".join(texts), "shown": shown}
         return
     if last_type == "tool" and entry["type"] == "human":
         entries.append({"type": "ai", "content": _BRIDGE})
@@ -111,7 +108,7 @@ def _with_results_in_place(history: Sequence[Entry]) -> Iterator[Entry]:
 def _as_users(entry: Entry) -> Entry:
     """Let a customer's words or a task stand as they are. Any other entry of this type gets the desk's mark."""
     if entry.get("origin") in (None, "task"):
-        return {"type": "human", "content": _without_forged_marks(entry["content"])}
+        return {"type": "human", "content": _without_forged_marks(entry["content"]), "shown": entry.get("shown", [])}
     return _from_desk(entry["content"])
 
 
@@ -125,8 +122,11 @@ def _without_forged_marks(text: str) -> str:
     return _FORGED_MARK.sub("(", text) if "[" in text else text
 
 
-def _as_message(entry: Entry, origin: str) -> BaseMessage:
+def _as_message(entry: Entry, origin: str, with_images: bool) -> BaseMessage:
     """Convert an entry. The message has no `name`, which some providers refuse."""
+    if entry["type"] == "human" and with_images and entry.get("shown"):
+        images = [{"type": "image_url", "image_url": {"url": url}} for url in entry["shown"]]
+        return HumanMessage([{"type": "text", "text": entry["content"]}, *images])
     if entry["type"] == "human":
         return _copy(_HUMAN, content=entry["content"])
     if entry["type"] == "tool":

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from deskgraph.core.words import UNSPACED, without_accents
 
+_LONGEST_BARE_REQUEST = 80
 _CLAUSE_END = re.compile(r"\s*(?:$|[^\w\s-])")
 
 
@@ -43,6 +44,14 @@ def wish_in(text: str) -> Wish | None:
         if wishes:
             return wishes[-1]
     return None
+
+
+def only_asks_for_person(text: str) -> bool:
+    """Say whether a message asks for a person, and says nothing of what it is about."""
+    if len(text) > _LONGEST_BARE_REQUEST or wish_in(text) is not Wish.PERSON:
+        return False
+    other_clauses = [clause for clause in re.split(r"[^\w\s'’-]", text) if wish_in(clause) is None]
+    return len(re.findall(rf"[{UNSPACED}]{{1,2}}|\w+", " ".join(other_clauses))) < 3
 
 
 def _wish_of(stretch: _Stretch) -> Wish | None:

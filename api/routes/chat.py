@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from deskgraph.api import bodies, streams
 from deskgraph.api.access import (
-    Anyone,
+    Admin,
     Caller,
     Customer,
     Listener,
@@ -18,12 +18,9 @@ from deskgraph.api.access import (
     admit_message,
     is_still_valid,
     limit_rate,
-    require_key,
+    refuse_context_from_others,
 )
-from deskgraph.api.guards import is_allowed_origin, is_own_origin_behind_proxy
-from deskgraph.core.errors import Forbidden
-from deskgraph.core.vocabulary import Json
-from deskgraph.service.answers import Answer, Delta, Event, Handoff, Message, Reset
+from deskgraph.service.answers import Answer, ChatStatus, Delta, Event, Handoff, Message, Reset
 from deskgraph.service.customers import Accepted, ButtonPress, Incoming
 from deskgraph.service.service import Service
 
@@ -43,7 +40,7 @@ async def chat(
 
     With `Accept: text/event-stream`, the events are `delta`, `reset`, `handoff`, `reply`, and last `done`.
     """
-    _refuse_context_from_others(caller, body.context)
+    refuse_context_from_others(caller, body.context)
     sender = await admit_message(request, caller, thread_id, body.customer_id)
     stream = _wants_stream(request)
     incoming = Incoming(thread_id, **dict(body), stream=stream, create=caller.kind == "admin", sender=sender)
@@ -65,11 +62,6 @@ async def confirm(
     sender = await admit_message(request, caller, thread_id, None)
     press = ButtonPress(thread_id, confirmation, body.confirm, _wants_stream(request), sender)
     return await _respond(service, caller, await service.accept_press(press), press.stream)
-
-
-def _refuse_context_from_others(caller: Caller, context: Json | None) -> None:
-    if context is not None and caller.kind != "admin":
-        raise Forbidden('Only the API key may send "context". A browser can send "browser", which counts as a claim.')
 
 
 def _wants_stream(request: Request) -> bool:
@@ -104,36 +96,23 @@ def _as_seen_by(caller: Caller, event: Event) -> Event:
     return event
 
 
-@router.post("", status_code=201)
-async def open_thread(
-    request: Request, caller: Anyone, service: OurService, body: bodies.NewThread | None = None
-) -> bodies.Token:
-    """Start a thread, and get a token for its customer's browser. On a public desk, a visitor needs no key."""
-    customer_id = body.customer_id if body else None
-    context = body.context if body else None
-    widget = service.desk.settings.widget
-    if caller.kind == "visitor" and widget.public:
-        if not (is_allowed_origin(request.headers, widget.origins) or is_own_origin_behind_proxy(request.headers)):
-            raise Forbidden("This site is not among the origins under [widget] in desk.toml.")
-        if customer_id is not None:
-            raise Forbidden("Only the API key may say who the customer is.")
-    elif caller.kind != "admin":
-        require_key(caller)
-        raise Forbidden("Only the API key may start a thread.")
-    _refuse_context_from_others(caller, context)
-    await limit_rate(request, caller)
-    thread_id, token = await service.open_thread(customer_id, context=context)
-    return bodies.Token(thread_id=thread_id, token=token)
+@router.post("/{thread_id}/messages", status_code=201)
+async def write_first(thread_id: ThreadId, body: bodies.FirstWords, _: Admin, service: OurService) -> Message:
+    """Write to the customer as the thread's agent, with no model. A thread that does not exist is created."""
+    return await service.send(thread_id, **dict(body))
 
 
-@router.post("/{thread_id}/token")
-async def new_token(thread_id: ThreadId, request: Request, caller: Customer, service: OurService) -> bodies.Token:
-    """Get a new token. This needs the API key or, on an anonymous thread, a token that is still valid."""
-    if caller.kind == "operator":
-        raise Forbidden("An operator's key cannot make tokens.")
-    await limit_rate(request, caller)
-    token = await service.new_token(thread_id, only_if_anonymous=caller.kind == "token")
-    return bodies.Token(thread_id=thread_id, token=token)
+@router.post("/{thread_id}/withdraw")
+async def withdraw(thread_id: ThreadId, request: Request, caller: Customer, service: OurService) -> ChatStatus:
+    """Take back the request for a person. The agent then answers what the customer wrote during the wait."""
+    return await service.withdraw(thread_id, sender=await admit_message(request, caller, thread_id, None))
+
+
+@router.post("/{thread_id}/restart")
+async def restart(thread_id: ThreadId, request: Request, caller: Customer, service: OurService) -> ChatStatus:
+    """Close the conversation, and add a notice that is a `divider` between it and the next one."""
+    await admit_message(request, caller, thread_id, None)
+    return await service.restart(thread_id)
 
 
 @router.get("/{thread_id}/messages")
@@ -142,8 +121,7 @@ async def messages(
 ) -> bodies.Messages:
     """Read what the customer wrote and saw, oldest first, up to 1,000 a page."""
     page = await service.messages(thread_id, after=after, limit=min(limit, 1000))
-    thread = await service.summary(thread_id)
-    return bodies.Messages(messages=page, owner=thread.owner, status=thread.status, confirmation=thread.confirmation)
+    return bodies.Messages(messages=page, **dict(await service.chat_status(thread_id)))
 
 
 @router.get("/{thread_id}/events", response_class=Response, responses=streams.AS_EVENTS)
@@ -152,6 +130,7 @@ async def events(
     caller: Listener,
     service: OurService,
     after: After = 0,
+    status: Annotated[bool, Query(description="Also send a `status` event, at first and at each change.")] = False,
     last_event_id: Annotated[int, Header(ge=0, le=bodies.MAX_SEQ)] = 0,
 ) -> Response:
     """Stream the thread's messages, old and new, as `message` events. Each has its `seq` as the id."""
@@ -159,10 +138,15 @@ async def events(
 
     async def lines() -> AsyncGenerator[str]:
         async with aclosing(arriving):
-            async for message in arriving:
+            async for news in arriving:
                 if not await is_still_valid(service, caller):
                     return
-                yield streams.event("message", message, message.seq) if message else streams.KEEP_ALIVE
+                if isinstance(news, Message):
+                    yield streams.event("message", news, news.seq)
+                elif news is None:
+                    yield streams.KEEP_ALIVE
+                elif status:
+                    yield streams.event("status", news)
 
     return streams.respond(lines())
 
@@ -171,6 +155,6 @@ async def events(
 async def rate(
     thread_id: ThreadId, body: bodies.Rating, request: Request, caller: Customer, service: OurService
 ) -> None:
-    """Give a reply a thumbs up or down. A later rating replaces an earlier one."""
+    """Rate a reply, or a notice that `asks_rating`, up or down. A later rating replaces an earlier one."""
     await limit_rate(request, caller)
     await service.rate(thread_id, body.seq, body.rating)

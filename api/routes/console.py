@@ -3,19 +3,35 @@
 import csv
 import io
 import time
-from typing import Annotated
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
-from deskgraph.api.access import Anyone, OurService, Staff, require_key
+from deskgraph.api import streams
+from deskgraph.api.access import Anyone, OurService, Staff, is_still_valid, require_key
+from deskgraph.api.bodies import CleanText
 from deskgraph.desk.location import SAMPLE
-from deskgraph.service import statistics
+from deskgraph.service import board, statistics
+from deskgraph.service.inputs import checked_id, checked_name
 from deskgraph.service.reports import Graph, ModelStatus
 
 router = APIRouter(prefix="/v1", tags=["Console and widget"])
 PeriodEnd = Annotated[float | None, Query(ge=0, le=2**35, allow_inf_nan=False, description="Seconds since 1970.")]
+_EVENT_NAMES = {
+    board.Inbox: "inbox",
+    board.OpenThread: "thread",
+    board.Viewers: "viewers",
+    board.Newest: "newest",
+    ModelStatus: "model",
+    board.Pulse: "pulse",
+}
+_BOARD_EVENTS: dict[int | str, dict[str, Any]] = {
+    200: {**streams.AS_EVENTS[200], "model": board.BoardEvent, "description": "Each event's data is one of these."}
+}
 _WEEK = 7 * 86_400
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
@@ -40,6 +56,13 @@ class ArticleText(BaseModel):
     text: str = Field(description="Markdown.")
 
 
+class Queue(BaseModel):
+    """A group of people whom threads wait for."""
+
+    name: str
+    description: str
+
+
 class Me(BaseModel):
     """What the console needs to know when an operator signs in."""
 
@@ -48,6 +71,9 @@ class Me(BaseModel):
     agents: list[str]
     owners: list[str] = Field(description="The agents that a thread can be released to.")
     now: float = Field(description="The server's clock, from which waiting times are counted.")
+    queues: list[Queue]
+    colleagues: list[str] = Field(description="The operators who have keys.")
+    saved_replies: dict[str, str] = Field(description="Texts by their titles.")
 
 
 class Gaps(BaseModel):
@@ -98,7 +124,36 @@ async def me(caller: Staff, service: OurService) -> Me:
         agents=list(desk.agents),
         owners=list(desk.owners),
         now=time.time(),
+        queues=[Queue(name=name, description=queue.description) for name, queue in desk.settings.all_queues.items()],
+        colleagues=list(await service.access.operators()),
+        saved_replies=desk.settings.saved_replies,
     )
+
+
+@router.get("/events", response_class=Response, responses=_BOARD_EVENTS)
+async def events(
+    caller: Staff,
+    service: OurService,
+    operator: Annotated[str | None, Query(description="Who is looking. It is needed with the API key.")] = None,
+    thread: Annotated[str | None, Query(description="The thread that they are looking at.")] = None,
+    hide: Annotated[tuple[CleanText, ...], Query(max_length=100, description="Queues to leave out.")] = (),
+) -> Response:
+    """Stream all that the console shows: `inbox`, `thread`, `viewers`, `newest`, `model` and `pulse`.
+
+    Each is sent at once, and again whenever it differs.
+    """
+    name = checked_name("operator", caller.operator(operator))
+    onlooker = board.Onlooker(name, thread and checked_id(thread), hide)
+
+    async def lines() -> AsyncGenerator[str]:
+        async with aclosing(service.board.follow(onlooker)) as news:
+            async for event in news:
+                if not await is_still_valid(service, caller):
+                    return
+                if event:
+                    yield streams.event(_EVENT_NAMES[type(event)], event)
+
+    return streams.respond(lines())
 
 
 @router.get("/graph")
@@ -115,7 +170,7 @@ async def model_status(_: Staff, service: OurService) -> ModelStatus:
 
 @router.get("/figures")
 async def read_figures(_: Staff, service: OurService, period: AskedPeriod) -> statistics.Statistics:
-    """Get the statistics for a period, counted in whole hours. By default, it is the last seven days."""
+    """Get the statistics for a period, counted in quarters of an hour. By default, it is the last seven days."""
     return await service.reports.statistics(period)
 
 

@@ -1,5 +1,6 @@
 """Serves the chat page, the console, the widget and the API's reference, and puts security headers on every answer."""
 
+import asyncio
 import mimetypes
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -7,12 +8,13 @@ from pathlib import Path
 from fastapi import FastAPI
 from starlette.datastructures import MutableHeaders
 from starlette.middleware.gzip import GZipMiddleware
-from starlette.responses import FileResponse
+from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.types import Message as ASGIMessage
 
 STATIC = Path(__file__).parent.parent / "static"
+_WIDGETS_FOLDERS = ("chat", "common")
 
 _OWN_FILES_ONLY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -43,7 +45,7 @@ def add_to(app: FastAPI) -> None:
         ("/widget.js", "widget.js", _PUBLIC_FILE),
     ):
         app.add_api_route(path, _file(name, headers), methods=["GET", "HEAD"], include_in_schema=False)
-    files = StaticFiles(directory=STATIC, packages=[("fastapi_swagger", "resources")])
+    files = _Files(directory=STATIC, packages=[("fastapi_swagger", "resources")])
     app.mount("/static", DefaultHeaders(GZipMiddleware(files, compresslevel=6), _PUBLIC_FILE))
     app.add_middleware(DefaultHeaders, headers=_EVERY_ANSWER)
 
@@ -53,6 +55,25 @@ def _file(name: str, headers: dict[str, str]) -> Callable[[], Awaitable[FileResp
         return FileResponse(STATIC / name, headers=headers)
 
     return send
+
+
+class _Files(StaticFiles):
+    """Serves the pages' files. Those that the widget loads go without their comments and spacing, to keep it small."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        if not (isinstance(response, FileResponse) and Path(path).parts[0] in _WIDGETS_FOLDERS):
+            return response
+        content = await asyncio.to_thread(_minified, Path(response.path))
+        return Response(content, media_type=response.media_type, headers={"ETag": response.headers["etag"]})
+
+
+def _minified(file: Path) -> str:
+    from rcssmin import cssmin
+    from rjsmin import jsmin
+
+    text = file.read_text(encoding="utf-8")
+    return str({".js": jsmin, ".css": cssmin}.get(file.suffix, str)(text))
 
 
 class DefaultHeaders:

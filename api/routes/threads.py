@@ -1,6 +1,6 @@
 """The routes that find, read, fork and delete stored threads."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 from starlette.responses import JSONResponse
@@ -26,16 +26,18 @@ async def search(
     service: OurService,
     text: SearchText = None,
     customer_id: SearchText = None,
-    owner: SearchText = None,
+    owner: Annotated[SearchText, Query(description="For a closed thread, the last that it had.")] = None,
     status: Status | None = None,
     reason: SearchText = None,
+    rating: Annotated[Literal["up", "down"] | None, Query(description="A reply in it is rated so.")] = None,
+    forks: bool = True,
     since: StartTime = None,
     until: StartTime = None,
     before: Annotated[int | None, Query(ge=1, le=2**53, description="The last `number` of the page before.")] = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
 ) -> bodies.Threads:
     """Search the threads, newest first. `text` finds the threads that hold all of its words."""
-    wanted = Filter(text, customer_id, owner, status, reason, since, until)
+    wanted = Filter(text, customer_id, owner, status, reason, since, until, rating, forks)
     return bodies.Threads(threads=await service.search(wanted, limit, before))
 
 

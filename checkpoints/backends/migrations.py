@@ -1,5 +1,6 @@
 """The tables, as numbered migrations. One that has been released is never edited: a change needs the next."""
 
+from deskgraph.checkpoints.backends.fills import fill_format_5
 from deskgraph.checkpoints.database import Tx
 from deskgraph.core.errors import BadInput
 
@@ -113,6 +114,53 @@ MIGRATIONS = {
     );
     CREATE INDEX memories_by_customer ON memories (customer_id)
     """,
+    5: f"""
+    ALTER TABLE threads ADD COLUMN queue TEXT NOT NULL DEFAULT 'general';
+    ALTER TABLE threads ADD COLUMN queued_at {_TIME};
+    ALTER TABLE threads ADD COLUMN due_at {_TIME};
+    ALTER TABLE threads ADD COLUMN handled_by TEXT NOT NULL DEFAULT '';
+    ALTER TABLE threads ADD COLUMN asked INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE threads ADD COLUMN email TEXT;
+    ALTER TABLE threads ADD COLUMN customer_key TEXT;
+    DROP INDEX threads_by_owner;
+    UPDATE threads SET handled_by = owner, queued_at = waiting_since;
+    UPDATE threads SET queued_at = (SELECT max(at) FROM steps WHERE thread_id = threads.id AND kind = 'escalation')
+        WHERE status = 'claimed';
+    CREATE INDEX threads_by_handler ON threads (handled_by, number);
+    CREATE INDEX threads_by_customer_key ON threads (customer_key, number) WHERE customer_key IS NOT NULL;
+
+    ALTER TABLE tallies RENAME TO hourly_tallies;
+    CREATE TABLE tallies (
+        quarter BIGINT NOT NULL, name TEXT NOT NULL, label TEXT NOT NULL, amount {_TIME} NOT NULL,
+        CONSTRAINT tallies_by_quarter PRIMARY KEY (quarter, name, label)
+    );
+    INSERT INTO tallies SELECT hour * 4, name, label, amount FROM hourly_tallies;
+    DROP TABLE hourly_tallies;
+
+    CREATE TABLE ratings (
+        thread BIGINT NOT NULL REFERENCES threads (number) ON DELETE CASCADE, seq INTEGER NOT NULL,
+        rating TEXT NOT NULL, PRIMARY KEY (thread, seq)
+    );
+    CREATE INDEX ratings_by_rating ON ratings (rating, thread);
+    CREATE TABLE attachments (
+        thread_id {_THREAD}, id TEXT NOT NULL, name TEXT NOT NULL, type TEXT NOT NULL, size INTEGER NOT NULL,
+        unsent_since {_TIME}, text TEXT NOT NULL, preview {{bytes}}, data {{bytes}} NOT NULL,
+        PRIMARY KEY (thread_id, id)
+    );
+    CREATE INDEX attachments_unsent ON attachments (unsent_since) WHERE unsent_since IS NOT NULL;
+    CREATE TABLE viewers (
+        console TEXT PRIMARY KEY, thread_id {_THREAD}, operator TEXT NOT NULL, expires_at {_TIME} NOT NULL
+    );
+    CREATE TABLE mails (
+        message_id TEXT NOT NULL, thread_id {_THREAD}, turn INTEGER NOT NULL, is_ours INTEGER NOT NULL,
+        PRIMARY KEY (message_id, thread_id)
+    );
+    CREATE INDEX mails_by_thread ON mails (thread_id, turn);
+    CREATE TABLE mailboxes (
+        name TEXT PRIMARY KEY, validity BIGINT NOT NULL, last_uid BIGINT NOT NULL, first_new_uid BIGINT NOT NULL,
+        began_at {_TIME} NOT NULL
+    )
+    """,
 }
 _INDEX_NEW_WORDS = "INSERT INTO word_index (rowid, words) SELECT new.thread, new.words WHERE new.words IS NOT NULL;"
 _DROP_OLD_WORDS = """INSERT INTO word_index (word_index, rowid, words)
@@ -132,7 +180,12 @@ _AFTERWARDS = {
     ],
     (3, "postgres"): ["CREATE INDEX word_index ON thread_words USING gin (string_to_array(words, ' '))"],
 }
-_NUMBER_KEY = {"sqlite": "INTEGER PRIMARY KEY", "postgres": "BIGINT PRIMARY KEY"}
+# These fill a migration's new columns from the steps' JSON, which the two databases' SQL reads in different ways.
+_FILLS = {5: fill_format_5}
+_TYPES = {
+    "sqlite": {"number_key": "INTEGER PRIMARY KEY", "bytes": "BLOB"},
+    "postgres": {"number_key": "BIGINT PRIMARY KEY", "bytes": "BYTEA"},
+}
 VERSION = max(MIGRATIONS)
 
 
@@ -140,9 +193,11 @@ def migrate(tx: Tx) -> None:
     """Apply the migrations that this database lacks. The caller holds a lock on the whole of it."""
     tx.run("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
     for version in range(stored_version(tx) + 1, VERSION + 1):
-        statements = MIGRATIONS[version].format(serial=tx.serial, number_key=_NUMBER_KEY[tx.kind]).split(";")
+        statements = MIGRATIONS[version].format(serial=tx.serial, **_TYPES[tx.kind]).split(";")
         for statement in statements + _AFTERWARDS.get((version, tx.kind), []):
             tx.run(statement)
+        if version in _FILLS:
+            _FILLS[version](tx)
         tx.run("INSERT INTO migrations VALUES (?)", version)
 
 

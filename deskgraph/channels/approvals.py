@@ -2,7 +2,7 @@
 
 from deskgraph.checkpoints import journal
 from deskgraph.checkpoints.database import Tx
-from deskgraph.checkpoints.threads import Thread, UndecidedCall
+from deskgraph.checkpoints.threads import UndecidedCall
 from deskgraph.core.steps import PauseStep
 from deskgraph.core.text import written_call
 
@@ -11,11 +11,7 @@ def approval_at(tx: Tx, thread_id: str, pause: PauseStep) -> UndecidedCall | Non
     """Return the call that an operator was asked about at this pause, if one was. It may have been decided since."""
     if pause.waits_for != "operator":
         return None
-    thread = Thread(thread_id)
-    for step in journal.read(tx, thread_id):
-        if step.seq <= pause.seq:
-            thread = thread.after(step)
-    return thread.approval
+    return journal.replayed(tx, thread_id, before=pause.seq + 1).approval
 
 
 def approval_in_words(call: UndecidedCall) -> str:

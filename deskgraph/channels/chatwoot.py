@@ -8,7 +8,7 @@ import json
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field, ValidationError
 from deskgraph.channels.approvals import approval_at, approval_in_words
 from deskgraph.channels.posting import Post, PostingChannel
 from deskgraph.channels.settings import Address, Secret, read_address, read_secret
-from deskgraph.checkpoints import journal, outbox, threads
+from deskgraph.checkpoints import attachments, journal, outbox, threads
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.outbox import Parcel
 from deskgraph.checkpoints.threads import Thread
@@ -25,17 +25,19 @@ from deskgraph.core import steps
 from deskgraph.core.errors import BadInput, Unauthorized
 from deskgraph.core.steps import CommentStep, EscalationStep, MessageStep, Step, customer_message, is_message_from
 from deskgraph.core.text import clean, shorten
-from deskgraph.core.vocabulary import ALL, Json
+from deskgraph.core.vocabulary import ALL, Json, without_empty
 from deskgraph.desk.definition import Desk
 from deskgraph.desk.schema import Table
-from deskgraph.service import customers, operators
+from deskgraph.service import closing, customers, operators
 from deskgraph.service.channel import Arrival
 from deskgraph.service.customers import Accepted, Incoming
 from deskgraph.service.inputs import MAX_TEXT_CHARS, checked_text, is_name
+from deskgraph.service.waiting import report_undelivered
 
 NAME = "chatwoot"  # The channel's name, and that of the operator who stands for all of Chatwoot's.
 TOLERANCE = 300  # Seconds by which an event's timestamp may differ from this machine's clock.
 _THREAD_ID = re.compile(r"chatwoot:(\d+):(\d+)")
+_FILES = "files"  # In a stored payload, the ids of the files that go with it.
 _CUT = "\n[Cut here. The whole message is in Chatwoot.]"
 _TO_APPROVE = "Decide it in deskgraph's console. Opening or resolving this conversation declines it."
 # The events whose payload is the conversation itself (app/listeners/agent_bot_listener.rb).
@@ -60,6 +62,8 @@ class Chatwoot(PostingChannel):
     has_own_inbox = True
     longest_wait = 60  # A customer is waiting.
     refusals = (422,)  # 404 is not one, since some proxies answer with it while Chatwoot restarts.
+    timeout = 60  # It may carry files.
+    files_field = "attachments[]"
     name = NAME
 
     def __init__(self, settings: ChatwootSettings, desk: Desk) -> None:
@@ -84,8 +88,9 @@ class Chatwoot(PostingChannel):
         if not _THREAD_ID.fullmatch(thread.id):
             return []
         match step:
-            case MessageStep() if step.role != "customer" and not (step.message_id or step.reminder):
-                return [] if _escalation_notice(tx, thread, step.seq) else [_outgoing(step.text)]
+            case MessageStep() if step.role != "customer" and not (_came_from_chatwoot(step) or step.reminder):
+                files = without_empty({_FILES: [file["id"] for file in step.attachments]})
+                return [] if _escalation_notice(tx, thread, step.seq) else [_outgoing(step.text) | files]
             case EscalationStep():
                 # The notice goes first, so that nothing from the bot follows once people have the conversation.
                 notice = _escalation_notice(tx, thread, step.seq + 1)
@@ -96,9 +101,23 @@ class Chatwoot(PostingChannel):
                 return [_private_note(f"Needs approval: {approval_in_words(call)[:4000]}\n{_TO_APPROVE}")]
             case steps.ReleaseStep() if step.operator != NAME:
                 return [{"status": "pending"}]
+            case steps.WithdrawStep():
+                return [{"status": "pending"}]
+            case steps.ReopenStep():
+                return [{"status": "open"}]
             case steps.CloseStep() if step.operator != NAME and thread.status == "closed":
                 return [{"status": "resolved"}]
         return []
+
+    def prepare(self, tx: Tx, parcel: Parcel) -> Parcel:
+        body = json.loads(parcel.payload)
+        files = [attachments.get(tx, parcel.thread_id, file_id) for file_id in body.pop(_FILES, [])]
+        return replace(parcel, payload=json.dumps(body), files=files) if files else parcel
+
+    def give_up(self, tx: Tx, parcel: Parcel, cause: str) -> None:
+        # Chatwoot answers 422 to passing errors too, so the customer may be left with no reply for no good reason.
+        if json.loads(parcel.payload).get("private") is False:
+            report_undelivered(tx, parcel.thread_id, f"Chatwoot did not take a reply ({cause}).", self._desk)
 
     def post_for(self, parcel: Parcel) -> Post:
         # A bot's token may create messages and toggle the status (access_token_auth_helper.rb).
@@ -117,6 +136,10 @@ class Chatwoot(PostingChannel):
 
 
 # What Chatwoot is told
+
+
+def _came_from_chatwoot(step: MessageStep) -> bool:
+    return step.role == "operator" and (step.message_id or "").startswith(f"{NAME}-")
 
 
 def _escalation_notice(tx: Tx, thread: Thread, seq: int) -> MessageStep | None:
@@ -166,6 +189,18 @@ class _Attachment(BaseModel):
     file_type: str | None = None
 
 
+class _Email(BaseModel):
+    """What app/presenters/mail_presenter.rb keeps of an e-mail."""
+
+    subject: str | None = None
+    auto_reply: bool | None = None
+
+
+class _ContentAttributes(BaseModel):
+    email: _Email | None = None
+    external_echo: bool | None = None  # It was written in the WhatsApp or Instagram app, so it has no sender.
+
+
 class _PostedConversation(BaseModel):
     """A conversation, as app/presenters/conversations/event_data_presenter.rb writes it."""
 
@@ -183,6 +218,7 @@ class _PostedMessage(BaseModel):
     id: _Number
     message_type: str
     content: str | None = None
+    content_attributes: _ContentAttributes | None = None
     private: bool = False
     attachments: list[_Attachment] | None = None
     sender: _Sender | None = None
@@ -195,6 +231,7 @@ class _Said:
     message_id: str
     text: str
     operator: str | None  # It is None for the customer.
+    subject: str = ""
 
 
 @dataclass(frozen=True)
@@ -254,16 +291,19 @@ def _news(account: int, conversation: _PostedConversation, identify: bool, said:
 
 
 def _what_was_said(message: _PostedMessage) -> _Said | None:
-    """Read a message. Returns None for a private note, and for what a bot or a rule wrote, such as our own replies."""
+    """Read a message. Returns None for a private note, an auto-reply, and what a bot or a rule wrote."""
     sender = message.sender or _Sender()
-    by_operator = message.message_type == "outgoing" and sender.type == "user"
-    if message.private or not (by_operator or message.message_type == "incoming"):
+    attributes = message.content_attributes or _ContentAttributes()
+    email = attributes.email or _Email()
+    is_by_person = sender.type == "user" or (attributes.external_echo and sender.type is None)
+    by_operator = message.message_type == "outgoing" and is_by_person
+    if message.private or email.auto_reply or not (by_operator or message.message_type == "incoming"):
         return None
     kinds = [shorten(attachment.file_type or "file", 20) for attachment in message.attachments or []]
     attached = f"[Attached, and visible only to people in Chatwoot: {', '.join(kinds)}]" if kinds else ""
-    text = f"{(message.content or '').strip()}\n{attached}".strip() or "[A message with no text]"
+    text = f"{(message.content or '').strip()}\n{attached}".strip()
     operator = (shorten(sender.name or "", 100) or NAME) if by_operator else None
-    return _Said(f"{NAME}-{message.id}", text, operator)
+    return _Said(f"{NAME}-{message.id}", text, operator, "" if by_operator else shorten(email.subject or "", 300))
 
 
 # What that does to a thread
@@ -288,8 +328,11 @@ def _store(tx: Tx, news: _News, settings: ChatwootSettings, desk: Desk) -> Accep
     if not said:
         return _without_a_turn(thread)
 
-    is_too_long = len(said.text) > MAX_TEXT_CHARS
-    text = checked_text(said.text[: MAX_TEXT_CHARS - len(_CUT)] + _CUT if is_too_long else said.text, desk)
+    # Later mails only repeat the subject, and a "yes" must stay a bare yes.
+    subject = "" if thread.asked and said.text else said.subject
+    whole = f"{subject}\n\n{said.text}".strip() or "[A message with no text]"
+    is_too_long = len(whole) > MAX_TEXT_CHARS
+    text = checked_text(whole[: MAX_TEXT_CHARS - len(_CUT)] + _CUT if is_too_long else whole, desk)
     if said.operator:
         step = MessageStep(
             role="operator", author=said.operator, text=text, message_id=said.message_id, as_of=news.as_of
@@ -321,12 +364,12 @@ def _follow_status(tx: Tx, thread: Thread, news: _News, recent: list[Step], desk
     """Give the thread to whoever has the conversation."""
     seq_before = thread.seq
     if news.status == "resolved":
-        thread = operators.close(tx, thread.id, NAME, desk)
+        thread = closing.close(tx, thread.id, NAME, desk)
     elif news.status != "pending":
         if thread.status == "closed":
             thread = journal.append(tx, thread, [steps.OpenStep(owner=desk.first_agent)])
         if not thread.operator:
-            thread = operators.claim(tx, thread.id, NAME)
+            thread = operators.claim(tx, thread.id, NAME, desk)
     elif thread.status in ("waiting", "claimed") and _has_heard_of_escalation(tx, thread, recent):
         thread = journal.append(tx, thread, [steps.ReleaseStep(operator=NAME, to=desk.first_agent)])
     if thread.seq == seq_before:

@@ -1,6 +1,7 @@
 """The base of the channels that deliver each parcel as one HTTP POST."""
 
 import asyncio
+import json
 import logging
 from abc import abstractmethod
 from contextlib import suppress
@@ -33,18 +34,18 @@ class PostingChannel(Channel):
 
     # The statuses by which the other service says that it will never take a parcel.
     refusals: tuple[int, ...] = ()
+    # A parcel that has files is sent as a form, with them under this name.
+    files_field = "files"
 
     @abstractmethod
     def post_for(self, parcel: Parcel) -> Post:
         """Return the address and headers for one attempt. Secrets are added here, so the database holds none."""
 
-    async def deliver(self, parcel: Parcel, seconds: float) -> Failure | None:
+    async def deliver(self, parcel: Parcel) -> Failure | None:
         _is_delivering.set(True)
         post = self.post_for(parcel)
         try:
-            async with asyncio.timeout(seconds):
-                request = self._client.build_request("POST", post.url, headers=post.headers, content=parcel.payload)
-                response = await self._client.send(request, stream=True)
+            response = await self._client.send(self._request(post, parcel), stream=True)
         except Exception as error:
             return Failure(type(error).__name__)  # The error's text may quote the address.
         await _discard_body(response)
@@ -62,12 +63,19 @@ class PostingChannel(Channel):
         if client:
             await client.aclose()
 
+    def _request(self, post: Post, parcel: Parcel) -> "httpx2.Request":
+        if not parcel.files:
+            headers = {"Content-Type": "application/json", **post.headers}
+            return self._client.build_request("POST", post.url, headers=headers, content=parcel.payload)
+        files = [(self.files_field, (file.name, file.data, file.type)) for file in parcel.files]
+        fields = json.loads(parcel.payload)
+        return self._client.build_request("POST", post.url, headers=post.headers, data=fields, files=files)
+
     @cached_property
     def _client(self) -> "httpx2.AsyncClient":
         import httpx2  # A desk with no chat model and no channel never needs it.
 
-        headers = {"Content-Type": "application/json", "User-Agent": "deskgraph"}
-        return httpx2.AsyncClient(headers=headers, timeout=None)
+        return httpx2.AsyncClient(headers={"User-Agent": "deskgraph"}, timeout=None)
 
 
 async def _discard_body(response: "httpx2.Response") -> None:

@@ -25,16 +25,18 @@ from deskgraph.checkpoints.outbox import Parcel
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core import env
 from deskgraph.core.errors import BadInput, suggest
-from deskgraph.core.steps import CloseStep, EscalationStep, MessageStep, PauseStep, Step
-from deskgraph.core.vocabulary import Json, without_empty
+from deskgraph.core.step_parts import Placement
+from deskgraph.core.steps import CloseStep, EscalationStep, MessageStep, OverdueStep, PauseStep, ReopenStep, Step
+from deskgraph.core.vocabulary import GENERAL, Json, without_empty
 from deskgraph.desk.definition import Desk
 from deskgraph.desk.schema import Table
+from deskgraph.service.answers import Message
 
-EventType = Literal["thread.escalated", "approval.requested", "reply.sent", "thread.closed"]
+EventType = Literal["thread.escalated", "approval.requested", "thread.overdue", "reply.sent", "thread.closed"]
 EVENT_TYPES: tuple[EventType, ...] = get_args(EventType)
 MIN_KEY_BYTES = 24
 SLACK_SECTION_CHARS = 3000
-_NEEDS_A_PERSON: tuple[EventType, ...] = ("thread.escalated", "approval.requested")
+_NEEDS_A_PERSON: tuple[EventType, ...] = ("thread.escalated", "approval.requested", "thread.overdue")
 
 
 def _event_names(given: Any) -> list[str]:
@@ -95,7 +97,7 @@ class Webhook(PostingChannel):
         if not event or event.type not in self._events:
             return []
         if self._is_slack:
-            is_takeover = isinstance(step, EscalationStep) and step.reason == "takeover"  # Then nobody is waiting.
+            is_takeover = event.fields.get("reason") == "takeover"  # Then nobody is waiting.
             return [] if is_takeover else [_slack_message(self._desk_name, thread.id, event)]
         data = {"thread_id": thread.id, "customer_id": thread.customer_id, "seq": step.seq, **event.fields}
         timestamp = datetime.fromtimestamp(step.at, UTC).isoformat(timespec="milliseconds")
@@ -137,17 +139,19 @@ class Webhook(PostingChannel):
 def _event_of(tx: Tx, thread: Thread, step: Step) -> _WebhookEvent | None:
     fields: Json
     match step:
-        case EscalationStep():
-            fields = {"reason": step.reason, "brief": step.brief}
+        case EscalationStep() | ReopenStep():
+            fields = {"reason": step.reason, "brief": step.brief, **_place_of(step)}
             return _WebhookEvent("thread.escalated", fields, "a customer is waiting for a person", step.brief)
         case PauseStep() if call := approval_at(tx, thread.id, step):
             detail = approval_in_words(call)
-            return _WebhookEvent(
-                "approval.requested", {"approval": call}, "a customer is waiting for an approval", detail
-            )
+            fields = {"approval": call, **_place_of(step)}
+            return _WebhookEvent("approval.requested", fields, "a customer is waiting for an approval", detail)
+        case OverdueStep():
+            return _WebhookEvent("thread.overdue", _place_of(step), "a first reply is overdue", thread.subject or "…")
         case MessageStep() if step.role != "customer":
             fields = {"role": step.role, "author": step.author, "text": step.text, "sources": step.sources}
             fields |= without_empty({"confirmation": step.confirmation})
+            fields |= without_empty({"attachments": [file.model_dump() for file in Message.of(step).attachments]})
             return _WebhookEvent("reply.sent", fields, "a reply was sent", f"{step.author}: {step.text}")
         case CloseStep():
             fields = {"operator": step.operator}
@@ -155,9 +159,14 @@ def _event_of(tx: Tx, thread: Thread, step: Step) -> _WebhookEvent | None:
     return None
 
 
+def _place_of(step: Placement) -> Json:
+    return {"queue": step.queue, "due_at": step.due_at}
+
+
 def _slack_message(desk_name: str, thread_id: str, event: _WebhookEvent) -> Json:
     """Write an event for Slack. Whatever a customer can influence, even the thread's id, is in `plain_text` blocks."""
-    headline = f"{desk_name}: {event.headline}"
+    queue = event.fields.get("queue", GENERAL)
+    headline = f"{desk_name}: {event.headline}" + ("" if queue == GENERAL else f" in {queue}")
     blocks = [
         {"type": "section", "text": _plain_text(headline)},
         {"type": "section", "text": _plain_text(event.detail)},

@@ -43,7 +43,20 @@ def _add_running_commands(add_command: AddCommand) -> None:
     chat.add_argument("--thread", metavar="ID", help="the thread to write to (default: a new one)")
     chat.add_argument("--customer", metavar="ID", help="who has signed in")
     chat.add_argument("--context", metavar="JSON", type=_json_object, help="what your site knows, such as the plan")
+    _add_attach(chat)
     chat.add_argument("--json", action="store_true", help="print each answer as the chat route gives it")
+
+    send = add_command("send", "chat:send", "write to a customer first, as the thread's agent")
+    send.add_argument("thread", metavar="ID", help="it is created if need be")
+    send.add_argument("text")
+    send.add_argument("--customer", metavar="ID")
+    send.add_argument("--to", metavar="ADDRESS", help="send it by e-mail, which a running server does")
+    send.add_argument("--subject", metavar="TEXT")
+    send.add_argument("--message-id", metavar="ID", help="with it, sending again is safe")
+    _add_attach(send)
+
+    withdraw = add_command("withdraw", "chat:withdraw", "take back a customer's request for a person")
+    withdraw.add_argument("thread", metavar="ID")
 
     serve = add_command("serve", "serve:serve", "run the HTTP service, the chat page and the console")
     serve.add_argument("--host", default="127.0.0.1", help="any but loopback needs DESKGRAPH_API_KEY")
@@ -78,6 +91,7 @@ def _add_building_commands(add_command: AddCommand) -> None:
 
 def _add_operator_commands(add_command: AddCommand) -> None:
     inbox = add_command("inbox", "operate:inbox", "list the threads that wait for a person")
+    inbox.add_argument("--queue", action="append", default=[], metavar="NAME", help="only this queue; may be repeated")
     inbox.add_argument("--json", action="store_true")
 
     for name, about in {
@@ -85,7 +99,9 @@ def _add_operator_commands(add_command: AddCommand) -> None:
         "reply": "write to the customer, on a thread that you hold",
         "release": "hand a thread back to an agent",
         "unclaim": "put a thread back in the inbox",
+        "assign": "move a thread to another queue or colleague",
         "close": "close a thread",
+        "reopen": "undo a close",
         "approve": "say yes to the call that a thread waits on",
         "decline": "say no to it",
     }.items():
@@ -94,8 +110,15 @@ def _add_operator_commands(add_command: AddCommand) -> None:
         action.add_argument("--operator", metavar="NAME", help="who acts (default: your login name)")
         if name == "reply":
             action.add_argument("text")
+            _add_attach(action)
+        elif name == "assign":
+            action.add_argument("--queue", metavar="NAME")
+            action.add_argument("--to", metavar="NAME", help="the colleague who then holds it")
+        elif name == "close":
+            action.add_argument("--tell", action="store_true", help="tell the customer, and ask for a rating")
         elif name == "release":
             action.add_argument("--to", metavar="AGENT", help="default: the desk's default agent")
+            action.add_argument("--answer", action="store_true", help="it answers what the customer wrote meanwhile")
         elif name in ("approve", "decline"):
             action.add_argument("approval", help="its id, as the inbox shows it")
         if name == "decline":
@@ -132,6 +155,11 @@ def _add_thread_commands(add_command: AddCommand) -> None:
     fork.add_argument("thread", metavar="ID")
     fork.add_argument("--before", type=_number(1, 2**31 - 1), required=True, metavar="SEQ", help="a customer message")
 
+    attachment = add_command("attachment", "threads:attachment", "save one of a thread's files")
+    attachment.add_argument("thread", metavar="ID")
+    attachment.add_argument("attachment", help="its id, as replay shows it")
+    attachment.add_argument("--output", type=Path, metavar="FILE", help="default: its own name, in this folder")
+
     case = add_command("case", "evaluate:case", "print a stored thread as a test case")
     case.add_argument("thread", metavar="ID")
 
@@ -163,6 +191,10 @@ def _add_choice_of_threads(command: Parser) -> None:
     _add_filters(command)
 
 
+def _add_attach(command: Parser) -> None:
+    command.add_argument("--attach", action="append", default=[], type=Path, metavar="FILE", help="may be repeated")
+
+
 def _add_filters(command: Parser) -> None:
     filters = command.add_argument_group("filters")
     filters.add_argument("--text", metavar="WORDS", help="holds all of these words")
@@ -170,6 +202,8 @@ def _add_filters(command: Parser) -> None:
     filters.add_argument("--owner", metavar="AGENT")
     filters.add_argument("--status", type=str.lower, choices=get_args(Status))
     filters.add_argument("--reason", type=str.lower, help="of its latest escalation")
+    filters.add_argument("--rating", type=str.lower, choices=["up", "down"], help="a reply in it is rated so")
+    filters.add_argument("--no-forks", action="store_true")
     filters.add_argument("--since", metavar="DATE", help="begun on or after this day (2026-10-08) or time")
     filters.add_argument("--until", metavar="DATE", help="begun on or before it")
 

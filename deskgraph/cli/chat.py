@@ -1,24 +1,29 @@
-"""`deskgraph chat`: a conversation with the desk in the terminal."""
+"""The customer's side in the terminal: `deskgraph chat`, `send` and `withdraw`."""
 
 import argparse
 import secrets
 import shlex
 import sys
+from collections.abc import Sequence
 from contextlib import aclosing, nullcontext, suppress
 from functools import partial
+from pathlib import Path
 
 from rich.markdown import Markdown
 from rich.padding import Padding
 from rich.panel import Panel
 from rich.text import Text
 
-from deskgraph.cli.storage import check_desk
+from deskgraph.cli.storage import check_desk, existing_service
 from deskgraph.cli.terminal import err, out, print_json, safe
 from deskgraph.core.errors import BadInput, NotFound
+from deskgraph.core.files import read_bytes
 from deskgraph.core.tasks import in_own_thread
+from deskgraph.core.text import with_paths_escaped
 from deskgraph.core.vocabulary import ALL
-from deskgraph.service.answers import Answer, Handoff, Message
+from deskgraph.service.answers import Answer, ChatStatus, Handoff, Message
 from deskgraph.service.customers import Incoming
+from deskgraph.service.records import Summary
 from deskgraph.service.service import Service
 
 _COLOURS = {"agent": "bold cyan", "operator": "bold green", "notice": "bold yellow"}
@@ -40,6 +45,39 @@ async def chat(args: argparse.Namespace) -> None:
             err.print(f"To go on: deskgraph chat --thread {shlex.quote(conversation.thread_id)}", style="dim")
 
 
+async def send(args: argparse.Namespace) -> None:
+    """Write to a customer first."""
+    async with Service(args.desk, background=False) as service:
+        await check_desk(service, args, args.thread)
+        files = await upload_files(service, args.thread, args.attach)
+        who = {"customer_id": args.customer, "to": args.to, "subject": args.subject}
+        print_message(await service.send(args.thread, args.text, message_id=args.message_id, attachments=files, **who))
+
+
+async def withdraw(args: argparse.Namespace) -> None:
+    """Take back a customer's request for a person."""
+    async with existing_service(args) as service:
+        await check_desk(service, args, args.thread)
+        before = await service.summary(args.thread)
+        await service.withdraw(args.thread)
+        await print_replies_since(service, before)
+
+
+async def upload_files(service: Service, thread_id: str, paths: Sequence[Path], *, create: bool = True) -> list[str]:
+    """Upload files to a thread, and return their ids."""
+    return [(await service.upload(thread_id, path.name, read_bytes(path), create=create)).id for path in paths]
+
+
+async def print_replies_since(service: Service, before: Summary) -> None:
+    """Wait until no agent is writing, and print what the customer has been sent since the thread stood so."""
+    async with aclosing(await service.live_messages(before.thread_id, before.seq)) as events:
+        async for event in events:
+            if isinstance(event, Message) and event.role != "customer":
+                print_message(event)
+            elif isinstance(event, ChatStatus) and not event.writing:
+                return
+
+
 def _read_line(prompt: str) -> str | None:
     """Read a line from standard input, or return None at its end."""
     if sys.stdin.isatty():
@@ -59,6 +97,7 @@ class _Conversation:
         self._args = args
         self._last_shown_seq = 0
         self._prompt = "you"
+        self._unsent_files: list[Path] = args.attach  # They go with the first message.
 
     async def hold(self) -> None:
         """Send each line of the input as a message, and show the replies."""
@@ -77,8 +116,11 @@ class _Conversation:
 
     async def say(self, text: str, seen: int = ALL) -> None:
         """Send one message, and show what the desk does about it."""
+        args = self._args
+        files = await upload_files(self._service, self.thread_id, self._unsent_files)
+        self._unsent_files = []
         incoming = Incoming(
-            self.thread_id, text, customer_id=self._args.customer, context=self._args.context, seen=seen
+            self.thread_id, text, customer_id=args.customer, context=args.context, attachments=files, seen=seen
         )
         accepted = await self._service.accept(incoming)
         if self._args.json:
@@ -131,6 +173,8 @@ def print_message(message: Message) -> None:
     elif message.confirmation:  # Markdown could hide a part of what the customer agrees to.
         out.print(Padding(Panel(Text(text), border_style="yellow", expand=False), (0, 2)))
     else:
-        out.print(Padding(Markdown(text, hyperlinks=False), (0, 2)))
+        out.print(Padding(Markdown(with_paths_escaped(text), hyperlinks=False), (0, 2)))
+    for file in message.attachments:
+        out.print(safe(f"  Attached: {file.name} ({file.id})"), style="dim")
     for source in message.sources:
         out.print(safe(f"  Source: {source.title} ({source.path})"), style="dim")

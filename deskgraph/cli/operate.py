@@ -5,11 +5,12 @@ import getpass
 import shlex
 import time
 
-from deskgraph.cli.chat import print_message
+from deskgraph.cli.chat import print_message, print_replies_since, upload_files
 from deskgraph.cli.storage import check_desk, existing_service
 from deskgraph.cli.terminal import err, local_time, out, print_json, print_table, safe
 from deskgraph.core.errors import BadInput
 from deskgraph.core.text import written_call
+from deskgraph.core.vocabulary import GENERAL
 from deskgraph.service.answers import Answer
 from deskgraph.service.records import Summary
 from deskgraph.service.service import Service
@@ -20,7 +21,7 @@ _MAX_INBOX_THREADS = 1000
 async def inbox(args: argparse.Namespace) -> None:
     """List the threads that wait for a person, each with what there is to do."""
     async with existing_service(args) as service:
-        threads = await service.inbox(_MAX_INBOX_THREADS)
+        threads = await service.inbox(_MAX_INBOX_THREADS, queues=args.queue)
     if args.json:
         print_json({"threads": [thread.model_dump(mode="json") for thread in threads]})
         return
@@ -29,8 +30,18 @@ async def inbox(args: argparse.Namespace) -> None:
     for thread in threads:
         minutes = (time.time() - (thread.waiting_since or 0)) // 60
         why = thread.escalation.reason if thread.escalation else thread.status
-        out.print(f"{thread.thread_id}  {why}, waiting {minutes:.0f} min", style="bold")
-        out.print(_indented(_what_to_do(thread)), end="\n\n")
+        out.print(f"{thread.thread_id}  {why}, waiting {minutes:.0f} min{_place(thread)}", style="bold")
+        what_to_do = _what_to_do(thread)
+        is_news = thread.preview.rstrip("…") not in what_to_do
+        out.print(_indented(f"{what_to_do}\nLast wrote: {thread.preview}" if is_news else what_to_do), end="\n\n")
+
+
+def _place(thread: Summary) -> str:
+    """Say in which queue a thread waits and when it is due, as far as the desk has queues and times."""
+    queue = "" if thread.queue == GENERAL else f", in {thread.queue}"
+    if thread.due_at is None:
+        return queue
+    return f"{queue}, {'OVERDUE since' if thread.due_at < time.time() else 'due'} {local_time(thread.due_at)}"
 
 
 def _what_to_do(thread: Summary) -> str:
@@ -50,11 +61,14 @@ def _indented(text: str) -> str:
 async def act(args: argparse.Namespace) -> None:
     """Carry out one of an operator's actions on a thread, and say where the thread then stands."""
     async with existing_service(args) as service:
-        if args.command in ("approve", "decline", "release", "close"):
+        if args.command in ("approve", "decline", "release", "close", "assign", "reopen"):
             await check_desk(service, args, args.thread)
         result = await _call_service(service, args, args.operator or getpass.getuser())
         if args.command == "close":  # There may be no server running to write the wrap-up.
             await service.finish_wrap_ups()
+        if args.command == "release" and args.answer and isinstance(result, Summary):
+            await print_replies_since(service, result)
+            result = await service.summary(args.thread)
     if isinstance(result, Answer):
         for reply in result.replies:
             print_message(reply)
@@ -71,11 +85,16 @@ async def _call_service(service: Service, args: argparse.Namespace, operator: st
         case "unclaim":
             return await service.unclaim(args.thread, operator)
         case "close":
-            return await service.close(args.thread, operator)
+            return await service.close(args.thread, operator, tell=args.tell)
+        case "reopen":
+            return await service.reopen(args.thread, operator)
+        case "assign":
+            return await service.assign(args.thread, operator, queue=args.queue, to=args.to)
         case "reply":
-            return await service.reply(args.thread, operator, args.text)
+            files = await upload_files(service, args.thread, args.attach, create=False)
+            return await service.reply(args.thread, operator, args.text, attachments=files)
         case "release":
-            return await service.release(args.thread, operator, args.to)
+            return await service.release(args.thread, operator, args.to, answer=args.answer)
         case "approve":
             return await service.decide(args.thread, args.approval, operator, True)
         case _:  # It is "decline".
@@ -92,7 +111,7 @@ async def operators(args: argparse.Namespace) -> None:
             err.print("This key is shown once. Only its hash is stored.")
         elif args.action == "revoke":
             await service.access.revoke_operator(args.name)
-            err.print("The key is revoked.")
+            err.print("The key is revoked, and any threads that they held are back in the inbox.")
         else:
             listed = await service.access.operators()
             print_table(["operator", "added"], [(name, local_time(added)) for name, added in listed.items()])

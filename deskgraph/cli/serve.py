@@ -17,7 +17,8 @@ from deskgraph.api.app import create_app
 from deskgraph.api.guards import is_loopback
 from deskgraph.core import env, logs
 from deskgraph.core.errors import BadInput
-from deskgraph.service.service import DRAIN_SECONDS, Service
+from deskgraph.service.front.base import DRAIN_SECONDS
+from deskgraph.service.service import Service
 
 MIN_KEY_CHARS = 16
 

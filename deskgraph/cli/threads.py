@@ -1,4 +1,4 @@
-"""Commands that find threads and carry them about: `threads`, `export`, `import` and `fork`."""
+"""Commands that find threads and carry them about: `threads`, `export`, `import`, `fork` and `attachment`."""
 
 import argparse
 import shlex
@@ -11,10 +11,11 @@ from functools import partial
 from pathlib import Path
 
 from deskgraph.cli.storage import existing_service
-from deskgraph.cli.terminal import err, local_time, out, plural, print_json, print_table
+from deskgraph.cli.terminal import err, local_time, out, plural, print_json, print_table, safe
 from deskgraph.core.errors import BadInput
 from deskgraph.core.filters import Filter
 from deskgraph.core.text import clean, shorten
+from deskgraph.core.vocabulary import HUMAN
 from deskgraph.replay import archive
 from deskgraph.service.inputs import checked_id
 from deskgraph.service.records import Summary
@@ -33,6 +34,8 @@ def _read_filter(args: argparse.Namespace) -> Filter:
         reason=clean(args.reason),
         since=_read_time("--since", args.since),
         until=_read_time("--until", args.until, days_later=1 if until_is_a_day else 0),  # The whole day counts.
+        rating=args.rating,
+        forks=not args.no_forks,
     )
 
 
@@ -78,7 +81,8 @@ async def threads(args: argparse.Namespace) -> None:
 
 def _row(thread: Summary) -> list[str | None]:
     begun = local_time(thread.created_at)
-    return [thread.thread_id, begun, thread.customer_id, thread.owner, thread.status, shorten(thread.subject, 60)]
+    customer = thread.customer_id or thread.email
+    return [thread.thread_id, begun, customer, thread.handled_by, thread.status, shorten(thread.subject, 60)]
 
 
 async def export(args: argparse.Namespace) -> None:
@@ -118,5 +122,26 @@ async def fork(args: argparse.Namespace) -> None:
     """Make a sandbox copy of a thread, and print its id."""
     async with existing_service(args) as service:
         thread_id = await service.fork(args.thread, args.before)
+        copy = await service.summary(thread_id)
     out.print(thread_id)
+    if copy.owner == HUMAN:
+        command = shlex.join(["deskgraph", "release", thread_id])
+        err.print(f"A person had the thread at that point, so no agent answers until you run: {command}")
+    elif copy.approval:
+        command = shlex.join(["deskgraph", "approve", thread_id, copy.approval.id])
+        err.print(f"A call was waiting at that point, so no agent answers until you run: {command}")
     err.print(f"Its writes are simulated. To go on: deskgraph chat --thread {shlex.quote(thread_id)}", style="dim")
+
+
+async def attachment(args: argparse.Namespace) -> None:
+    """Save one of a thread's files, without writing over another."""
+    async with existing_service(args) as service:
+        file = await service.attachment(args.thread, args.attachment)
+    # A customer has chosen the name, so it must not pass for a hidden file such as `.env`.
+    path = args.output or Path(file.name.lstrip(".") or file.id)
+    try:
+        with path.open("xb") as saved:
+            saved.write(file.data)
+    except OSError as error:
+        raise BadInput(f"{path} cannot be written: {error.strerror}. Choose another with --output.") from None
+    out.print(safe(path))

@@ -40,6 +40,12 @@ class Conflict(DeskgraphError):
     status = 409
 
 
+class TooLarge(DeskgraphError):
+    """A file is over the limit. Nothing was stored."""
+
+    status = 413
+
+
 class TooMany(DeskgraphError):
     """A rate limit or a queue's limit was reached. Nothing was stored."""
 

@@ -14,3 +14,5 @@ class Filter:
     reason: str | None = None
     since: float | None = None
     until: float | None = None
+    rating: str | None = None  # A reply in it has this rating now.
+    forks: bool = True  # Whether forks are listed too.

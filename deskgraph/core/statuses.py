@@ -16,8 +16,10 @@ from deskgraph.core.steps import (
     OvertakenStep,
     PauseStep,
     ReleaseStep,
+    ReopenStep,
     Step,
     UnclaimStep,
+    WithdrawStep,
 )
 from deskgraph.core.vocabulary import HUMAN, Status
 
@@ -41,6 +43,8 @@ class Standing:
     def after(self, step: Step) -> "Standing":
         """Return the standing that follows a step. A step that changes nothing returns this same object."""
         match step:
+            case OvertakenStep() if step.owner == HUMAN:  # An agent was answering while the customer waits.
+                return self
             case OpenStep():
                 return Standing("open", step.owner)
             case HandoffStep():
@@ -51,13 +55,13 @@ class Standing:
                 return Standing("approval", step.owner)
             case DecisionStep():
                 return Standing("open", self.owner)
-            case EscalationStep():
+            case EscalationStep() | ReopenStep():
                 return Standing("waiting", HUMAN, Briefing(reason=step.reason, brief=step.brief))
             case ClaimStep():
                 return Standing("claimed", HUMAN, self.escalation, step.operator)
             case UnclaimStep():
                 return Standing("waiting", HUMAN, self.escalation)
-            case ReleaseStep():
+            case ReleaseStep() | WithdrawStep():
                 return Standing("open", step.to)
             case CloseStep():
                 return Standing("closed", step.owner)

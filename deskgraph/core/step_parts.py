@@ -1,16 +1,18 @@
 """What steps are made of: the base class of every kind, and the values that several kinds hold."""
 
-from typing import Any, NotRequired, Self
+from typing import Annotated, Any, NotRequired, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
 from typing_extensions import TypedDict
 
-from deskgraph.core.vocabulary import Json
+from deskgraph.core.vocabulary import GENERAL, Json
 
 # These have columns of their own in the journal. All other fields are stored together, as JSON.
 COLUMN_FIELDS = ("seq", "turn", "kind", "at", "path")
 BUILTIN = "builtin"  # The `model` of a reply that the built-in engine wrote.
 AGENT_FILE = "agents/{}.py"  # The `tool` of a step in which an agent that is written in Python runs.
+
+MessageSeq = Annotated[int, Field(ge=1, lt=2**30, description="The `seq` of the message that it is about.")]
 
 
 def is_agent_file(tool: str) -> bool:
@@ -66,6 +68,33 @@ class PastThread(TypedDict):
     subject: str
     status: str
     at: float  # When it began.
+
+
+class AttachedFile(TypedDict):
+    """A file that a message carries. Its bytes are stored apart from the journal."""
+
+    id: str
+    name: str
+    type: str
+    size: int
+    text: NotRequired[str]  # What agents can read of it.
+    picture: NotRequired[bool]  # It has a preview, which a model with vision is shown.
+
+
+class Envelope(TypedDict, total=False):
+    """What is kept of an e-mail, beside the words that agents read."""
+
+    whole: str  # Its text before the quotations and the signature were cut.
+    capped: bool  # Its sender has written too often today, so nothing automatic is sent back.
+
+
+class Placement(BaseModel):
+    """Where a thread waits for a person, and by when the first reply is due."""
+
+    model_config = ConfigDict(frozen=True)
+
+    queue: str = Field(default=GENERAL)
+    due_at: float | None = Field(default=None, description="It is set if the queue has `first_reply_within`.")
 
 
 class Verdict(BaseModel):

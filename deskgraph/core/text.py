@@ -8,6 +8,13 @@ from typing import Any, Literal
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _SHORT_PIECE = re.compile(r".{1,200}\S{0,50}", re.DOTALL)  # It ends where a word does, if it can.
+# A path starts with a drive, a variable or a server, and a backslash that escapes nothing. It may hold spaces.
+_CODE_OR_PATH = re.compile(
+    r"```.*?```|`[^`]{1,500}`"
+    r"|(?P<path>(?:\b[A-Za-z]:|%\w{1,40}%|(?<![\w\\:])\\\\[\w.-]{1,80})\\(?!\\)"
+    r"(?:(?!\*\*)[^\s`]| (?=[\w() ]{1,30}\\)){0,300})",
+    re.DOTALL,
+)
 _ACRONYMS = re.compile(r"\b(?:id|url|sku|vat|eta|api)\b")
 
 
@@ -36,6 +43,15 @@ def shorten(text: str, limit: int) -> str:
     line = " ".join(text[:longest_read].split())
     is_whole = len(line) <= limit and len(text) <= longest_read
     return line if is_whole else line[: limit - 1] + "…"
+
+
+def with_paths_escaped(markdown: str) -> str:
+    """Escape the Windows paths in Markdown, whose backslashes, stars and underscores would be read as markup."""
+
+    def escaped(found: re.Match[str]) -> str:
+        return re.sub(r"[\\*_]", r"\\\g<0>", found["path"]) if found["path"] else found[0]
+
+    return _CODE_OR_PATH.sub(escaped, markdown) if "\\" in markdown else markdown
 
 
 def spaced(name: str) -> str:

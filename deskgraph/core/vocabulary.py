@@ -7,6 +7,12 @@ Json = dict[str, Any]
 # The owner of a thread that a person has, or that waits for one.
 HUMAN = "human"
 
+# The queue that every desk has. It gets the threads that no other queue is for.
+GENERAL = "general"
+
+# The `operator` of a step that the desk has taken by itself, and the author of its notices.
+DESK = "desk"
+
 # A limit on steps or messages that no thread reaches.
 ALL = 1 << 30
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,13 +11,13 @@ from deskgraph.core.errors import BadInput, suggest
 from deskgraph.core.files import find, read_text
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.channels import read_settings
-from deskgraph.desk.definition import APPROVAL, INTAKE, LEAD, Agent, Desk, Example, Skill
+from deskgraph.desk.definition import APPROVAL, ASSISTANT, INTAKE, LEAD, Agent, Desk, Example, Skill
 from deskgraph.desk.front_matter import split_front_matter
 from deskgraph.desk.functions import read_functions
 from deskgraph.desk.modules import DeskModules
 from deskgraph.desk.python_agents import defines_agent, read_python_agent
-from deskgraph.desk.schema import Names, Table, check, place
-from deskgraph.desk.settings import Settings, Text
+from deskgraph.desk.schema import Names, Table, Text, check, place
+from deskgraph.desk.settings import Settings
 from deskgraph.desk.skills import read_skill, skill_folders
 from deskgraph.desk.tool_names import ToolNames
 
@@ -51,6 +51,8 @@ def load_desk(folder: str | Path) -> Desk:
         where = place(toml, read_text(toml), "default_agent")
         raise BadInput(f"{where}: there is no agents/{default}.md for the default agent.{suggest(default, files)}")
 
+    _check_queues(settings, files, toml)
+
     reviewers = _files_in(folder, "reviewers", _is_markdown)
     tools_file = find(folder, "tools.py")
     examples_file = find(folder, "examples.csv")
@@ -80,6 +82,16 @@ def load_desk(folder: str | Path) -> Desk:
         channels=channels,
         rules=names.rules(),
     )
+
+
+def _check_queues(settings: Settings, agents: Collection[str], toml: Path) -> None:
+    for name, queue in settings.queues.items():
+        for agent in queue.agents:
+            if agent not in (*agents, LEAD, ASSISTANT):
+                where = place(toml, read_text(toml), name, agent)
+                raise BadInput(
+                    f'{where}: the queue "{name}" lists "{agent}", which is no agent.{suggest(agent, agents)}'
+                )
 
 
 def _version(files: Sequence[Path], modules: DeskModules) -> str:

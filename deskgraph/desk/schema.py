@@ -3,10 +3,10 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args, get_origin
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from deskgraph.core.errors import BadInput, suggest
 from deskgraph.core.files import read_text
@@ -16,6 +16,7 @@ class Table(BaseModel):
     """A table of settings. Keys and fixed choices are read in any letter case, and an unknown key is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+    takes_tables: ClassVar[bool] = False  # Whether it may hold tables under names of the desk's own choosing.
 
     @model_validator(mode="before")
     @classmethod
@@ -25,7 +26,7 @@ class Table(BaseModel):
         folded = {}
         for key, value in given.items():
             name = str(key).strip().lower()
-            if name not in cls.model_fields:
+            if name not in cls.model_fields and not (cls.takes_tables and isinstance(value, dict)):
                 raise ValueError(f'unknown key "{key}".{suggest(name, cls.model_fields)}', key)
             if isinstance(value, str) and _is_choice(cls.model_fields[name].annotation):
                 value = value.strip().lower()
@@ -43,6 +44,7 @@ def _as_names(given: Any) -> Any:
     return re.findall(r"[^\s,;]+", given) if isinstance(given, str) else given
 
 
+Text = Annotated[str, Field(min_length=1)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]  # The brackets round them are optional.
 Schema = TypeVar("Schema", bound=BaseModel)
 

@@ -8,11 +8,13 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import Field, PositiveFloat, PositiveInt, TypeAdapter, ValidationError, field_validator, model_validator
 
 from deskgraph.core.masking import Mask
+from deskgraph.core.vocabulary import GENERAL
+from deskgraph.desk.hours import Hours
+from deskgraph.desk.notices import Notices, language_tag
 from deskgraph.desk.phrases import checked_phrases
-from deskgraph.desk.schema import Table
+from deskgraph.desk.schema import Names, Table, Text
 from deskgraph.desk.tool_settings import BrowserSettings, McpSettings, ToolSettings
 
-Text = Annotated[str, Field(min_length=1)]
 Allowance = Annotated[int, Field(ge=0, le=2_000_000_000)]  # It is counted in 32 bits. 0 is no limit.
 
 
@@ -45,28 +47,16 @@ class Limits(Table):
     visitor_chars_per_minute: Allowance = 400_000
     visitor_chars_per_day: Allowance = 10_000_000
     all_visitors_chars_per_day: Allowance = 300_000_000
+    upload_mib_per_day: Annotated[int, Field(ge=0, le=1_000_000)] = 100
+    all_visitors_upload_mib_per_day: Annotated[int, Field(ge=0, le=1_000_000)] = 2000
 
 
-class Notices(Table):
-    """What the desk itself tells a customer."""
+class QueueSettings(Table):
+    """One `[queues.NAME]` table: a group of people, and the agents whose threads they get."""
 
-    escalated: Text = "I have asked a person on our team to take over. They will reply here."
-    approval: Text = "A person on our team has to approve this first. We will reply here once they have decided."
-    still_waiting: Text = "Nobody on our team is free yet. Your messages are saved, and we will reply here."
-    confirm: Text = (
-        "Please confirm: {summary}\n\nReply yes to go ahead. If you write anything else, it will not be done."
-    )
-    yes: Text = "Yes"
-    no: Text = "No"
-    expired: Text = "That was not confirmed in time, so it was not done. Ask again if you still want it."
-    overtaken: Text = "I have seen your new message, and will read it before I change anything."
-
-    @field_validator("confirm")
-    @classmethod
-    def _shows_the_summary(cls, text: str) -> str:
-        if "{summary}" not in text:
-            raise ValueError("it must hold {summary}, which says what the customer agrees to.")
-        return text
+    description: str = ""
+    agents: Names = ()
+    first_reply_within: Annotated[float, Field(gt=0, le=90 * 86_400)] | None = None
 
 
 class Price(Table):
@@ -102,7 +92,10 @@ class Settings(Table):
     max_handoffs: Annotated[int, Field(ge=0, le=100)] = 2
     max_steps: Annotated[int, Field(ge=1, le=1000)] = 12
     merge_bursts: bool = False
+    answer_while_waiting: bool = False
+    vision: bool = False
     timezone: str = "UTC"
+    locale: str = "en"
 
     on_model_failure: Literal["builtin", "human"] = "builtin"
     model_timeout: PositiveFloat = 60
@@ -121,7 +114,9 @@ class Settings(Table):
     confirm_within: PositiveFloat = 3600
     wait_notice_after: PositiveFloat = 600
     idle_operator_after: PositiveFloat = 1800
+    close_after: PositiveFloat | None = None
     token_lifetime: PositiveFloat = 86_400
+    remember_visitors_for: PositiveFloat = 90 * 86_400
     retention_days: PositiveFloat | None = None
     mask: tuple[re.Pattern[str], ...] = ()
     mask_cards: bool = True
@@ -131,6 +126,9 @@ class Settings(Table):
     browser: BrowserSettings | None = None
     widget: WidgetSettings = WidgetSettings()
     limits: Limits = Limits()
+    queues: dict[str, QueueSettings] = Field(default_factory=dict)
+    hours: Hours | None = None
+    saved_replies: dict[str, Text] = Field(default_factory=dict)
     notices: Notices = Notices()
     phrases: dict[str, Any] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)
@@ -143,6 +141,34 @@ class Settings(Table):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    @property
+    def all_queues(self) -> dict[str, QueueSettings]:
+        """Return the desk's queues, with `general` first whether or not it has a table."""
+        return {GENERAL: QueueSettings(), **self.queues}
+
+    @field_validator("queues")
+    @classmethod
+    def _share_no_agent(cls, given: dict[str, QueueSettings]) -> dict[str, QueueSettings]:
+        queues: dict[str, QueueSettings] = {}
+        queue_of_agent: dict[str, str] = {}
+        for written, queue in given.items():
+            name = written.strip().lower()
+            if not re.fullmatch(r"[\w-]{1,52}", name) or name in queues:
+                raise ValueError("each queue needs a name of its own, of up to 52 letters, digits, _ and -.", written)
+            agents = tuple(agent.strip().lower() for agent in queue.agents)
+            for agent in agents:
+                if queue_of_agent.setdefault(agent, name) != name:
+                    raise ValueError(f'"{agent}" is in the queue "{queue_of_agent[agent]}" too.', written, agent)
+            queues[name] = queue.model_copy(update={"agents": agents})
+        return queues
+
+    @field_validator("locale")
+    @classmethod
+    def _is_a_language(cls, given: str) -> str:
+        if not language_tag(given):
+            raise ValueError(f'"{given[:40]}" is not the code of a language, such as "de" or "pt-BR".')
+        return language_tag(given)
 
     @field_validator("timezone")
     @classmethod

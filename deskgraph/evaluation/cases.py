@@ -20,12 +20,15 @@ from deskgraph.core.steps import (
     MessageStep,
     ReleaseStep,
     Step,
+    WithdrawStep,
     is_message_from,
 )
 from deskgraph.core.turns import turns_of
 from deskgraph.core.vocabulary import HUMAN, Json, Reason, without_empty
 from deskgraph.desk.definition import Desk
 from deskgraph.desk.schema import Table, check, parse_yaml, place
+from deskgraph.graphs.entries import entries_for
+from deskgraph.graphs.state import NEW_THREAD
 
 
 def _as_list(given: object) -> object:
@@ -119,7 +122,8 @@ def case_of(thread_id: str, steps: Sequence[Step], desk: Desk) -> str:
                 unanswered += [] if turn.first.answers else [turn.first.text]
             case MessageStep(button=True):
                 listed.append({"confirm": bool(turn.first.confirms), **expected})
-            case MessageStep(role="customer", text=text):
+            case MessageStep(role="customer"):
+                text = entries_for(turn.first, NEW_THREAD)[0]["content"].strip()  # It has the texts of any files.
                 listed.append(
                     {"say": "\n".join([*unanswered, text]), **without_empty({"context": context}), **expected}
                 )
@@ -127,7 +131,7 @@ def case_of(thread_id: str, steps: Sequence[Step], desk: Desk) -> str:
                 context = {}
             case DecisionStep(approve=approve):
                 listed.append({"approve": approve, **expected})
-            case ReleaseStep() | CloseStep():
+            case ReleaseStep() | WithdrawStep() | CloseStep():
                 listed.append({"operator": _operators_words(steps, turn.first.seq), "owner": thread.owner})
     if not listed:
         raise BadInput(f'The thread "{thread_id}" has no message to make a case of.')

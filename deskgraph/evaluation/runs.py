@@ -93,7 +93,8 @@ async def run_case(runtime: DeskRuntime, case: Case, thread_id: str) -> Run:
             break
         rehearsal.add([*context_steps(rehearsal.thread, turn.context, None, desk.settings), *happening])
         steps: list[Step] = []
-        if rehearsal.thread.status == "open" and turn.operator is None:
+        is_answered_meanwhile = rehearsal.thread.status == "waiting" and desk.settings.answer_while_waiting
+        if (rehearsal.thread.status == "open" or is_answered_meanwhile) and turn.operator is None:
             started = time.monotonic()
             steps = await rehearsal.run(_WithFailingTools(case.failing_tools))
             rehearsal.add(steps)
@@ -108,11 +109,12 @@ async def run_case(runtime: DeskRuntime, case: Case, thread_id: str) -> Run:
 def _what_happens(turn: CaseTurn, thread: Thread, desk: Desk) -> list[Step]:
     """Make the steps with which a case's turn begins. A yes or no has none if the thread does not wait for it."""
     asked = thread.confirmation
+    notices = thread.addressee(desk.settings).notices
     if turn.say is not None:
         message = customer_message(desk.settings.masking(turn.say))
-        return [as_answer(message, asked, desk.settings) if asked else message]
+        return [as_answer(message, asked, notices) if asked else message]
     if turn.confirm is not None:
-        return [button_message(asked, turn.confirm, desk.settings)] if asked else []
+        return [button_message(asked, turn.confirm, notices)] if asked else []
     if turn.approve is not None:
         if not thread.approval:
             return []

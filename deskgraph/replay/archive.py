@@ -1,5 +1,6 @@
-"""The export format: threads as JSON Lines, each a header and then its steps. docs/formats.md describes it."""
+"""The export format: threads as JSON Lines, each a header, its steps and its files. docs/formats.md describes it."""
 
+import base64
 import hashlib
 import json
 from collections import Counter
@@ -10,27 +11,41 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from deskgraph.core.errors import BadInput, suggest
-from deskgraph.core.steps import KINDS, MessageStep, OpenStep, Step
+from deskgraph.core.errors import BadInput, TooLarge, suggest
+from deskgraph.core.steps import KINDS, MessageStep, OpenStep, ReleaseStep, Step
 from deskgraph.core.vocabulary import Json, without_empty
 from deskgraph.desk.definition import Desk
 from deskgraph.replay.json_lines import numbered_lines, parse_line
 from deskgraph.replay.transcripts import read_transcript
 from deskgraph.service.inputs import checked_id, checked_name, checked_new_id
 from deskgraph.service.storage import WholeThread
+from deskgraph.service.uploads import read_upload
 
-VERSION = 2
-# A thread that has none of these kinds of step is written in format 1, which earlier versions can read too.
-_SINCE_FORMAT_2 = {"context", "recall", "lapse", "check", "confirmation", "overtaken", "forget"}
+VERSION = 3
+# A thread is written in the lowest format that has all its kinds of step, so that earlier versions can read it too.
+_FIRST_FORMATS = {
+    **dict.fromkeys(("context", "recall", "lapse", "check", "confirmation", "overtaken", "forget"), 2),
+    **dict.fromkeys(("address", "withdraw", "meanwhile", "move", "overdue", "reopen"), 3),
+}
+_FILE = "file"  # The `kind` of a line that holds an attachment's bytes.
 _MAX_SEQ = 2**30
 
 
 def export_lines(thread: WholeThread) -> list[Json]:
     """Write a thread in the export format."""
-    version = VERSION if any(step.kind in _SINCE_FORMAT_2 for step in thread.steps) else 1
+    version = max(map(_first_format_with, thread.steps), default=1)
     header = {"deskgraph": version, "thread_id": thread.thread_id, "steps": len(thread.steps)}
-    header |= without_empty({"parent": thread.parent, "unfinished": thread.unfinished})
-    return [header, *(step.as_json() for step in thread.steps)]
+    header |= without_empty({"files": len(thread.files), "parent": thread.parent, "unfinished": thread.unfinished})
+    files = [
+        {"kind": _FILE, "id": file.id, "name": file.name, "data": base64.b64encode(file.data).decode()}
+        for file in thread.files
+    ]
+    return [header, *(step.as_json() for step in thread.steps), *files]
+
+
+def _first_format_with(step: Step) -> int:
+    changes_history = isinstance(step, MessageStep) and (step.attachments or step.outbound)
+    return 3 if changes_history or (isinstance(step, ReleaseStep) and step.answer) else _FIRST_FORMATS.get(step.kind, 1)
 
 
 class _Place(BaseModel):
@@ -48,7 +63,25 @@ class _PartlyRead:
 
     thread: WholeThread
     promised: int  # How many steps the header says that it has.
-    message_ids: set[str] = field(default_factory=set)
+    promised_files: int = 0
+    message_ids: set[tuple[str, str]] = field(default_factory=set)  # Each role has ids of its own.
+
+    @property
+    def is_whole(self) -> bool:
+        return (len(self.thread.steps), len(self.thread.files)) == (self.promised, self.promised_files)
+
+    def add_file(self, line: Json, desk: Desk) -> None:
+        """Read a file as if it had been uploaded, so that nothing in the line decides how it is served."""
+        try:
+            data = base64.b64decode(line["data"], validate=True)
+            file = read_upload(str(line["name"]), data, desk.settings.masking, checked_name("id", str(line["id"])))
+        except (KeyError, TypeError, ValueError):
+            raise BadInput('a file has an "id", a "name", and its "data" in base64.') from None
+        except TooLarge as error:
+            raise BadInput(str(error)) from None
+        if any(other.id == file.id for other in self.thread.files):
+            raise BadInput("this file is in the thread twice.")
+        self.thread.files.append(file)
 
     def add(self, step: Step) -> None:
         steps = self.thread.steps
@@ -57,9 +90,9 @@ class _PartlyRead:
         if step.turn > step.seq or (steps and step.seq <= steps[-1].seq):
             raise BadInput("the steps are out of order.")
         if isinstance(step, MessageStep) and step.message_id:
-            if checked_name("message_id", step.message_id) in self.message_ids:
+            if (step.role, checked_name("message_id", step.message_id)) in self.message_ids:
                 raise BadInput("this message_id is in the thread twice.")
-            self.message_ids.add(step.message_id)
+            self.message_ids.add((step.role, step.message_id))
         steps.append(step)
 
 
@@ -74,7 +107,9 @@ def read_threads(path: Path, name: str, desk: Desk) -> Iterator[WholeThread]:
             line = parse_line(text)
             if current and "kind" not in line:
                 break
-            if current:
+            if current and line["kind"] == _FILE:
+                current.add_file(line, desk)
+            elif current:
                 current.add(read_step(line))
             else:
                 current = _begin_thread(line, where, desk, unnamed)
@@ -83,11 +118,13 @@ def read_threads(path: Path, name: str, desk: Desk) -> Iterator[WholeThread]:
                     raise BadInput(f'the thread "{current.thread.thread_id}" is on line {first_line} too.')
         except BadInput as error:
             raise BadInput(f"{where}: {error} Nothing was imported.") from None
-        if len(current.thread.steps) == current.promised:
+        if current.is_whole:
             yield current.thread
             current = None
     if current:
         count = f"{len(current.thread.steps)} of its {current.promised} steps"
+        if current.promised_files:
+            count += f", and {len(current.thread.files)} of its {current.promised_files} files"
         raise BadInput(f"{current.thread.origin}: this thread has only {count}. Nothing was imported.")
     if not first_lines:
         raise BadInput(f"{name} holds no thread.")
@@ -140,10 +177,12 @@ def _read_header(line: Json, thread_id: str, where: str) -> _PartlyRead:
     unfinished = line.get("unfinished", [])
     if not (_is_count(line.get("steps")) and isinstance(unfinished, list) and all(map(_is_count, unfinished))):
         raise BadInput('"steps" must be a count, and "unfinished" a list of turns.')
+    if "files" in line and not _is_count(line["files"]):
+        raise BadInput('"files" must be a count.')
     parent = checked_id(str(line["parent"])) if line.get("parent") else None
     if parent == thread_id:
         raise BadInput("a thread cannot be a fork of itself.")
-    return _PartlyRead(WholeThread(thread_id, [], parent, unfinished, where), line["steps"])
+    return _PartlyRead(WholeThread(thread_id, [], parent, unfinished, where), line["steps"], line.get("files", 0))
 
 
 def _is_count(value: Any) -> bool:

@@ -16,8 +16,10 @@ from deskgraph.core.steps import (
     ModelStep,
     OutageStep,
     QuestionStep,
+    ReleaseStep,
     Step,
     ToolStep,
+    WithdrawStep,
     is_message_from,
 )
 from deskgraph.core.summaries import summary_from_arguments
@@ -147,7 +149,7 @@ async def verify_turn(rehearsal: Rehearsal, turn: StoredTurn) -> list[Difference
 async def ask_again(service: Service, thread_id: str, run_reads: bool) -> Report:
     """Ask today's model and prompts each of a thread's questions, and report how the answers differ."""
     report = Report(thread_id)
-    rehearsal = Rehearsal(service.runtime, thread_id)
+    rehearsal = Rehearsal(service.runtime, thread_id, service.picture_reader(thread_id))
     steps = await service.steps(thread_id)
     results = _first_results(steps)
     verdicts = _first_verdicts(steps)
@@ -202,6 +204,8 @@ def _what_began(turn: StoredTurn) -> str:
             return text
         case DecisionStep(operator=operator):
             return f"{operator} decides an approval"
+        case ReleaseStep() | WithdrawStep():
+            return f"{turn.first.to} gets the thread back"
     return outline(turn.first)
 
 

@@ -9,9 +9,9 @@ from deskgraph.core import steps
 from deskgraph.core.steps import Step
 from deskgraph.core.text import shorten, written_call
 from deskgraph.core.turns import in_turn_order
+from deskgraph.core.vocabulary import DESK, GENERAL
 
 SHORT = 160
-_DESK = "desk"
 
 
 @dataclass(frozen=True)
@@ -39,36 +39,44 @@ def _who_and_what(step: Step, short: Callable[[str], str]) -> tuple[str, str]:
     """Say who took a step, and what it is. The type checker refuses a kind of step that has no case here."""
     match step:
         case steps.OpenStep():
-            return _DESK, f"opens the thread, with {step.owner}"
+            return DESK, f"opens the thread, with {step.owner}"
         case steps.CustomerStep():
-            return _DESK, f"the customer is {step.customer_id}"
+            return DESK, f"the customer is {step.customer_id}"
+        case steps.AddressStep():
+            return DESK, f"it is carried on by e-mail with {step.email}"
         case steps.ContextStep():
-            return _DESK, _context(step)
+            return DESK, _context(step)
         case steps.RecallStep():
             facts = "".join(f"; {fact['text']}" for fact in step.facts)
-            return _DESK, f"recalls the customer's past (other threads: {len(step.threads)}){facts}"
+            return DESK, f"recalls the customer's past (other threads: {len(step.threads)}){facts}"
         case steps.DeskStep():
-            return _DESK, f"runs version {step.version} of {step.name}"
+            return DESK, f"runs version {step.version} of {step.name}"
         case steps.PromptStep():
-            return _DESK, f"the prompt where it came from: {step.text}"
+            return DESK, f"the prompt where it came from: {step.text}"
         case steps.MessageStep() if step.answers:
             return step.author, f"{step.text} [{'confirms' if step.confirms else 'declines'} {step.answers}]"
         case steps.MessageStep():
-            return step.author, step.text + "".join(f"\nsource: {source['path']}" for source in step.sources)
+            files = [f"attached: {file['name']} ({file['type']}, {file['id']})" for file in step.attachments]
+            sources = [f"source: {source['path']}" for source in step.sources]
+            return step.author, "\n".join([step.text, *files, *sources]).lstrip("\n")
+        case steps.WithdrawStep():
+            return "customer", f"no longer waits for a person, so {step.to} has the thread"
+        case steps.MeanwhileStep():
+            return step.agent, "answers while the customer waits for a person"
         case steps.HeldStep():
-            return _DESK, f"no agent answers: the thread is {step.status}"
+            return DESK, f"no agent answers: the thread is {step.status}"
         case steps.RatingStep():
-            return _DESK, f"the customer rates reply {step.message} {step.rating}"
+            return DESK, f"the customer rates reply {step.message} {step.rating}"
         case steps.RouteStep():
-            return _DESK, f"the router picks {step.to} (confidence {step.confidence})"
+            return DESK, f"the router picks {step.to} (confidence {step.confidence})"
         case steps.ModelStep():
             return step.agent, _model_call(step)
         case steps.OutageStep():
             return step.agent, f"no model answers: {step.cause}"
         case steps.RejectionStep():
-            return _DESK, f"refuses the draft ({step.why}): {step.feedback}"
+            return DESK, f"refuses the draft ({step.why}): {step.feedback}"
         case steps.CheckStep():
-            return _DESK, f"judges {step.tool}: {_verdict(step)}"
+            return DESK, f"judges {step.tool}: {_verdict(step)}"
         case steps.ToolStartStep():
             return step.agent, f"starts {written_call(step.tool, step.args)}"
         case steps.ToolStep():
@@ -76,27 +84,36 @@ def _who_and_what(step: Step, short: Callable[[str], str]) -> tuple[str, str]:
         case steps.ConfirmationStep():
             return step.agent, f"asks confirmation {step.question_id} for {written_call(step.tool, step.args)}"
         case steps.LapseStep():
-            fate = "expires" if step.expired else "is withdrawn by an earlier message"
-            return _DESK, f"confirmation {step.id} {fate}"
+            fate = "expires" if step.expired else "is withdrawn by another message"
+            return DESK, f"confirmation {step.id} {fate}"
         case steps.ApprovalStep():
             return step.agent, f"asks approval {step.question_id} for {written_call(step.tool, step.args)}"
         case steps.PauseStep():
-            return _DESK, "waits for the customer's yes" if step.waits_for == "customer" else "waits for the decision"
+            return DESK, "waits for the customer's yes" if step.waits_for == "customer" else "waits for the decision"
         case steps.OvertakenStep():
-            return _DESK, f"the customer has written again, so the turn ends{', unsent' if step.drops_reply else ''}"
+            return DESK, f"the customer has written again, so the turn ends{', unsent' if step.drops_reply else ''}"
         case steps.HandoffStep():
             return step.from_, f"→ {step.to}: {step.reason}".rstrip(": ")
         case steps.EscalationStep():
-            return step.from_ or _DESK, f"→ human ({step.reason})\n{step.brief}"
+            queue = "" if step.queue == GENERAL else f", in the queue {step.queue}"
+            return step.from_ or DESK, f"→ human ({step.reason}{queue})\n{step.brief}"
         case steps.NoteStep():
             return step.author, f"case note {step.key}, version {step.version}: {step.text}"
         case steps.WrapUpStep():
-            return _DESK, f"wrap-up, {step.stage}: {step.error if step.output is None else step.output}"
+            return DESK, f"wrap-up, {step.stage}: {step.error if step.output is None else step.output}"
         case steps.DecisionStep():
             decides = "approves" if step.approve else "declines"
             return step.operator, f"{decides} {step.id}: {step.reason}".removesuffix(": ")
         case steps.ClaimStep():
-            return step.operator, "claims the thread"
+            return (step.by, f"gives it to {step.operator}") if step.by else (step.operator, "claims the thread")
+        case steps.MoveStep():
+            return step.operator, f"moves it to the queue {step.queue}"
+        case steps.OverdueStep():
+            return DESK, "the first reply is overdue"
+        case steps.ReopenStep():
+            return step.operator, "undoes the close"
+        case steps.UnclaimStep() if step.revoked:
+            return step.operator, f"puts it back in the inbox (the key of {step.revoked} was revoked)"
         case steps.UnclaimStep():
             return step.operator, f"puts it back in the inbox{' (the operator was idle)' if step.idle else ''}"
         case steps.ReleaseStep():

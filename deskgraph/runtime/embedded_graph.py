@@ -73,7 +73,8 @@ class _Embedding:
         command: Command[str]
         # New input cancels an `interrupt()`, but a thread that waits for a person must go on waiting.
         needs_approval = state["pending"] and not waits_for_customer(state)
-        if name == INTAKE and (state["active"] == HUMAN or needs_approval):
+        is_held = state["active"] == HUMAN and not self._runtime.desk.settings.answer_while_waiting
+        if name == INTAKE and (is_held or needs_approval):
             command = Command(goto=APPROVAL if needs_approval else HUMAN, update={})
         else:
             command = await node(Track(self._runtime.resources, context, state))

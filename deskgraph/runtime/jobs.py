@@ -10,7 +10,17 @@ from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.leases import Lease
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.step_parts import WrittenNote
-from deskgraph.core.steps import DeskStep, LapseStep, MessageStep, NoteStep, Step, ToolStartStep, ToolStep, notice
+from deskgraph.core.steps import (
+    DeskStep,
+    HeldStep,
+    LapseStep,
+    MessageStep,
+    NoteStep,
+    Step,
+    ToolStartStep,
+    ToolStep,
+    notice,
+)
 from deskgraph.core.turns import in_turn_order
 from deskgraph.desk.definition import Desk
 from deskgraph.graphs import notes
@@ -83,7 +93,7 @@ def store_start(tx: Tx, job: Job, steps: Sequence[Step], start: ToolStartStep, d
 
 
 def has_newer_message(tx: Tx, job: Job) -> bool:
-    """Say whether the customer has written since the job's turn began. Nothing else can queue behind a running turn."""
+    """Say whether a turn is queued behind the job's. Each is for a message that this turn has not read."""
     return any(turn > job.turn for turn in leases.queued(tx, job.thread.id))
 
 
@@ -101,11 +111,19 @@ def finish(tx: Tx, job: Job, steps: Sequence[Step], desk: Desk, failure: str | N
         else:
             job.checkpointer.store(tx)
         if thread.status != "open":
-            thread = leases.park_turns(tx, thread)
+            thread = hold_turns(tx, thread, desk)
         elif thread.confirmation and has_newer_message(tx, job):
             # That message came before the question, so it can be no answer to it.
             thread = journal.append(tx, thread, [LapseStep(id=thread.confirmation["id"])])
     return _next_job(tx, thread, job.lease, desk)
+
+
+def hold_turns(tx: Tx, thread: Thread, desk: Desk) -> Thread:
+    """End the queued turns of a thread that no agent owns, apart from those that an agent may answer meanwhile."""
+    turns = leases.queued(tx, thread.id)
+    if thread.status == "waiting" and desk.settings.answer_while_waiting:
+        turns = [turn for turn in turns if _is_for_a_person(journal.at(tx, thread.id, turn))]
+    return leases.park_turns(tx, thread, turns)
 
 
 def store_agents_note(tx: Tx, job: Job, note: WrittenNote) -> Thread:
@@ -166,12 +184,20 @@ def _next_job(tx: Tx, thread: Thread, lease: Lease, desk: Desk) -> Job | None:
     return Job(lease, thread, turn, attempt, checkpointer, news, recorded)
 
 
+def _is_for_a_person(first_step: Step | None) -> bool:
+    return not isinstance(first_step, MessageStep) or first_step.human
+
+
 def _write_results(steps: Sequence[Step]) -> list[Step]:
     return [step for step in steps if isinstance(step, ToolStep) and step.ran_a_write]
 
 
 def _give_up(tx: Tx, thread: Thread, turn: int, desk: Desk, failure: str) -> Thread:
+    addressee = thread.addressee(desk.settings)
+    if thread.status == "waiting":  # An agent was answering meanwhile, and the first escalation stands.
+        held = HeldStep(owner=thread.owner, status=thread.status)
+        return journal.append(tx, thread, [held, notice(addressee.still_waiting(tx.now))], turn=turn)
     state = state_of(tx, thread.id, turn)
     why = Escalate("uncertain_write" if state["writes"] else "no_answer", failure)
-    steps: list[Step] = [escalation_step(state, why, given_up=True), notice(desk.settings.notices.escalated)]
-    return journal.append(tx, thread, steps, turn=turn)
+    escalation = escalation_step(state, why, desk.settings, given_up=True)
+    return journal.append(tx, thread, [escalation, notice(addressee.person_is_called(tx.now))], turn=turn)

@@ -9,14 +9,15 @@ from deskgraph.core.vocabulary import Json
 from deskgraph.graphs.fold import Fold
 from deskgraph.graphs.recorder import Recorder
 from deskgraph.graphs.state import add_entries
-from deskgraph.graphs.turn import TurnContext
+from deskgraph.graphs.turn import ReadPictures, TurnContext
 from deskgraph.runtime.desk_runtime import DeskRuntime
 
 
 class Rehearsal:
     """A thread in memory: its row and its state, with no database behind them."""
 
-    def __init__(self, runtime: DeskRuntime, thread_id: str) -> None:
+    def __init__(self, runtime: DeskRuntime, thread_id: str, read_pictures: ReadPictures | None = None) -> None:
+        self._read_pictures = read_pictures
         self.runtime = runtime
         self.thread = Thread(thread_id)
         self.state: Json = {"messages": []}
@@ -33,7 +34,7 @@ class Rehearsal:
 
     async def run(self, recorder: Recorder) -> list[Step]:
         """Run a turn from here, and return its steps. They have not happened until they are added."""
-        context = TurnContext(recorder, thread_id=f"sandbox:{self.thread.id}")
+        context = TurnContext(recorder, thread_id=f"sandbox:{self.thread.id}", read_pictures=self._read_pictures)
         given: Any = self.state | {"messages": {"window": self.state["messages"]}}
         try:
             await self.runtime.graph.ainvoke(given, context=context)

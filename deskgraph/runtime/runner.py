@@ -8,7 +8,7 @@ from collections.abc import Container
 from contextlib import suppress
 from functools import partial
 
-from deskgraph.checkpoints import leases
+from deskgraph.checkpoints import attachments, leases
 from deskgraph.checkpoints.database import Database
 from deskgraph.core import logs, telemetry
 from deskgraph.core.errors import Unavailable
@@ -153,6 +153,7 @@ class Runner:
             seed=f"{job.thread.id} {job.thread.created_at} {job.turn}",
             on_draft=partial(self._watch.drafted, job.thread.id, job.turn) if job.is_streamed else None,
             save_note=lambda note: retry_until_stored(self._db, jobs.store_agents_note, job, note),
+            read_pictures=lambda ids: retry_until_stored(self._db, attachments.previews, job.thread.id, ids),
         )
         checkpointer = job.checkpointer
         settings = self._runtime.desk.settings

@@ -10,7 +10,7 @@ from deskgraph.checkpoints import keys
 from deskgraph.checkpoints.database import Database
 from deskgraph.core.errors import TooMany, Unauthorized
 from deskgraph.desk.settings import Limits
-from deskgraph.service import allowances
+from deskgraph.service import allowances, operators
 from deskgraph.service.inputs import checked_name
 
 
@@ -65,8 +65,8 @@ class Access:
         return await self._db.write(keys.add_operator, checked_name("The name", name))
 
     async def revoke_operator(self, name: str) -> None:
-        """Revoke an operator's key."""
-        await self._db.write(keys.revoke_operator, checked_name("The name", name))
+        """Revoke an operator's key, and put the threads that they hold back in the inbox."""
+        await self._db.write(operators.revoke, checked_name("The name", name))
 
     async def operators(self) -> dict[str, float]:
         """Return the name of each operator who has a key, with the time when it was made."""

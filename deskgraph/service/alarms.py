@@ -1,4 +1,4 @@
-"""What happens when a thread's timers are due: a reminder, the end of a claim or a confirmation, and the wrap-up."""
+"""What happens when a thread's timers are due: a reminder, a missed reply, the end of a claim, and the like."""
 
 from collections.abc import Callable, Collection
 from functools import partial
@@ -8,7 +8,9 @@ from deskgraph.checkpoints.database import Database, Tx
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.checkpoints.timers import Timer
 from deskgraph.core.statuses import Standing
-from deskgraph.core.steps import MessageStep, Step, UnclaimStep, notice
+from deskgraph.core.steps import MessageStep, OverdueStep, Step, UnclaimStep, notice
+from deskgraph.core.vocabulary import DESK
+from deskgraph.desk.settings import Settings
 from deskgraph.runtime.clock import Alarm
 from deskgraph.runtime.desk_runtime import DeskRuntime
 from deskgraph.runtime.watch import Watch
@@ -30,12 +32,13 @@ def alarms_of(db: Database, runtime: DeskRuntime, watch: Watch, never_idle: Coll
     def expire(tx: Tx, thread: Thread) -> list[Step]:
         return expiry_steps(thread, settings)
 
-    remind = partial(_reminder, settings.notices.still_waiting)
+    remind = partial(_reminder, settings)
     unclaim = partial(_idle_unclaim, never_idle)
     alarms = [
         Alarm("reminder", settings.wait_notice_after, partial(add_steps, remind)),
         Alarm("idle_operator", settings.idle_operator_after, partial(add_steps, unclaim)),
         Alarm("confirmation", settings.confirm_within, partial(add_steps, expire)),
+        Alarm("overdue", 0, partial(add_steps, _overdue)),
     ]
     if settings.wrap_up:
         alarms.append(Alarm("wrap_up", 0, partial(wrap_up, db, runtime)))
@@ -48,7 +51,7 @@ def _take_and_append(tx: Tx, timer: Timer, make_steps: MakeSteps) -> None:
         journal.append(tx, thread, make_steps(tx, thread))
 
 
-def _reminder(text: str, tx: Tx, thread: Thread) -> list[Step]:
+def _reminder(settings: Settings, tx: Tx, thread: Thread) -> list[Step]:
     """Tell the customer that nobody is free, unless they have been told since an agent last had the thread."""
     standing = Standing()
     was_told = False
@@ -58,9 +61,15 @@ def _reminder(text: str, tx: Tx, thread: Thread) -> list[Step]:
             was_told = False
         elif isinstance(step, MessageStep) and step.reminder:
             was_told = True
-    return [] if was_told else [notice(text, reminder=True)]
+    addressee = thread.addressee(settings)
+    knows_team_is_away = addressee.team_is_away(tx.now) and addressee.team_is_away(thread.queued_at or tx.now)
+    return [] if was_told or knows_team_is_away else [notice(addressee.still_waiting(tx.now), reminder=True)]
+
+
+def _overdue(tx: Tx, thread: Thread) -> list[Step]:
+    return [OverdueStep(queue=thread.queue, due_at=thread.due_at)]
 
 
 def _idle_unclaim(never_idle: Collection[str], tx: Tx, thread: Thread) -> list[Step]:
     """Put a thread back in the inbox, since its operator has done nothing for too long."""
-    return [] if thread.operator in never_idle else [UnclaimStep(operator="desk", idle=True)]
+    return [] if thread.operator in never_idle else [UnclaimStep(operator=DESK, idle=True)]

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from deskgraph.checkpoints import journal, outbox, threads
 from deskgraph.checkpoints.database import Database, Tx
@@ -23,11 +23,19 @@ async def catch_up(db: Database, channels: Sequence[Channel]) -> None:
         after = await db.write(_announce_batch, channels, after)
 
 
-async def give_up_old(db: Database) -> None:
+async def give_up_old(db: Database, channels: Sequence[Channel]) -> None:
     """Remove the parcels that could not be delivered in time."""
-    count = await db.write(outbox.expire)
+    count = await db.write(_expire, {channel.name: channel for channel in channels})
     if count:
         log.error("Deliveries were still unmade after three days, and are given up.", extra={"count": count})
+
+
+def _expire(tx: Tx, channels: Mapping[str, Channel]) -> int:
+    parcels = outbox.expire(tx)
+    for parcel in parcels:
+        if parcel.destination in channels:
+            channels[parcel.destination].give_up(tx, parcel, "three days of failed attempts")
+    return len(parcels)
 
 
 def _announce_batch(tx: Tx, channels: Sequence[Channel], after: int) -> int | None:

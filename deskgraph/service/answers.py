@@ -11,16 +11,17 @@ from deskgraph.core.steps import (
     EscalationStep,
     HandoffStep,
     HeldStep,
+    MeanwhileStep,
     MessageStep,
     OvertakenStep,
     PauseStep,
     Step,
     is_message_from,
 )
-from deskgraph.core.vocabulary import MessageRole, Status
+from deskgraph.core.vocabulary import HUMAN, MessageRole, Status
 
 # The kinds of step that a turn's answer is made from.
-ANSWER_KINDS = (MessageStep, HandoffStep, EscalationStep, PauseStep, OvertakenStep, HeldStep)
+ANSWER_KINDS = (MessageStep, HandoffStep, EscalationStep, PauseStep, OvertakenStep, HeldStep, MeanwhileStep)
 
 
 class _Value(BaseModel):
@@ -43,6 +44,16 @@ class Confirmation(_Value):
     summary: str = Field(description="What it will do. The desk's code has written this, and no model.")
 
 
+class Attachment(_Value):
+    """A file that a message carries."""
+
+    id: str
+    name: str
+    type: str = Field(description="It is judged by the file's content.")
+    size: int
+    picture: bool = Field(default=False, description="It has a preview.")
+
+
 class Message(_Value):
     """Something that the customer wrote or saw."""
 
@@ -59,6 +70,14 @@ class Message(_Value):
     confirmation: Confirmation | None = Field(
         default=None, exclude_if=operator.not_, description="What this message asked the customer to confirm."
     )
+    attachments: tuple[Attachment, ...] = ()
+    asks_rating: str = Field(default="", exclude_if=operator.not_, description="A question to show with two thumbs.")
+    divider: bool = Field(default=False, exclude_if=operator.not_, description="A new conversation begins here.")
+
+    @property
+    def text_with_file_names(self) -> str:
+        """Return the text, and a line for each file, for a client that can show only text."""
+        return "\n".join([self.text, *(f"[Attached: {file.name}]" for file in self.attachments)]).strip()
 
     @classmethod
     def of(cls, step: MessageStep) -> Self:
@@ -113,9 +132,25 @@ def _standing_after(steps: Sequence[Step]) -> Standing:
     first_author = next((step.author for step in steps if is_message_from(step, "agent")), "")
     standing = Standing(owner=first_author)
     for step in steps:
-        # A turn that was held has a note of the standing that held it.
-        standing = Standing(step.status, step.owner) if isinstance(step, HeldStep) else standing.after(step)
+        match step:
+            case HeldStep():  # A turn that was held has a note of the standing that held it.
+                standing = Standing(step.status, step.owner)
+            case MeanwhileStep():
+                standing = Standing("waiting", HUMAN)
+            case _:
+                standing = standing.after(step)
     return standing
+
+
+class ChatStatus(_Value):
+    """Where a thread stands, as far as its customer may know."""
+
+    owner: str
+    status: Status
+    confirmation: Confirmation | None = Field(description="What the customer is asked to confirm now.")
+    customer: str | None = Field(description="A digest of who has signed in. It is the same in all their threads.")
+    writing: bool = Field(description="An agent is at work on a reply.")
+    can_withdraw: bool = Field(description="The customer can take back their request for a person.")
 
 
 class Delta(_Value):

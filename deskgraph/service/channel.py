@@ -4,22 +4,41 @@ The channels themselves are in `deskgraph/channels/`, and each is registered as 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from deskgraph.checkpoints.database import Tx
+from deskgraph.checkpoints.database import Database, Tx
 from deskgraph.checkpoints.outbox import Parcel
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.errors import NotFound
-from deskgraph.core.steps import CloseStep, EscalationStep, MessageStep, PauseStep, ReleaseStep, Step
+from deskgraph.core.steps import (
+    CloseStep,
+    EscalationStep,
+    MessageStep,
+    OverdueStep,
+    PauseStep,
+    ReleaseStep,
+    ReopenStep,
+    Step,
+    WithdrawStep,
+)
 from deskgraph.core.vocabulary import Json
 from deskgraph.desk.channels import installed_channels
 from deskgraph.desk.definition import Desk
 from deskgraph.service.customers import Accepted
 
 # The kinds of step that channels are offered.
-ANNOUNCED_KINDS = (MessageStep, EscalationStep, PauseStep, ReleaseStep, CloseStep)
+ANNOUNCED_KINDS = (
+    MessageStep,
+    EscalationStep,
+    PauseStep,
+    ReleaseStep,
+    WithdrawStep,
+    CloseStep,
+    ReopenStep,
+    OverdueStep,
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +58,14 @@ class Arrival:
     closes_thread: bool = False
 
 
+@dataclass(frozen=True)
+class Door:
+    """What the service gives a channel that fetches its own messages."""
+
+    db: Database
+    admit: Callable[[Arrival], Awaitable[None]]  # It stores an arrival, and starts its turn.
+
+
 class Channel(ABC):
     """One configured connection to another service."""
 
@@ -51,6 +78,10 @@ class Channel(ABC):
     has_own_inbox: ClassVar[bool] = False
     # The most seconds between two attempts to deliver a parcel.
     longest_wait: ClassVar[float] = 3600
+    # The most seconds that one attempt may take.
+    timeout: ClassVar[float] = 15
+    # The seconds between two calls of `collect`, for a channel that fetches its own messages.
+    collects_every: ClassVar[float | None] = None
 
     name: str  # The name of its table, such as "webhooks.crm". Its parcels are stored under it.
 
@@ -70,9 +101,17 @@ class Channel(ABC):
         Payloads are stored in the outbox, so they must hold no secret.
         """
 
+    def prepare(self, tx: Tx, parcel: Parcel) -> Parcel | None:
+        """Add to a parcel what is not kept in the outbox, such as its files. Returns None if it is not ready to go."""
+        return parcel
+
     @abstractmethod
-    async def deliver(self, parcel: Parcel, seconds: float) -> Failure | None:
-        """Make one attempt, of at most `seconds`, to deliver a payload. Returns None if it arrived."""
+    async def deliver(self, parcel: Parcel) -> Failure | None:
+        """Make one attempt to deliver a payload. Returns None if it arrived."""
+
+    def give_up(self, tx: Tx, parcel: Parcel, cause: str) -> None:
+        """Act on a parcel that will never arrive. A channel on which a customer is waiting for it calls a person."""
+        return
 
     @abstractmethod
     async def close(self) -> None:
@@ -81,6 +120,10 @@ class Channel(ABC):
     def receive(self, headers: Mapping[str, str], body: bytes) -> Arrival | None:
         """Check and read what the other service has posted. Returns None if it is nothing for the desk."""
         raise NotFound(f"The channel {self.name} takes no posts.")
+
+    async def collect(self, door: Door) -> None:
+        """Fetch what has come since the last call, and admit each arrival."""
+        return
 
 
 def channel_types() -> Mapping[str, type[Channel]]:

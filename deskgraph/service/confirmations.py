@@ -6,19 +6,20 @@ from deskgraph.checkpoints.threads import OpenQuestion, Thread
 from deskgraph.core.consent import is_only_yes
 from deskgraph.core.errors import Conflict, NotFound
 from deskgraph.core.steps import ConfirmationStep, LapseStep, MessageStep, Step, customer_message, notice
+from deskgraph.desk.notices import Wording
 from deskgraph.desk.settings import Settings
 
 
-def as_answer(message: MessageStep, asked: OpenQuestion, settings: Settings) -> MessageStep:
+def as_answer(message: MessageStep, asked: OpenQuestion, notices: Wording) -> MessageStep:
     """Mark a message as the confirmation if it is only a yes. Any other message withdraws the question."""
-    if message.human or not is_only_yes(message.text, settings.notices.yes):
+    if message.human or message.attachments or not is_only_yes(message.text, notices.yes):
         return message
     return message.model_copy(update={"confirms": asked["id"]})
 
 
-def button_message(asked: OpenQuestion, confirm: bool, settings: Settings, *, stream: bool = False) -> MessageStep:
+def button_message(asked: OpenQuestion, confirm: bool, notices: Wording, *, stream: bool = False) -> MessageStep:
     """Make the message that stands for a press of one of the card's two buttons."""
-    message = customer_message(settings.notices.yes if confirm else settings.notices.no, stream=stream)
+    message = customer_message(notices.yes if confirm else notices.no, stream=stream)
     return message.model_copy(update={"confirms" if confirm else "declines": asked["id"], "button": True})
 
 
@@ -44,4 +45,4 @@ def expiry_steps(thread: Thread, settings: Settings) -> list[Step]:
     """Make the steps that end the thread's confirmation, if it has one, and tell the customer so."""
     if not thread.confirmation:
         return []
-    return [LapseStep(id=thread.confirmation["id"], expired=True), notice(settings.notices.expired)]
+    return [LapseStep(id=thread.confirmation["id"], expired=True), notice(thread.addressee(settings).notices.expired)]

@@ -5,14 +5,15 @@ import logging
 import random
 
 from deskgraph.checkpoints import outbox
-from deskgraph.checkpoints.database import Database
+from deskgraph.checkpoints.database import Database, Tx
 from deskgraph.checkpoints.outbox import Parcel
 from deskgraph.core import logs
 from deskgraph.core.errors import Unavailable
-from deskgraph.service.channel import Channel
+from deskgraph.service.channel import Channel, Failure
 
 AT_ONCE = 16  # How many threads may have a parcel on its way from one process.
-TIMEOUT = 15.0
+HOLD_SECONDS = 20.0  # Other processes keep off a parcel for this long. A slower attempt renews that.
+NOT_READY_WAIT = 0.5
 CLOSING_SECONDS = 3.0
 FIRST_WAIT = 1.0  # Seconds before the second attempt. The wait doubles with each attempt.
 ATTEMPTS_IF_REFUSED = 4
@@ -50,7 +51,7 @@ class Courier:
     async def _take(self, limit: int) -> list[Parcel]:
         if self._is_closing:
             return []
-        return await self._db.write(outbox.take, self._channel.name, limit, 2 * TIMEOUT)
+        return await self._db.write(outbox.take, self._channel.name, limit, HOLD_SECONDS)
 
     async def _deliver_while_due(self, first: Parcel) -> None:
         """Deliver a parcel, and go on with others for as long as some are due and the channel takes them."""
@@ -64,17 +65,37 @@ class Courier:
     async def _deliver(self, parcel: Parcel) -> bool:
         """Make one attempt, and store how it went. Returns whether the parcel arrived."""
         logs.current_thread.set(parcel.thread_id)
-        failure = await self._channel.deliver(parcel, TIMEOUT)
+        prepared = await self._db.read(self._channel.prepare, parcel)
+        if not prepared:
+            await self._db.write(outbox.put_back, parcel, NOT_READY_WAIT)
+            return False
+        failure = await self._attempt(prepared)
         if not failure:
             await self._db.write(outbox.remove, parcel, "delivered")
             return True
         fields = {"destination": parcel.destination, "error": failure.cause, "attempt": parcel.attempt}
         if failure.is_refusal and parcel.attempt >= ATTEMPTS_IF_REFUSED:
             log.error("A delivery was refused, and is given up.", extra=fields)
-            await self._db.write(outbox.remove, parcel, "dropped")
+            await self._db.write(self._give_up, parcel, failure.cause)
         else:
             log.warning("A delivery failed, and will be tried again.", extra=fields)
             backoff = FIRST_WAIT * 2 ** min(parcel.attempt - 1, 20) * random.uniform(0.75, 1)
             wait = min(max(backoff, failure.retry_after), self._channel.longest_wait)
             await self._db.write(outbox.put_off, parcel, wait)
         return False
+
+    async def _attempt(self, parcel: Parcel) -> Failure | None:
+        """Have the channel deliver a parcel, and keep other processes off it for as long as that takes."""
+        attempt = asyncio.create_task(asyncio.wait_for(self._channel.deliver(parcel), self._channel.timeout))
+        try:
+            while not (await asyncio.wait([attempt], timeout=HOLD_SECONDS / 3))[0]:
+                await self._db.write(outbox.hold, parcel, HOLD_SECONDS)
+            return attempt.result()
+        except TimeoutError:
+            return Failure("TimeoutError")
+        finally:
+            attempt.cancel()
+
+    def _give_up(self, tx: Tx, parcel: Parcel, cause: str) -> None:
+        self._channel.give_up(tx, parcel, cause)
+        outbox.remove(tx, parcel, "dropped")

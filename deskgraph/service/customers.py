@@ -1,11 +1,12 @@
 """What a customer does to a thread: open it, write to it, confirm a call, and rate a reply. Each is one transaction."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from deskgraph.checkpoints import journal, keys, leases, threads
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.threads import OpenQuestion, Thread
-from deskgraph.core.errors import Conflict, Forbidden, NotFound, TooMany
+from deskgraph.core.errors import Conflict, NotFound, TooMany
 from deskgraph.core.steps import (
     CustomerStep,
     MessageStep,
@@ -18,10 +19,12 @@ from deskgraph.core.steps import (
 from deskgraph.core.text import clean
 from deskgraph.core.vocabulary import ALL, Json
 from deskgraph.desk.definition import Desk
+from deskgraph.desk.settings import Settings
 from deskgraph.runtime import jobs
 from deskgraph.service import allowances, confirmations
+from deskgraph.service.attaching import is_same_message, with_files
 from deskgraph.service.context import context_steps
-from deskgraph.service.inputs import checked_name, checked_new_id, checked_text
+from deskgraph.service.inputs import checked_message_id, checked_name, checked_new_id, checked_text
 from deskgraph.service.memory import recall_steps
 
 
@@ -47,6 +50,7 @@ class Incoming:
     sender: TokenHolder | None = None  # It is None for the desk's own back end, staff and channels.
     context: Json | None = None  # What the company's back end says about the thread.
     browser: Json | None = None  # What the customer's browser says of itself.
+    attachments: Sequence[str] = ()  # The ids of files that were uploaded to the thread.
     # A yes counts only if the customer can have seen the question. These two say how far that is so.
     seen: int = ALL  # The `seq` of the last message that has reached them.
     hears_only_answers: bool = False  # Their client gets nothing but the replies to its own messages.
@@ -54,11 +58,10 @@ class Incoming:
     def as_step(self, desk: Desk) -> MessageStep:
         """Check the message, and make its step. Raises `BadInput`."""
         checked_new_id(self.thread_id)
-        if self.message_id is not None:
-            checked_name("message_id", self.message_id)
+        checked_message_id(self.message_id)
         if self.customer_id is not None:
             checked_name("customer_id", self.customer_id)
-        text = checked_text(self.text, desk)
+        text = checked_text(self.text, desk, has_files=bool(self.attachments))
         return customer_message(text, message_id=self.message_id, human=self.human, stream=self.stream)
 
 
@@ -89,25 +92,25 @@ def accept(tx: Tx, incoming: Incoming, step: MessageStep, desk: Desk) -> Accepte
     thread = threads.get_or_create(tx, thread_id) if incoming.create else threads.get(tx, thread_id, lock=True)
     if incoming.sender:  # A customer may have signed in since the token was checked.
         keys.thread_of(tx, incoming.sender.token)
-    opening = _opening_steps(thread, incoming.customer_id, desk)
+    opening = opening_steps(thread, incoming.customer_id, desk)
+    step = with_files(tx, thread_id, step, incoming.attachments)
     first = journal.with_message_id(tx, thread_id, incoming.message_id) if incoming.message_id else None
     if first:
-        if first.text != step.text:
+        if not is_same_message(first, step):
             raise Conflict(f'The message_id "{incoming.message_id}" was used for another text. Give this one its own.')
         return Accepted(thread_id, first.seq, thread.seq)
     limit = desk.settings.limits.queued_turns
     if len(leases.queued(tx, thread_id)) > limit:
         raise TooMany(f"{limit} messages are waiting on this thread already. Wait for an answer, then resend.")
-    reaches_an_agent = thread.status in ("open", "closed") and not step.human
-    if incoming.sender and thread.customer_id is None and reaches_an_agent:
-        allowances.charge_visitor(tx, incoming.sender.address, thread_id, step.text, desk.settings)
+    if incoming.sender and thread.customer_id is None and not step.human:
+        step = _charged(tx, incoming.sender.address, thread, step, desk.settings)
 
     opening += context_steps(thread, incoming.context, incoming.browser, desk.settings)
     opening += recall_steps(tx, thread, thread.customer_id or incoming.customer_id, desk)
     if confirmations.has_expired(tx, thread, desk.settings):
         opening += confirmations.expiry_steps(thread, desk.settings)
     elif thread.confirmation and _has_seen(tx, incoming, thread.confirmation):
-        step = confirmations.as_answer(step, thread.confirmation, desk.settings)
+        step = confirmations.as_answer(step, thread.confirmation, thread.addressee(desk.settings).notices)
     return begin_turn(tx, journal.append(tx, thread, [*opening, step]), desk)
 
 
@@ -117,9 +120,10 @@ def press_button(tx: Tx, press: ButtonPress, desk: Desk) -> Accepted:
     if press.sender:
         keys.thread_of(tx, press.sender.token)
     asked = confirmations.open_question(tx, thread, press.confirmation_id, desk.settings)
-    step = confirmations.button_message(asked, press.confirm, desk.settings, stream=press.stream)
+    notices = thread.addressee(desk.settings).notices
+    step = confirmations.button_message(asked, press.confirm, notices, stream=press.stream)
     if press.sender and thread.customer_id is None:
-        allowances.charge_visitor(tx, press.sender.address, thread.id, step.text, desk.settings)
+        allowances.charge_visitor(tx, press.sender.address, thread.id, step, desk.settings)
     return begin_turn(tx, journal.append(tx, thread, [step]), desk)
 
 
@@ -128,7 +132,9 @@ def begin_turn(tx: Tx, thread: Thread, desk: Desk) -> Accepted:
     turn = thread.seq
     leases.enqueue(tx, thread.id, turn)
     if thread.status != "open":
-        return Accepted(thread.id, turn, leases.park_turns(tx, thread).seq)
+        thread = jobs.hold_turns(tx, thread, desk)
+        if turn not in leases.queued(tx, thread.id):
+            return Accepted(thread.id, turn, thread.seq)
     job = jobs.take(tx, thread, desk)
     return Accepted(thread.id, turn, job.thread.seq if job else thread.seq, job)
 
@@ -138,7 +144,7 @@ def create_thread(tx: Tx, thread_id: str, customer_id: str | None, context: Json
     thread = threads.get_or_create(tx, thread_id)
     if thread.seq:
         return False
-    steps = [*_opening_steps(thread, customer_id, desk), *context_steps(thread, context, None, desk.settings)]
+    steps = [*opening_steps(thread, customer_id, desk), *context_steps(thread, context, None, desk.settings)]
     journal.append(tx, thread, steps)
     return True
 
@@ -149,23 +155,28 @@ def open_thread(tx: Tx, thread_id: str, customer_id: str | None, context: Json |
     return keys.add_token(tx, thread_id, desk.settings.token_lifetime)
 
 
-def new_token(tx: Tx, thread_id: str, only_if_anonymous: bool, desk: Desk) -> str:
-    """Make another token for a thread."""
-    thread = threads.get(tx, thread_id, lock=True)
-    if only_if_anonymous and thread.customer_id is not None:
-        raise Forbidden("Only the API key may make a token for a thread that has a customer.")
-    return keys.add_token(tx, thread_id, desk.settings.token_lifetime)
-
-
 def rate(tx: Tx, thread_id: str, seq: int, rating: str) -> None:
-    """Store the customer's rating of a reply, unless it is the one that the reply has already."""
+    """Store the customer's rating of a reply or of a closed thread, unless it is the one that it has already."""
     thread = threads.get(tx, thread_id, lock=True)
-    if not is_message_from(journal.at(tx, thread_id, seq), "agent", "operator"):
+    rated = journal.at(tx, thread_id, seq)
+    if not (isinstance(rated, MessageStep) and (rated.role in ("agent", "operator") or rated.asks_rating)):
         raise NotFound(f"This thread has no reply with the seq {seq}.")
     earlier = [step.rating for step in journal.read_kind(tx, thread_id, RatingStep, after=seq) if step.message == seq]
     current = earlier[-1] if earlier else ""
     if rating != current:
         journal.append(tx, thread, [RatingStep(message=seq, rating=clean(rating), was=current)])
+
+
+def _charged(tx: Tx, address: str, thread: Thread, step: MessageStep, settings: Settings) -> MessageStep:
+    """Count a visitor's message against their budget, if an agent will read it."""
+    if thread.status in ("open", "closed"):
+        allowances.charge_visitor(tx, address, thread.id, step, settings)
+    elif thread.status == "waiting" and settings.answer_while_waiting:
+        try:
+            allowances.charge_visitor(tx, address, thread.id, step, settings)
+        except TooMany:  # A visitor must always be able to write to the person whom they wait for.
+            return step.model_copy(update={"human": True})
+    return step
 
 
 def _has_seen(tx: Tx, incoming: Incoming, asked: OpenQuestion) -> bool:
@@ -176,7 +187,7 @@ def _has_seen(tx: Tx, incoming: Incoming, asked: OpenQuestion) -> bool:
     return question is not None and is_message_from(journal.at(tx, incoming.thread_id, question.turn), "customer")
 
 
-def _opening_steps(thread: Thread, customer_id: str | None, desk: Desk) -> list[Step]:
+def opening_steps(thread: Thread, customer_id: str | None, desk: Desk) -> list[Step]:
     """Make the steps that open a new or closed thread, and that sign its customer in."""
     steps: list[Step] = []
     if not thread.seq or thread.status == "closed":

@@ -3,6 +3,7 @@
 from deskgraph.checkpoints import journal, leases
 from deskgraph.checkpoints.database import Database, Tx
 from deskgraph.core.steps import MessageStep, ModelStep, is_message_from
+from deskgraph.service.answers import Message
 from deskgraph.service.customers import Accepted
 from deskgraph.service.usage import Usage
 
@@ -52,8 +53,8 @@ def _unheard(tx: Tx, accepted: Accepted) -> list[str]:
             break
         if step.role == "customer":
             texts.clear()
-        elif not (step.reminder or _answers_a_message(tx, thread_id, step)):
-            texts.append(step.text)
+        elif not (step.reminder or step.closing or step.divider or _answers_a_message(tx, thread_id, step)):
+            texts.append(Message.of(step).text_with_file_names)
     return texts
 
 

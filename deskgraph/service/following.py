@@ -1,5 +1,6 @@
 """Follows a turn to its answer, or a thread's messages as they arrive, whichever process writes them."""
 
+import hashlib
 from collections.abc import AsyncGenerator, Callable, Iterator
 from typing import NamedTuple
 
@@ -10,8 +11,19 @@ from deskgraph.core.errors import Unavailable, Unfinished
 from deskgraph.core.steps import HandoffStep, MessageStep, Step
 from deskgraph.graphs.turn import Draft
 from deskgraph.runtime.watch import Watch, Watcher
-from deskgraph.service.answers import ANSWER_KINDS, Answer, Delta, Event, Handoff, Message, Reset
+from deskgraph.service.answers import (
+    ANSWER_KINDS,
+    Answer,
+    ChatStatus,
+    Confirmation,
+    Delta,
+    Event,
+    Handoff,
+    Message,
+    Reset,
+)
 from deskgraph.service.customers import Accepted
+from deskgraph.service.waiting import can_withdraw
 
 QUIET_SECONDS = 15.0  # A stream says something at least this often, or proxies would cut it.
 _MAX_FAILED_READS = 3
@@ -106,23 +118,44 @@ class _Listener:
             yield Delta(author=author, text=more)
 
 
+def chat_status(tx: Tx, thread: Thread) -> ChatStatus:
+    """Read where a thread stands, for its customer."""
+    return ChatStatus(
+        owner=thread.owner,
+        status=thread.status,
+        confirmation=Confirmation.model_validate(thread.confirmation) if thread.confirmation else None,
+        customer=thread.customer_id and hashlib.sha256(thread.customer_id.encode()).hexdigest()[:16],
+        writing=bool(leases.queued(tx, thread.id)),
+        can_withdraw=can_withdraw(thread),
+    )
+
+
 async def messages(
     db: Database, watch: Watch, thread: Thread, after: int, must_stop: Callable[[], bool]
-) -> AsyncGenerator[Message | None]:
-    """Yield a thread's messages from `after` on, until it is deleted. None is yielded before each wait."""
+) -> AsyncGenerator[Message | ChatStatus | None]:
+    """Yield a thread's messages from `after` on, and its status whenever that has changed, until it is deleted.
 
-    def read_page(tx: Tx) -> tuple[Thread | None, list[MessageStep]]:
-        return threads.find(tx, thread.id), journal.read_kind(tx, thread.id, MessageStep, after=after, limit=_PAGE)
+    None is yielded before each wait.
+    """
 
+    def read_page(tx: Tx) -> tuple[int, list[MessageStep], ChatStatus] | None:
+        current = threads.find(tx, thread.id)
+        if not current or current.number != thread.number:  # Another thread may have taken over the id.
+            return None
+        page = journal.read_kind(tx, thread.id, MessageStep, after=after, limit=_PAGE)
+        return current.seq, page, chat_status(tx, current)
+
+    last_status = None
     with watch.on(thread.id, Watcher()) as watcher:
-        while not must_stop():
-            current, page = await db.read(read_page)
-            if not current or current.number != thread.number:  # Another thread may have taken over the id.
-                return
-            watcher.seq = current.seq
+        while not must_stop() and (found := await db.read(read_page)):
+            watcher.seq, page, status = found
             for step in page:
                 after = step.seq
                 yield Message.of(step)
-            if len(page) < _PAGE:
-                yield None
-                await watcher.wait(QUIET_SECONDS)
+            if len(page) == _PAGE:
+                continue
+            if status != last_status:
+                last_status = status
+                yield status
+            yield None
+            await watcher.wait(QUIET_SECONDS)

@@ -1,10 +1,13 @@
 """Checks the ids, names and texts that callers send. Each function returns its input as it is to be stored."""
 
+import re
+
 from deskgraph.core.errors import BadInput
 from deskgraph.desk.definition import Desk
 
 MAX_TEXT_CHARS = 32_000
 MAX_NAME_CHARS = 256
+_EMAIL = re.compile(r'(?!.*=\?)[^\s@<>()\[\],;:"\\]+@[\w-]+(\.[\w-]+)*')
 
 
 def checked_id(thread_id: str) -> str:
@@ -33,10 +36,27 @@ def checked_name(field: str, value: str) -> str:
     return value
 
 
-def checked_text(text: str, desk: Desk) -> str:
-    """Check a message's text, and mask what must be neither stored nor shown to a model."""
+def checked_message_id(message_id: str | None) -> str | None:
+    """Check the id that a caller has given a message, if they have."""
+    return None if message_id is None else checked_name("message_id", message_id)
+
+
+def checked_email(address: str) -> str:
+    """Check a bare e-mail address."""
+    if not is_email(address.strip()):
+        raise BadInput(f"{address[:80]!a} is not one e-mail address, such as kim@example.org.")
+    return address.strip()
+
+
+def is_email(address: str) -> bool:
+    """Say whether this is one address, with no name and nothing that a header would take for more."""
+    return is_name(address) and _EMAIL.fullmatch(address) is not None
+
+
+def checked_text(text: str, desk: Desk, *, has_files: bool = False) -> str:
+    """Check a message's text, which may be blank with files. It masks what must be neither stored nor shown."""
     if len(text) > MAX_TEXT_CHARS:
         raise BadInput(f"The text has {len(text):,} characters, and the limit is {MAX_TEXT_CHARS:,}. Send it in parts.")
-    if not text.strip():
+    if not (text.strip() or has_files):
         raise BadInput("The text is blank.")
     return desk.settings.masking(text)

@@ -1,8 +1,10 @@
 """What the desk knows of a customer across their threads: what agents are told of it, and what people can see."""
 
+import base64
+
 from pydantic import BaseModel, Field
 
-from deskgraph.checkpoints import journal, memories, threads
+from deskgraph.checkpoints import attachments, journal, memories, threads
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.threads import Thread, digest_of
 from deskgraph.core.errors import NotFound
@@ -39,6 +41,7 @@ class ExportedThread(Summary):
 
     messages: list[Message]
     steps: list[Json]
+    files: dict[str, str] = Field(description="The bytes of each attachment in base64, by its id.")
 
 
 class Customer(BaseModel):
@@ -84,12 +87,14 @@ def forget(tx: Tx, thread_id: str, operator: str, seq: int) -> Thread:
 
 
 def export_customer(tx: Tx, customer_id: str) -> Customer:
-    """Read a customer's memories, and every step of their threads."""
+    """Read a customer's memories, and every step and file of their threads."""
     exported = []
     for thread in threads.of_customer(tx, customer_id, ALL):
         steps = journal.read(tx, thread.id)
         messages = [Message.of(step) for step in steps if isinstance(step, MessageStep)]
-        exported.append(ExportedThread.of(thread, messages=messages, steps=[step.as_json() for step in steps]))
+        files = {file.id: base64.b64encode(file.data).decode() for file in attachments.sent_in(tx, thread.id)}
+        lines = [step.as_json() for step in steps]
+        exported.append(ExportedThread.of(thread, messages=messages, steps=lines, files=files))
     return Customer(customer_id=customer_id, memories=_memories_of(tx, customer_id), threads=exported)
 
 

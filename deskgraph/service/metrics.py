@@ -41,10 +41,11 @@ class _Snapshot(Collector):
         return self.families
 
 
-def read_metrics(tx: Tx, channels: Sequence[str]) -> bytes:
+def read_metrics(tx: Tx, channels: Sequence[str], queues: Sequence[str]) -> bytes:
     """Read every metric, and write them in Prometheus's text format."""
     totals = tallies.totals(tx)
-    return generate_latest(_Snapshot([*_counters(totals), *_histograms(totals), *_inbox(tx), *_outbox(tx, channels)]))
+    families = [*_counters(totals), *_histograms(totals), *_inbox(tx, queues), *_outbox(tx, channels)]
+    return generate_latest(_Snapshot(families))
 
 
 def _counters(totals: Mapping[str, Series]) -> Iterator[Metric]:
@@ -80,12 +81,14 @@ def _fill(histogram: HistogramMetricFamily, ends: Sequence[float], counts: Serie
         histogram.add_metric(values, list(zip(bounds, cumulative, strict=True)), round(total, 3))
 
 
-def _inbox(tx: Tx) -> Iterator[Metric]:
+def _inbox(tx: Tx, queues: Sequence[str]) -> Iterator[Metric]:
     parts = search.inbox_parts(tx)
     sizes = {"waiting": 0, "approval": 0} | {part.status: part.threads for part in parts}
     longest_wait = round(max((part.longest_wait for part in parts), default=0), 3)
     yield _gauge_by("status", "deskgraph_inbox_threads", "Threads that wait for a person.", sizes)
     yield GaugeMetricFamily("deskgraph_inbox_oldest_wait_seconds", "The longest of those waits.", longest_wait)
+    overdue = dict.fromkeys(queues, 0) | search.overdue_by_queue(tx)
+    yield _gauge_by("queue", "deskgraph_overdue_threads", "Threads whose first reply is overdue.", overdue)
     yield GaugeMetricFamily("deskgraph_turns_unfinished", "Turns that are running or queued.", leases.count_queued(tx))
 
 

@@ -1,13 +1,15 @@
 """Reads stored threads: where one stands, what it has cost, and its steps. It also makes forks of them."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Self
 
 from pydantic import BaseModel, Field
 
-from deskgraph.checkpoints import journal, threads
+from deskgraph.agents.routing.wishes import only_asks_for_person
+from deskgraph.checkpoints import attachments, journal, search, threads
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.errors import BadInput
@@ -22,7 +24,8 @@ from deskgraph.core.steps import (
     is_message_from,
 )
 from deskgraph.core.vocabulary import Json, Status
-from deskgraph.desk.settings import Price
+from deskgraph.desk.queues import checked_queue
+from deskgraph.desk.settings import Price, Settings
 from deskgraph.graphs.fold import Fold
 from deskgraph.service.answers import Confirmation, Message
 from deskgraph.service.usage import Usage, usage_by_agent
@@ -71,11 +74,49 @@ class Summary(BaseModel):
     created_at: float
     updated_at: float
     waiting_since: float | None
+    queue: str = Field(description="Where it waits for a person, or last did.")
+    due_at: float | None = Field(description="When a person's first reply is due, until one is written.")
+    handled_by: str = Field(description="Its owner, or on a closed thread the owner that it had until then.")
+    email: str | None = Field(description="The address with which it is carried on by e-mail. That is no sign-in.")
+    asked: int = Field(description="The `seq` of the customer's last message.")
 
     @classmethod
     def of(cls, thread: Thread, **more: object) -> Self:
         from_row = {name: getattr(thread, name) for name in Summary.model_fields if name != "thread_id"}
         return cls.model_validate({"thread_id": thread.id, **from_row, **more})
+
+
+class Listed(Summary):
+    """A thread in the inbox, or with an operator."""
+
+    preview: str = Field(description="What the customer last asked.")
+
+
+def listed(tx: Tx, found: Sequence[Thread]) -> list[Listed]:
+    """Add to each thread what its customer last asked."""
+    return [Listed.of(thread, preview=_preview(tx, thread)) for thread in found]
+
+
+def _preview(tx: Tx, thread: Thread) -> str:
+    """Shorten the customer's last message, or the one before it if that only asks for a person or says yes."""
+    last = journal.at(tx, thread.id, thread.asked)
+    if isinstance(last, MessageStep) and _says_something(last):
+        return threads.in_one_line(last)
+    messages = islice(journal.backwards(tx, thread.id, MessageStep), 20)
+    return next((threads.in_one_line(one) for one in messages if _says_something(one)), thread.subject)
+
+
+def _says_something(message: MessageStep) -> bool:
+    return message.role == "customer" and not (message.answers or only_asks_for_person(message.text))
+
+
+def inbox(tx: Tx, limit: int, queues: Sequence[str], settings: Settings) -> list[Listed]:
+    """Read the threads that wait. A queue that the desk no longer has can be named for as long as it has any."""
+    names = [name.strip().lower() for name in queues]
+    for name in names:
+        if not search.inbox(tx, 1, [name]):
+            checked_queue(name, settings)
+    return listed(tx, search.inbox(tx, limit, names))
 
 
 class Details(Summary):
@@ -121,4 +162,6 @@ def fork(tx: Tx, thread_id: str, before: int) -> str:
     copy = threads.save(tx, empty, replace(empty, parent=thread_id))
     # A copied correction would teach the router the same thing twice.
     past = [step for step in journal.read(tx, thread_id) if step.turn < before and not isinstance(step, CorrectionStep)]
+    file_ids = {file["id"] for step in past if isinstance(step, MessageStep) for file in step.attachments}
+    attachments.copy(tx, thread_id, copy.id, file_ids)
     return journal.append(tx, copy, past).id

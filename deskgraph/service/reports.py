@@ -6,11 +6,11 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from deskgraph.checkpoints import corrections, gaps, indexer, outages, tallies
+from deskgraph.checkpoints import corrections, gaps, indexer, outages
 from deskgraph.checkpoints.database import Database
 from deskgraph.desk.definition import Example
 from deskgraph.runtime.desk_runtime import DeskRuntime
-from deskgraph.service.statistics import Gap, Period, Statistics, add_up, group_gaps
+from deskgraph.service.statistics import Gap, Period, Statistics, group_gaps, read_statistics
 
 LATEST_GAPS = 10_000
 
@@ -53,10 +53,10 @@ class Reports:
         self._channel_names = channel_names
 
     async def statistics(self, period: Period) -> Statistics:
-        """Add up what happened in a period, in whole hours."""
+        """Add up what happened in a period, in quarters of an hour."""
         await indexer.catch_up_if_possible(self._db)
         prices = self._runtime.desk.settings.prices
-        return await self._db.read(lambda tx: add_up(tallies.between(tx, period.since, period.until), prices))
+        return await self._db.read(read_statistics, period, prices)
 
     async def gaps(self, period: Period, limit: int) -> list[Gap]:
         """List the questions that no article answered, most asked first."""
@@ -69,7 +69,7 @@ class Reports:
         from deskgraph.service.metrics import read_metrics  # A desk that nobody scrapes need not import the client.
 
         await indexer.catch_up_if_possible(self._db)
-        return await self._db.read(read_metrics, self._channel_names)
+        return await self._db.read(read_metrics, self._channel_names, list(self._runtime.desk.settings.all_queues))
 
     async def model_status(self) -> ModelStatus:
         """Say whether the chat model is answering."""

@@ -1,4 +1,4 @@
-"""The desk's statistics over a period, added up from the hourly tallies."""
+"""The desk's statistics over a period, added up from the tallies."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel, Field
 
 from deskgraph.checkpoints import tallies
+from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.gaps import UnansweredSearch
 from deskgraph.checkpoints.tallies import Tally
 from deskgraph.core.errors import BadInput
@@ -34,8 +35,10 @@ class Period:
 
 
 class Hour(BaseModel):
+    """An hour, or a quarter of one."""
+
     start: int
-    threads: int = Field(description="How many began in this hour.")
+    threads: int = Field(description="How many began in it.")
     with_person: int = Field(description="How many of those have had an escalation or an approval since.")
 
 
@@ -55,7 +58,8 @@ class Statistics(BaseModel):
 
     threads: int
     with_person: int
-    hours: list[Hour] = Field(description="Those in which a thread began.")
+    hours: list[Hour] = Field(description="Those in which a thread began, by UTC's clock.")
+    quarters: list[Hour] = Field(description="The same by the quarter of an hour, which adds up to any zone's days.")
     escalations: Counts
     handoffs: list[Handoffs]
     first_replies: list[Wait] = Field(description="From an escalation to a person's first reply.")
@@ -76,17 +80,17 @@ class Gap(BaseModel):
     at: float
 
 
-def add_up(found: Sequence[Tally], prices: Mapping[str, Price]) -> Statistics:
+def read_statistics(tx: Tx, period: Period, prices: Mapping[str, Price]) -> Statistics:
     """Add up the tallies of a period."""
-    sums: dict[str, dict[tuple[str, ...], float]] = defaultdict(lambda: defaultdict(float))
-    for tally in found:
-        sums[tally.name][tally.labels] += tally.amount
+    sums = tallies.totals(tx, period.since, period.until)
+    begun = tallies.between(tx, period.since, period.until, ["threads", "threads_with_person"])
     waits = _counts(sums["first_replies"])
     handoffs = Counter(sums["handoffs"]).most_common()
     return Statistics(
-        threads=int(sums["threads"][()]),
-        with_person=int(sums["threads_with_person"][()]),
-        hours=_hours(found),
+        threads=int(sums["threads"].get((), 0)),
+        with_person=int(sums["threads_with_person"].get((), 0)),
+        hours=_threads_by_span(begun, 3600),
+        quarters=_threads_by_span(begun, tallies.QUARTER),
         escalations=_counts(sums["escalations"]),
         handoffs=[Handoffs(source=source, target=target, count=int(count)) for (source, target), count in handoffs],
         first_replies=[
@@ -104,17 +108,17 @@ def add_up(found: Sequence[Tally], prices: Mapping[str, Price]) -> Statistics:
 
 def _counts(sums: _Sums, *first_labels: str) -> Counts:
     """Return the amounts that have these first labels, by their last label, largest first."""
-    # A rating that was given before the period and changed within it leaves a sum below zero.
     amounts = {labels[-1]: int(amount) for labels, amount in sums.items() if labels[:-1] == first_labels and amount > 0}
     return dict(Counter(amounts).most_common())
 
 
-def _hours(found: Sequence[Tally]) -> list[Hour]:
-    with_person = {tally.hour: int(tally.amount) for tally in found if tally.name == "threads_with_person"}
+def _threads_by_span(begun: Sequence[Tally], seconds: int) -> list[Hour]:
+    spans: dict[int, Counter[str]] = defaultdict(Counter)
+    for tally in begun:
+        spans[tally.quarter * tallies.QUARTER // seconds * seconds][tally.name] += int(tally.amount)
     return [
-        Hour(start=tally.hour * 3600, threads=int(tally.amount), with_person=with_person.get(tally.hour, 0))
-        for tally in found
-        if tally.name == "threads"
+        Hour(start=start, threads=counts["threads"], with_person=counts["threads_with_person"])
+        for start, counts in spans.items()
     ]
 
 

@@ -6,7 +6,8 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from deskgraph.checkpoints import copying, journal, leases, threads
+from deskgraph.checkpoints import attachments, copying, journal, leases, threads
+from deskgraph.checkpoints.attachments import StoredFile
 from deskgraph.checkpoints.backends.connect import connect
 from deskgraph.checkpoints.backends.sqlite_versions import lock_file_of
 from deskgraph.checkpoints.database import Tx
@@ -28,6 +29,7 @@ class WholeThread:
     parent: str | None = None
     unfinished: list[int] = field(default_factory=list)  # The turns that had not ended.
     origin: str = ""  # The file and line that it was read from, for errors.
+    files: list[StoredFile] = field(default_factory=list)
 
 
 # It is a function, because a transaction may be run again and then needs the threads from the start.
@@ -37,7 +39,9 @@ ReadThreads = Callable[[], Iterable[WholeThread]]
 def export_thread(tx: Tx, thread_id: str) -> WholeThread:
     """Read a thread whole."""
     thread = threads.get(tx, thread_id)
-    return WholeThread(thread.id, journal.read(tx, thread_id), thread.parent, leases.queued(tx, thread_id))
+    steps = journal.read(tx, thread_id)
+    files = attachments.sent_in(tx, thread_id)
+    return WholeThread(thread.id, steps, thread.parent, leases.queued(tx, thread_id), files=files)
 
 
 def import_threads(tx: Tx, read_threads: ReadThreads, desk: Desk, overwrite: bool) -> int:
@@ -58,14 +62,16 @@ def _import_thread(tx: Tx, whole: WholeThread, desk: Desk) -> None:
     empty = threads.get_or_create(tx, whole.thread_id)
     marked = replace(empty, parent=whole.parent, imported=whole.steps[-1].seq, created_at=whole.steps[0].at or tx.now)
     thread = journal.append(tx, threads.save(tx, empty, marked), whole.steps)
+    for file in whole.files:
+        attachments.add(tx, thread.id, file, is_sent=True)
     if not (thread.approvals or thread.confirmation or whole.unfinished):
         return
     # The database that it came from may carry out the same refund, so a person must look first.
     state = jobs.state_of(tx, thread.id, next(iter(whole.unfinished), None))
     why = Escalate("uncertain_write", "it was imported unfinished, and may have gone on where it came from")
-    steps: list[Step] = [escalation_step(state, why)]
+    steps: list[Step] = [escalation_step(state, why, desk.settings)]
     if whole.unfinished:
-        steps.append(notice(desk.settings.notices.escalated))
+        steps.append(notice(thread.addressee(desk.settings).person_is_called(tx.now)))
         steps += [HeldStep(owner=HUMAN, status="waiting", turn=turn) for turn in whole.unfinished]
     journal.append(tx, thread, steps)
 

@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 
-from deskgraph.checkpoints import corrections, indexer, keys, rates
+from deskgraph.checkpoints import attachments, corrections, indexer, keys, rates, threads, viewers
 from deskgraph.checkpoints.database import Database
 from deskgraph.runtime.chores import Chores
 from deskgraph.runtime.clock import Clock
 from deskgraph.runtime.desk_runtime import DeskRuntime
 from deskgraph.runtime.runner import Runner
 from deskgraph.runtime.watch import POLL_SECONDS, Watch
-from deskgraph.service import announcer, erasure
+from deskgraph.service import announcer, closing, erasure
 from deskgraph.service.alarms import alarms_of
-from deskgraph.service.channel import Channel
+from deskgraph.service.channel import Channel, Door
 from deskgraph.service.courier import Courier
 
 
@@ -41,7 +41,7 @@ class Upkeep:
         self._chores.every(POLL_SECONDS, partial(self._watch.poll, self._db))
         self._chores.every(0.5, self.look_after_turns)
 
-    def start_for_whole_desk(self) -> None:
+    def start_for_whole_desk(self, door: Door) -> None:
         """Start what a server does for all threads."""
         self._adopts_any_turn = True
         every = self._chores.every
@@ -50,7 +50,13 @@ class Upkeep:
         every(5, self.learn_corrections)
         every(30, self._clean_up)
         every(POLL_SECONDS if self._channels else 2, partial(announcer.catch_up, self._db, self._channels))
-        every(60, partial(announcer.give_up_old, self._db))
+        every(60, partial(announcer.give_up_old, self._db, self._channels))
+        close_after = self._runtime.desk.settings.close_after
+        if close_after:
+            every(min(30, max(0.5, close_after / 10)), partial(self._close_quiet_threads, close_after))
+        for channel in self._channels:
+            if channel.collects_every:
+                every(channel.collects_every, partial(channel.collect, door))
         self._couriers = [Courier(self._db, channel) for channel in self._channels]
         for courier in self._couriers:
             every(POLL_SECONDS, courier.send_due)
@@ -72,8 +78,14 @@ class Upkeep:
             stored = await self._db.read(corrections.read_all)
             await asyncio.to_thread(self._runtime.router.learn, stored)
 
+    async def _close_quiet_threads(self, seconds: float) -> None:
+        while await self._db.read(threads.quiet_for, seconds, 1):
+            for thread_id in await self._db.write(closing.close_quiet, seconds, self._runtime.desk):
+                self._watch.changed(thread_id)
+                await self._runtime.toolbox.forget(thread_id)
+
     async def _clean_up(self) -> None:
         await erasure.delete_expired(self._db, self._runtime.desk.settings)
-        await self._db.write(keys.forget_expired)
-        await self._db.write(rates.forget_past)
+        for forget in (keys.forget_expired, rates.forget_past, attachments.forget_unsent, viewers.forget_expired):
+            await self._db.write(forget)
         await erasure.clear_traces(self._db)

@@ -8,6 +8,7 @@ from deskgraph.core.steps import ToolStep
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.definition import LOAD_SKILL, Agent
 from deskgraph.graphs.recorder import Recorder
+from deskgraph.graphs.state import waits_for_person
 from deskgraph.graphs.track import Track
 from deskgraph.tools.tool import Tool
 
@@ -93,7 +94,15 @@ class Assignment:
         """Return the names of the skills that the agent has loaded on this thread."""
         return self.track.state["skills"].get(self.agent.name, [])
 
+    @property
+    def answers_meanwhile(self) -> bool:
+        """Say whether the customer waits for a person, so that no agent may change anything or take the thread."""
+        return waits_for_person(self.track.root.state)
+
     def tools(self) -> dict[str, Tool]:
         """Look up the tools that the agent has now. It is shown only these, and can run only these."""
         offered = self.track.resources.toolbox.offered(self.agent, self.track.state["customer_id"], self.skills)
-        return {name: tool for name, tool in offered.items() if self.role.allows(tool)}
+        allowed = {name: tool for name, tool in offered.items() if self.role.allows(tool)}
+        if not self.answers_meanwhile:
+            return allowed
+        return {name: tool for name, tool in allowed.items() if not tool.writes and tool.transfers_to in (None, HUMAN)}

@@ -28,7 +28,7 @@ def _joins_bursts(track: Track) -> bool:
     return not any(isinstance(step, ToolStartStep) or is_message_from(step, "agent", "notice") for step in steps)
 
 
-def give_way(track: Track, overtaken: Overtaken) -> Command[str]:
+def give_way(track: Track, overtaken: Overtaken, then: str = END) -> Command[str]:
     """End the turn, and leave the answer to the turn of the customer's newer message."""
     recorder = track.context.recorder
     is_on_record = bool(recorder.ahead())
@@ -36,5 +36,5 @@ def give_way(track: Track, overtaken: Overtaken) -> Command[str]:
     # In a burst the earlier messages get no reply. Otherwise each message is answered, if only with this notice.
     tells_customer = bool(recorder.upcoming(track.path)) if is_on_record else not _joins_bursts(track)
     if tells_customer:
-        track.record(notice(track.resources.settings.notices.overtaken))
-    return track.goto(END)
+        track.record(notice(track.addressee.notices.overtaken))
+    return track.goto(then)

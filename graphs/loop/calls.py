@@ -43,7 +43,8 @@ async def run_calls(
             elif transfer:
                 raise ToolError("Only the first transfer in a reply counts.")
             else:
-                transfer = transfer_to(checked.tool.transfers_to, checked.args["reason"], checked.id)
+                args = checked.args
+                transfer = transfer_to(checked.tool.transfers_to, args["reason"], checked.id, args.get("queue", ""))
         except ToolError as error:
             asked = CallFields(id=call["id"], agent=agent, tool=call["name"], args=call["args"])
             track.record(result_step(asked, ToolResult.failure(str(error))))

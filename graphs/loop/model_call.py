@@ -8,6 +8,7 @@ from deskgraph.agents.models.request import Request
 from deskgraph.core.steps import ModelStep, OutageStep
 from deskgraph.graphs.loop import view
 from deskgraph.graphs.loop.assignment import Assignment
+from deskgraph.graphs.loop.vision import with_pictures
 from deskgraph.tools.tool import Tool
 
 
@@ -39,7 +40,8 @@ async def ask_model(
 
     async def ask() -> ModelStep | OutageStep:
         # The recorder has saved the turn's steps meanwhile, which may have moved the deadline.
-        timely = replace(request, deadline=assignment.budget.deadline - reserve)
+        history = await with_pictures(request.history, track)
+        timely = replace(request, history=history, deadline=assignment.budget.deadline - reserve)
         try:
             reply = await (models.ask_builtin(timely) if track.state["degraded"] else models.ask(timely))
         except Outage as outage:

@@ -27,6 +27,8 @@ async def run_python_agent(assignment: Assignment, code: AgentCode) -> Outcome:
     """Run the agent once. It gets no second try, since running it again could repeat whatever it did."""
     if assignment.calls_left <= 0:
         return Escalate("step_limit")
+    if code.writes and assignment.answers_meanwhile:
+        return Escalate("no_answer", "it may change things, so it does not run while the customer waits for a person")
     if assignment.track.state["overtaken"] or await should_give_way(assignment):
         return Overtaken()
     run = await _run_or_recall(assignment, code)

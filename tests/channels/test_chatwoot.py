@@ -180,13 +180,45 @@ def test_an_attachment_is_answered_and_an_over_long_message_goes_to_a_person(cha
 
 
 @pytest.mark.both_databases
-def test_a_refused_reply_does_not_hold_up_the_next(chatwoot, model):
-    chatwoot.fails = lambda body: 422 if body["content"] == "First." else None
-    model.script(says("First."), says("Second."))
+def test_a_refused_reply_holds_up_nothing_and_opens_the_conversation_for_a_person(chatwoot, model):
+    chatwoot.fails = lambda body: 422 if body.get("content") == "First." else None
+    model.script(says("First."))
     chatwoot.customer_says("One")
-    chatwoot.customer_says("Two")
-    assert written(chatwoot, 1) == [("reply", "Second.")]
+    (_, note), opened = written(chatwoot, 2)
+    assert "Chatwoot did not take a reply (HTTP 422)" in note and opened == ("status", "open")
     assert 'destination="chatwoot",outcome="dropped"} 1' in chatwoot.desk.get("/metrics").text
+
+
+def test_an_auto_reply_gets_no_answer_and_the_first_mails_subject_counts(chatwoot, model):
+    chatwoot.customer_says("I am away.", content_attributes={"email": {"subject": "Away", "auto_reply": True}})
+    chatwoot.customer_says("See the subject.", content_attributes={"email": {"subject": "The lid leaks"}})
+    written(chatwoot, 1)
+    chatwoot.customer_says("Still.", content_attributes={"email": {"subject": "Re: The lid leaks"}})
+    written(chatwoot, 2)
+    assert [request.last for request in model.seen] == ["The lid leaks\n\nSee the subject.", "Still."]
+
+
+def test_a_reply_from_the_whatsapp_app_is_an_operators_and_is_not_sent_back(chatwoot, model):
+    chatwoot.customer_says("Hi")
+    written(chatwoot, 1)
+    echo = chatwoot.message("I will ring you.", "outgoing", content_attributes={"external_echo": True})
+    chatwoot.post(echo | {"sender": None}).raise_for_status()
+    chatwoot.customer_says("Thanks")
+    assert written(chatwoot, 2) == [("reply", "Is there more?")] * 2
+    assert "a person on the team, wrote:) I will ring you." in model.seen[-1].text
+
+
+def test_what_the_desk_writes_first_reaches_chatwoot_with_its_files(chatwoot):
+    chatwoot.receiver.answer = lambda posted: 200
+    path = f"/v1/threads/{chatwoot.THREAD}"
+    file = chatwoot.desk.post(f"{path}/attachments", files={"file": ("label.txt", b"Ship to the depot")}).json()
+    chatwoot.desk.post(f"{path}/messages", json={"text": "It has shipped.", "message_id": "s-1"})
+    chatwoot.desk.post(f"{path}/messages", json={"text": "Your label.", "attachments": [file["id"]]})
+    wait_until(lambda: len(chatwoot.receiver.taken) == 2)
+    plain, form = chatwoot.receiver.taken
+    assert plain.json["content"] == "It has shipped." and form.headers["content-type"].startswith("multipart/form-data")
+    for part in (b'name="attachments[]"; filename="label.txt"', b"Ship to the depot", b"Your label.", b"\r\nfalse\r\n"):
+        assert part in form.body
 
 
 def test_customers_words_make_no_template_link_or_mention(chatwoot, model):

@@ -91,7 +91,7 @@ async def test_two_replicas_and_a_flaky_receiver_deliver_each_reply_once_and_in_
 @pytest.mark.both_databases
 async def test_a_destination_that_hangs_delays_no_other(hook, start, model, monkeypatch):
     monkeypatch.setattr(courier, "AT_ONCE", 2)
-    monkeypatch.setattr(courier, "TIMEOUT", 60)
+    monkeypatch.setattr("deskgraph.service.channel.Channel.timeout", 60)
     dead, alive, revived = hook("dead"), hook("alive"), threading.Event()
     dead.answer = lambda posted: revived.wait(60) and 200
     service = await start()
@@ -137,10 +137,10 @@ async def test_retry_after_is_honoured_and_a_parcel_is_given_up_when_it_is_old(h
     service = await start()
     await service.chat("t1", "Hi")
     await until(lambda: service._db.read(lambda tx: tx.value("SELECT 1 FROM outbox WHERE due_at > ?", tx.now + 500)))
-    await announcer.give_up_old(service._db)
+    await announcer.give_up_old(service._db, [])
     assert await service._db.read(outbox.backlogs)
     await service._db.write(lambda tx: tx.run("UPDATE outbox SET at = at - ?", outbox.LIFETIME))
-    await announcer.give_up_old(service._db)
+    await announcer.give_up_old(service._db, [])
     assert not await service._db.read(outbox.backlogs) and len(crm.tried) == 1
 
 

@@ -94,7 +94,7 @@ def test_a_damaged_import_names_its_line_and_stores_nothing(story, cli):
         ([header, *steps[:-1]], "line 2: this thread has only"),
         ([header, steps[0], steps[0]], "line 4: the steps are out of order"),
         ([header, steps[0].replace('"billing"', "7")], 'line 3: in this open step, "owner"'),
-        ([header.replace('"deskgraph": 1', '"deskgraph": 3')], "line 2: the export has format 3"),
+        ([header.replace('"deskgraph": 1', '"deskgraph": 99')], "line 2: the export has format 99"),
         (["{oops"], "line 2: not valid JSON"),
         ([good], 'line 2: the thread "good" is on line 1 too'),
         (['{"thread_id": "x", "messages": [{"role": "robot", "content": "Hi"}]}'], "line 2: message 1: the role"),

@@ -163,5 +163,5 @@ async def test_a_suggested_reply_can_read_but_not_write_and_is_not_stored(servic
     await waiting(service, model)
     before = await service.steps("t")
     model.script(calls("list_orders"), says("You have ORD-1001."))
-    assert await service.suggest("t") == "You have ORD-1001."
+    assert (await service.suggest("t")).text == "You have ORD-1001."
     assert not {"refund", "add_credit"} & set(model.seen[-1].tools) and await service.steps("t") == before

@@ -27,7 +27,7 @@ def as_message(thread_id: str, message: Message) -> Json:
         "type": "human" if is_customers else "ai",
         "id": message.message_id or f"{thread_id}/{message.seq}",
         "name": None if is_customers else message.author,
-        "content": message.text,
+        "content": message.text_with_file_names,
         "additional_kwargs": {},
         "response_metadata": message.model_dump(include={"seq", "role", "sources"}),
     }

@@ -54,7 +54,7 @@ def test_the_widget_with_all_that_it_loads_is_under_30_kb_gzipped(http):
     for path in wanted:
         file = http.get(path).raise_for_status()
         size += len(gzip.compress(file.content))
-        wanted += {urljoin(path, name) for name in re.findall(r'from "(.+?)"', file.text)} - set(wanted)
+        wanted += {urljoin(path, name) for name in re.findall(r'from ?"(.+?)"', file.text)} - set(wanted)
     assert "/static/common/markdown.js" in wanted
     assert size < 30_000
 

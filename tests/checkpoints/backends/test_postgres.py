@@ -216,7 +216,8 @@ async def test_a_copy_leaves_behind_only_what_is_of_the_moment(tmp_path):
     with closing(connect(str(tmp_path / "file.db"))) as db:
         tables = await db.read(lambda tx: tx.rows("SELECT name FROM sqlite_master WHERE type = 'table'"))
     left = {name for (name,) in tables if not name.startswith("word_index")} - copying.TABLES.keys()
-    assert left == {"leases", "probes", "rates", "checkpoints", "writes", "migrations", "sqlite_sequence", "unswept"}
+    of_the_moment = {"leases", "probes", "rates", "viewers", "checkpoints", "writes"}
+    assert left == of_the_moment | {"migrations", "sqlite_sequence", "unswept"}
 
 
 def test_a_move_into_a_database_that_has_threads_changes_nothing(desk, model, postgres, cli):
