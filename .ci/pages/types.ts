@@ -56,8 +56,20 @@ declare global {
     | { name: "reply"; data: Schema["Message"] }
     | { name: "message"; data: Schema["Message"] }
     | { name: "done"; data: Schema["Answer"] }
+    | { name: "status"; data: Schema["ChatStatus"] }
+    | { [Name in keyof BoardEvents]: { name: Name; data: BoardEvents[Name] } }[keyof BoardEvents]
     | { name: "error"; data: Schema["Problem"] }
     | { name: undefined; data: null };
+
+  /** The events of the console's stream. */
+  interface BoardEvents {
+    inbox: Schema["Inbox"];
+    thread: Schema["OpenThread"];
+    viewers: Schema["Viewers"];
+    newest: Schema["Newest"];
+    model: Schema["ModelStatus"];
+    pulse: Schema["Pulse"];
+  }
 
   // Shared by the chat and the console
 
@@ -75,11 +87,31 @@ declare global {
     accept?: string;
     signal?: AbortSignal;
     timeoutMs?: number;
+    keepalive?: boolean;
   }
 
   interface Stored<Value> {
     get(): Value | null;
     set(value: Value | null): void;
+    /** Call this whenever another tab changes the value. */
+    watch(onChange: () => unknown): void;
+  }
+
+  type FileLabel = "attach" | "close" | "download" | "remove" | "too_large";
+
+  /** What is needed to show a thread's files. */
+  interface FileSource {
+    say(label: FileLabel): string;
+    /** Get what is at this address, after `attachments/`. */
+    read(address: string): Promise<Response>;
+    onFailure(error: unknown): void;
+  }
+
+  /** The files of a message that is being written. */
+  interface FileDraft {
+    files(): Schema["Attachment"][];
+    upload(form: FormData): Promise<void>;
+    remove(id: string): void;
   }
 
   /** What is needed to open a help article. */
@@ -94,29 +126,35 @@ declare global {
   // The chat
 
   /** The `data-` attributes of the widget's script tag. */
-  type ChatOptions = Partial<Record<"thread" | "token" | "tokenUrl" | "labels" | "theme", string | null>>;
+  type ChatOptions = Partial<Record<"thread" | "token" | "tokenUrl" | "connect" | "labels" | "theme", string | null>>;
   /** A thread's id, and the token that opens it. */
   type Pass = Schema["Token"];
   type Label = keyof typeof ENGLISH;
   type Draft = Pick<Schema["Message"], "author" | "text">;
-  type Reply = Pick<Schema["Message"], "author" | "text" | "sources"> & { role: "agent" | "operator" };
+  type Reply = Pick<Schema["Message"], "author" | "text" | "sources" | "attachments"> & { role: "agent" | "operator" };
 
   /** One way for a chat to get its pass. */
   interface Access {
-    /** Return the pass from before, if there is one. */
-    saved(isOpen: boolean): Promise<Pass | null>;
-    /** Get a pass when none is saved. */
-    obtain(): Promise<Pass>;
-    forget(pass: Pass | null): void;
-    /** Say whether there is no pass and no way to get one. */
-    isRefused?(): boolean;
-    /** The customer may start a new thread. */
-    canRestart?: boolean;
+    /** Return the pass of whoever is here now, if they have one. `isWanted` says that they have opened the chat. */
+    current(isWanted: boolean): Promise<Pass | null>;
+    /** Start a thread. Only an anonymous visitor can. */
+    begin?(): Promise<Pass>;
+    /** Take note that the desk has refused this token. */
+    forget(token: string | null): void;
+    signOut(): void;
   }
 
   interface OutboxItem {
     body: Schema["Chat"];
+    files: Schema["Attachment"][];
     state: "sending" | "stored" | "failed";
+  }
+
+  /** All that a customer has written or picked, and that the desk has not shown back yet. */
+  interface Unsent {
+    outbox: OutboxItem[];
+    typed: string;
+    files: Schema["Attachment"][];
   }
 
   interface Say {
@@ -141,6 +179,33 @@ declare global {
     past: Schema["Past"];
     /** Post to one of the thread's routes, in the operator's name. */
     act(route: string, body?: object): Promise<unknown>;
+    /** It aborts when the thread's status, operator or approval is next found to have changed. */
+    readonly outdated: AbortSignal;
+    files: FileSource;
+  }
+
+  type NewsName = keyof BoardEvents | "acted" | "read" | "lost" | "found";
+  type WritingMode = "reply" | "comments" | "chat";
+
+  interface OperatorsDraft {
+    mode?: WritingMode;
+    texts: Partial<Record<WritingMode, string>>;
+    files: Schema["Attachment"][];
+    /** What was last sent, until it is known to have arrived. */
+    attempt?: { mode: WritingMode; text: string; attachments: string[]; message_id: string };
+  }
+
+  interface Preferences {
+    hiddenQueues: string[];
+    notifies: boolean;
+    usesKeys: boolean;
+  }
+
+  interface ThreadRow {
+    thread: Schema["Summary"] & { preview?: string };
+    isUnread?: boolean;
+    /** The colleagues who have it open. */
+    lookers?: string[];
   }
 
   /** A step's place in the graph, and the edges that led there. The wrap-up is at no node. */
@@ -158,9 +223,13 @@ declare global {
   }
 
   /** One column of the chart of threads. */
-  type Bucket = Pick<Schema["Hour"], "threads" | "with_person"> & { label: string };
+  type Bucket = Pick<Schema["Hour"], "threads" | "with_person"> & { day: string; hour: string };
 
   // What TypeScript's own libraries do not declare
+
+  interface Window {
+    deskgraph?: { signOut(): Promise<void> };
+  }
 
   interface JSON {
     parse(text: string, reviver: (key: string, value: unknown, context: { source: string }) => unknown): unknown;

@@ -1,37 +1,40 @@
 // Gets a chat its thread and token: from the page, from the company's back end, or as an anonymous visitor.
-import { Failure, postJson } from "../common/http.js";
+import { Failure, hasStatus, postJson } from "../common/http.js";
 import { stored } from "../common/storage.js";
 
 const RENEW_AFTER_MS = 600_000;
 
 /** @type {(options: ChatOptions, settings: Schema["Widget"]) => Access} */
-export function accessFor({ thread, token, tokenUrl }, settings) {
-  if (tokenUrl) return fromBackEnd(tokenUrl);
+export function accessFor({ thread, token, tokenUrl, connect }, settings) {
+  if (tokenUrl) return fromBackEnd(tokenUrl, connect === "always");
   if (thread && token) return given({ thread_id: thread, token });
   return settings.anonymous ? anonymous() : given(null);
 }
 
 /** @type {(pass: Pass | null) => Access} */
 function given(pass) {
-  return {
-    saved: async () => pass,
-    obtain: () => Promise.reject(new Failure(403, "There is no valid token, and the desk is not public.")),
-    forget() {
-      pass = null;
-    },
-    isRefused: () => !pass,
+  async function current() {
+    if (!pass) throw new Failure(403, "There is no valid token, and the desk is not public.");
+    return pass;
+  }
+  const forget = () => {
+    pass = null;
   };
+  return { current, forget, signOut: forget };
 }
 
 /**
- * Ask the back end for each pass. A signed-in customer's token is never stored, so it is gone when they sign out.
- * @type {(url: string) => Access}
+ * Ask the back end each time, since only it knows who is signed in now. The token is never stored.
+ * @type {(url: string, isEager: boolean) => Access}
  */
-function fromBackEnd(url) {
+function fromBackEnd(url, isEager) {
   /** @type {Stored<boolean>} */
   const hasChatted = stored("localStorage", "has chatted");
-  async function obtain() {
-    const response = await fetch(url, { method: "POST" }).catch(() => null);
+  /** @param {boolean} isWanted */
+  async function current(isWanted) {
+    // A visitor who never opens the chat costs the back end no thread.
+    if (!(isWanted || isEager || hasChatted.get())) return null;
+    const response = await fetch(url, { method: "POST", signal: AbortSignal.timeout(15_000) }).catch(() => null);
     /** @type {Pass | null} */
     const pass = response?.ok ? await response.json().catch(() => null) : null;
     if (!pass?.token || !pass.thread_id) {
@@ -40,12 +43,7 @@ function fromBackEnd(url) {
     hasChatted.set(true);
     return pass;
   }
-  return {
-    // A visitor who never opens the chat costs the back end no thread.
-    saved: async (isOpen) => (isOpen || hasChatted.get() ? obtain() : null),
-    obtain,
-    forget() {},
-  };
+  return { current, forget() {}, signOut: () => hasChatted.set(null) };
 }
 
 /** @returns {Access} */
@@ -57,18 +55,29 @@ function anonymous() {
     kept.set({ ...pass, at: Date.now() });
     return pass;
   }
+  async function current() {
+    const pass = kept.get();
+    if (!pass || Date.now() - pass.at < RENEW_AFTER_MS) return pass;
+    const { thread_id, token, return_key } = pass;
+    const path = /** @type {const} */ (`v1/threads/${encodeURIComponent(thread_id)}/token`);
+    try {
+      // The return key outlasts the token. A pass from before there were such keys gets one now.
+      const renewal = return_key ? postJson(path, { return_key }) : postJson(path, { remember: true }, { key: token });
+      return keep(await renewal);
+    } catch (error) {
+      if (!hasStatus(error, 401, 403, 404)) return pass;
+      kept.set(null);
+      return null;
+    }
+  }
   return {
-    async saved() {
+    current,
+    begin: async () => keep(await postJson("v1/threads", { remember: true })),
+    forget(token) {
       const pass = kept.get();
-      if (!pass || Date.now() - pass.at < RENEW_AFTER_MS) return pass;
-      const renewal = postJson(`v1/threads/${encodeURIComponent(pass.thread_id)}/token`, {}, { key: pass.token });
-      return renewal.then(keep, () => pass);
-    },
-    obtain: async () => kept.get() ?? keep(await postJson("v1/threads", {})),
-    forget(pass) {
       // Another tab may have stored a newer token.
-      if (kept.get()?.token === pass?.token) kept.set(null);
+      if (pass?.token === token) kept.set({ ...pass, at: 0 });
     },
-    canRestart: true,
+    signOut: () => kept.set(null),
   };
 }

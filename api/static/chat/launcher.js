@@ -27,6 +27,9 @@ export async function launch(options) {
   /** @type {Stored<Record<string, number>>} */
   const lastRead = stored("localStorage", "read");
   const button = h("button.launcher", { onclick: () => show(element.hidden) });
+  const fillsScreen = matchMedia("(max-width: 480px), (max-height: 480px)"); // launcher.css says the same.
+  element.setAttribute("role", "dialog");
+  element.tabIndex = -1; // A click on its text then keeps the focus inside.
 
   /** @param {boolean} isOpen */
   function show(isOpen) {
@@ -38,8 +41,8 @@ export async function launch(options) {
   }
 
   function drawButton() {
-    const { messages } = conversation;
-    const threadId = conversation.threadId ?? "";
+    const { messages } = conversation.thread;
+    const threadId = conversation.thread.id ?? "";
     const isOpen = !element.hidden;
     const newest = messages.at(-1);
     if (isOpen && newest) lastRead.set({ [threadId]: newest.seq });
@@ -47,6 +50,7 @@ export async function launch(options) {
     const count = messages.filter(({ seq, role }) => seq > read && role !== "customer").length;
     const openLabel = count ? "open_unread" : "open";
     button.setAttribute("aria-label", say(isOpen ? "close" : openLabel, { count }));
+    element.setAttribute("aria-modal", String(isOpen && fillsScreen.matches));
     button.setAttribute("aria-expanded", String(isOpen));
     fill(button, icon(isOpen ? "close" : "chat"), count > 0 && h("span.unread", count));
   }
@@ -56,8 +60,19 @@ export async function launch(options) {
     // The page sees only the shadow host, and would take typing for its shortcuts.
     event.stopPropagation();
     const isInDialog = event.target instanceof Element && event.target.closest("dialog");
-    const isOurs = event.key === "Escape" && !event.isComposing && !isInDialog;
-    if (isOurs && !element.hidden) show(false);
+    if (isInDialog || element.hidden || event.isComposing) return;
+    if (event.key === "Escape") show(false);
+    if (event.key === "Tab" && fillsScreen.matches) keepFocusInside(event);
+  }
+
+  /** Go round from the last control to the first, as the page is out of sight. @param {KeyboardEvent} event */
+  function keepFocusInside(event) {
+    const controls = [...element.querySelectorAll("a, button:enabled, textarea, [tabindex]")];
+    const stops = /** @type {HTMLElement[]} */ (controls.filter((control) => control.checkVisibility()));
+    if (event.shiftKey) stops.reverse();
+    if (event.target !== stops.at(-1) && event.target !== element) return;
+    event.preventDefault();
+    stops[0].focus();
   }
 
   const host = document.createElement("deskgraph-chat");
@@ -72,4 +87,11 @@ export async function launch(options) {
   conversation.addEventListener("change", drawButton);
   conversation.resume(!element.hidden);
   drawButton();
+  return {
+    signOut() {
+      element.hidden = true;
+      wasOpen.set(null);
+      return conversation.signOut();
+    },
+  };
 }

@@ -7,12 +7,20 @@ import { chatPanel } from "./panel.js";
 
 /** @type {Stored<ChatOptions>} */
 const given = stored("sessionStorage", "given");
-const fragment = new URLSearchParams(location.hash.slice(1));
-if (fragment.has("token")) {
+
+/** Take the thread and its token out of the address, and say whether they were there. */
+function takeLink() {
+  const fragment = new URLSearchParams(location.hash.slice(1));
+  if (!fragment.has("token")) return false;
   given.set({ thread: fragment.get("thread"), token: fragment.get("token") });
   // Otherwise the token would be shared along with the address.
   history.replaceState(null, "", location.pathname);
+  return true;
 }
+
+takeLink();
+// A link that is opened in this same tab loads no new page.
+addEventListener("hashchange", () => takeLink() && location.reload());
 
 const main = document.body.appendChild(h("main"));
 try {

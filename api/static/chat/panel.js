@@ -1,13 +1,12 @@
 // The chat itself, on its own page and in the widget: a header, the transcript, and a box to write in.
-import { h, redraw, stayAtEnd, submitOnEnter } from "../common/dom.js";
-import { getJson, isTemporary, pause } from "../common/http.js";
+import { h, isAtEnd, redraw, setText } from "../common/dom.js";
+import { Failure, getJson, isTemporary, pause } from "../common/http.js";
 import { icon, iconButton } from "../common/icons.js";
 import { accessFor } from "./access.js";
+import { composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
 import { labels } from "./labels.js";
 import { transcript } from "./transcript.js";
-
-const MAX_CHARS = 32_000;
 
 /**
  * Make the chat. With `onClose`, its header has a button that closes it.
@@ -19,15 +18,19 @@ export async function chatPanel(options, onClose) {
   const ownLabels = JSON.parse(options.labels ?? "{}");
   const say = labels(settings.greeting ? { greeting: settings.greeting } : {}, settings.labels, ownLabels);
   const conversation = new Conversation(accessFor(options, settings), settings.share_page);
-  const shown = transcript(conversation, settings, say, (confirm) => {
-    conversation.confirm(confirm);
-    input.focus(); // The button is about to go.
-  });
+  /** @type {FileSource} */
+  const fileSource = {
+    say,
+    read: (address) => conversation.thread.call(`attachments/${address}`),
+    onFailure: (error) => conversation.show(fileProblem(error)),
+  };
+  const box = composer(conversation, fileSource, say, send);
+  const shown = transcript(conversation, settings, say, fileSource, () => box.input.focus());
 
   const status = h("p.status", { role: "status" });
   const restart = iconButton("plus", say("restart"), () => {
-    conversation.restart();
-    input.focus();
+    conversation.ask("restart");
+    box.input.focus();
   });
   const close = onClose && iconButton("close", say("close"), onClose);
   const title = h(".title", h(onClose ? "h2" : "h1", settings.name), status);
@@ -36,70 +39,71 @@ export async function chatPanel(options, onClose) {
   const suggestion = (text) => h("button", { onclick: () => send(text) }, h("span", text), icon("next"));
   const suggestions = h(".suggestions");
   const greeting = h("p.greeting", { dir: "auto" }, say("greeting"));
-  const scroller = h(".scroller", { tabindex: 0 }, greeting, shown.elements, suggestions);
-
+  const scroller = h(".scroller", { tabindex: 0 }, shown.earlierButton, greeting, shown.elements, suggestions);
   const problem = h("p.problem", { role: "alert" });
-  const field = { "aria-label": say("message"), placeholder: say("placeholder"), rows: 1, dir: "auto" };
-  const input = h("textarea", { ...field, onkeydown: submitOnEnter });
-  input.addEventListener("input", () => input.setCustomValidity(""));
-  const askPerson = () => send(say("person_request"), true);
-  const person = h("button.person", { type: "button", onclick: askPerson }, icon("person"), say("ask_person"));
-  const sendButton = h("button.send", { "aria-label": say("send") }, icon("send"));
-  const form = h("form.composer", { onsubmit }, input, h(".tools", person, sendButton));
+  const tryAgain = h("button.again", { onclick: () => conversation.resume(true) }, say("try_again"));
 
-  /** @param {string} text */
-  function send(text, human = false) {
-    conversation.send(text, human);
+  /** @type {Conversation["send"]} */
+  function send(text, more) {
+    conversation.send(text, more);
     scroller.scrollTop = scroller.scrollHeight;
-    input.focus();
-  }
-
-  /** @param {Event} event */
-  function onsubmit(event) {
-    event.preventDefault();
-    const text = input.value.trim();
-    input.setCustomValidity([...text].length > MAX_CHARS ? say("too_long") : "");
-    if (!text || !input.reportValidity()) return;
-    input.value = "";
-    send(text);
+    box.input.focus();
   }
 
   function update() {
-    const { messages, outbox, access } = conversation;
+    const { thread } = conversation;
+    const messages = thread.latestConversation;
+    const { outbox } = thread.unsent;
     const sent = messages.filter(({ role }) => role === "customer").map(({ text }) => text);
     const asked = [...sent, ...outbox.map(({ body }) => body.text)];
-    const hasBegun = asked.length > 0;
-    const isWithAgent = ["open", "closed"].includes(conversation.status);
-    const isAskingForPerson = outbox.some(({ body }) => body.human);
-    element.dataset.status = conversation.status;
-    element.classList.toggle("begun", hasBegun);
-    setText(status, say(`status_${conversation.status}`));
-    setText(problem, conversation.problem ? say(conversation.problem) : "");
-    restart.hidden = !(hasBegun && isWithAgent && access.canRestart);
-    form.hidden = Boolean(access.isRefused?.());
-    person.hidden = isAskingForPerson || !isWithAgent;
+    const hasBegun = messages.length + outbox.length > 0;
+    const isBusy = thread.isWriting || outbox.length > 0;
+    const isWithAgent = ["open", "closed"].includes(thread.status);
+    const shownStatus = hasBegun || !isWithAgent ? thread.status : "open";
+    const shownProblem = conversation.problem ?? (thread.isOffline ? "offline" : null);
+    element.dataset.status = shownStatus;
+    element.classList.toggle("begun", hasBegun || shown.showsEarlier());
+    setText(status, say(`status_${shownStatus}`));
+    setText(problem, shownProblem ? say(shownProblem) : "");
+    tryAgain.hidden = !(conversation.isLockedOut && (options.tokenUrl || conversation.access.begin));
+    restart.hidden = !(hasBegun && isWithAgent);
+    restart.disabled = isBusy;
     // The questions that are left stay on offer until the customer writes one of their own.
     const isBrowsing = asked.every((text) => settings.suggestions.includes(text));
-    const isBusy = conversation.turnsRunning > 0 || outbox.length > 0;
-    const isAsked = Boolean(conversation.openQuestion);
     const unasked = isBrowsing ? settings.suggestions.filter((text) => !asked.includes(text)) : [];
     const offered = messages.at(-1)?.choices ?? unasked;
-    suggestions.hidden = form.hidden || offered.length === 0 || !isWithAgent || isBusy || isAsked;
+    const isAsked = Boolean(thread.openQuestion || messages.at(-1)?.asks_rating);
+    const isHeld = !isWithAgent && offered === unasked;
+    suggestions.hidden = conversation.isLockedOut || offered.length === 0 || isHeld || isBusy || isAsked;
     element.classList.toggle("offering", offered !== unasked && !suggestions.hidden);
     redraw(suggestions, offered, suggestion);
     shown.update();
+    box.update();
+  }
+
+  /** Scroll down as far as keeps the start of the first unread reply in sight. @param {Element[]} read */
+  function scrollOn(read) {
+    const unread = shown.latestReplies().find((reply) => !read.includes(reply));
+    const top = unread ? unread.offsetTop - 12 : scroller.scrollHeight;
+    scroller.scrollTop = Math.max(scroller.scrollTop, top);
   }
 
   const header = h(".header", h("span.mark", icon("chat")), title, restart, close);
-  const element = h("section.chat", { "aria-label": settings.name }, header, scroller, problem, form);
+  const element = h("section.chat", { "aria-label": settings.name }, header, scroller, problem, tryAgain, box.element);
+  box.tray.watch(element);
   // A burst of changes is drawn only once.
   let isDue = false;
   conversation.addEventListener("change", () => {
+    if (document.hidden) return update(); // Frames stop in a hidden tab, which must not keep another's words.
     if (isDue) return;
     isDue = true;
     requestAnimationFrame(() => {
       isDue = false;
-      stayAtEnd(scroller, update);
+      const wasAtEnd = isAtEnd(scroller);
+      const read = shown.latestReplies();
+      const heightBefore = scroller.scrollHeight - scroller.clientHeight;
+      update();
+      if (wasAtEnd && scroller.scrollHeight - scroller.clientHeight !== heightBefore) scrollOn(read);
     });
   });
   update();
@@ -107,19 +111,17 @@ export async function chatPanel(options, onClose) {
   /** Take up the thread, and put the cursor in the box. */
   function enter() {
     conversation.resume(true);
-    scroller.scrollTop = scroller.scrollHeight;
-    input.focus();
+    scrollOn(shown.latestReplies().slice(0, -1));
+    (box.element.hidden ? scroller : box.input).focus();
   }
 
   return { element, conversation, settings, say, enter };
 }
 
-/**
- * Set the text only if it differs, because a live region speaks whenever its text is set.
- * @type {(element: Element, text: string) => void}
- */
-function setText(element, text) {
-  if (element.textContent !== text) element.textContent = text;
+/** @type {(error: unknown) => Label} */
+function fileProblem(error) {
+  if (!(error instanceof Failure) || error.status === 413) return "too_large";
+  return error.retryAfterSeconds > 60 ? "files_over_budget" : "file_failed";
 }
 
 async function loadSettings() {

@@ -1,5 +1,6 @@
 // Draws a conversation: its messages, who took over from whom, and the reply that is being written.
 import { avatar, fill, h, redraw } from "../common/dom.js";
+import { fileList } from "../common/files.js";
 import { icon, iconButton } from "../common/icons.js";
 import { markdown } from "../common/markdown.js";
 import { sourceList } from "../common/sources.js";
@@ -13,23 +14,42 @@ const isReply = (message) => message.role === "agent" || message.role === "opera
  * @param {import("./conversation.js").Conversation} conversation
  * @param {Schema["Widget"]} settings
  * @param {Say} say
- * @param {(confirm: boolean) => void} answer It is called when one of a card's buttons is pressed.
+ * @param {FileSource} fileSource
+ * @param {() => void} moveFocus It is called when a button is about to go.
  */
-export function transcript(conversation, settings, say, answer) {
+export function transcript(conversation, settings, say, fileSource, moveFocus) {
+  /** The seq of the divider above which the customer has asked to see. @type {number | undefined} */
+  let unfolded;
+  const lastDivider = () => conversation.thread.messages.findLast(({ divider }) => divider)?.seq;
+  const showsEarlier = () => unfolded !== undefined && unfolded === lastDivider();
+  const earlierButton = h("button.earlier", say("earlier"));
+  earlierButton.addEventListener("click", () => {
+    unfolded = lastDivider();
+    conversation.changed();
+    moveFocus();
+  });
   const log = h(".log", { role: "log", "aria-label": say("conversation") });
   const unsent = h(".log");
   // It is inert so that a screen reader gets the reply only once, when it is whole.
   const inProgress = h(".log", { inert: true });
   const reader = {
-    key: () => conversation.pass?.token,
+    key: () => conversation.thread.token,
     helpUrl: settings.help_url,
     closeLabel: say("close"),
     failedLabel: say("article_failed"),
   };
 
-  /** @type {(text: string, footer?: Child) => HTMLElement} */
-  const drawOwn = (text, footer) =>
-    h(".message.own", h("span.unseen", `${say("you")}: `), h(".bubble.verbatim", { dir: "auto" }, text), footer);
+  /** @param {boolean} confirm */
+  function answer(confirm) {
+    conversation.confirm(confirm);
+    moveFocus();
+  }
+
+  /** @type {(text: string, files?: Schema["Attachment"][], footer?: Child) => HTMLElement} */
+  function drawOwn(text, files, footer) {
+    const bubble = text.trim() && h(".bubble.verbatim", { dir: "auto" }, text);
+    return h(".message.own", h("span.unseen", `${say("you")}: `), bubble, fileList(files, fileSource), footer);
+  }
 
   /** @param {string} words */
   const drawChange = (words) => h(".change", icon("handoff"), h("span", words));
@@ -38,13 +58,17 @@ export function transcript(conversation, settings, say, answer) {
   function drawReply(reply, footer) {
     const name = say.who(reply);
     const byline = h(".byline", h("b", name), h("span", say(reply.role)));
-    const bubble = h(".bubble", markdown(reply.text), sourceList(reply.sources, reader));
-    return h(".message", avatar(name, reply.role), h(".said", byline, bubble, footer));
+    const bubble = reply.text.trim() && h(".bubble", markdown(reply.text), sourceList(reply.sources, reader));
+    const files = fileList(reply.attachments, fileSource);
+    return h(".message", avatar(name, reply.role), h(".said", byline, bubble, files, footer));
   }
 
   /** @type {(seq: number, rating: "up" | "down") => HTMLElement} */
   const thumb = (seq, rating) =>
     iconButton(rating, say(rating), () => conversation.rate(seq, rating), { "data-seq": seq, value: rating });
+
+  /** @param {number} seq */
+  const thumbs = (seq) => h(".thumbs", thumb(seq, "up"), thumb(seq, "down"));
 
   /** Draw a confirmation as a card. Its summary is plain text. @param {Schema["Confirmation"]} confirmation */
   function drawCard({ id, summary }) {
@@ -59,16 +83,18 @@ export function transcript(conversation, settings, say, answer) {
   /** @param {LogItem} item */
   function draw(item) {
     if ("change" in item) return drawChange(item.change);
-    if (isReply(item)) return drawReply(item, h(".thumbs", thumb(item.seq, "up"), thumb(item.seq, "down")));
+    if (isReply(item)) return drawReply(item, thumbs(item.seq));
     if (item.confirmation) return drawCard(item.confirmation);
+    if (item.divider) return h(".change", h("span", item.text));
+    if (item.asks_rating) return h(".ending", { dir: "auto" }, item.text, h("b", item.asks_rating), thumbs(item.seq));
     if (item.role === "notice") return h(".notice", { dir: "auto" }, icon("person"), h("span", item.text));
-    return drawOwn(item.text);
+    return drawOwn(item.text, item.attachments);
   }
 
   /** @param {OutboxItem} item */
-  function drawUnsent({ body, state }) {
-    if (state !== "failed") return drawOwn(body.text, state === "sending" && h("small", say("sending")));
-    return drawOwn(body.text, h("button.failed", { onclick: () => conversation.retry() }, say("retry")));
+  function drawUnsent({ body, files, state }) {
+    if (state !== "failed") return drawOwn(body.text, files, state === "sending" && h("small", say("sending")));
+    return drawOwn(body.text, files, h("button.failed", { onclick: () => conversation.retry() }, say("retry")));
   }
 
   /**
@@ -83,7 +109,7 @@ export function transcript(conversation, settings, say, answer) {
 
   /** @type {(speaker: Reply | null) => Child} */
   function drawInProgress(speaker) {
-    const { messages, draft, handingTo, turnsRunning, status } = conversation;
+    const { messages, draft, handingTo, isWriting } = conversation.thread;
     const newest = messages.at(-1);
     // The whole reply may come by the events stream before its last words come by the turn's.
     const isWritten = draft && newest?.role === "agent" && newest.text.startsWith(draft.text);
@@ -93,16 +119,19 @@ export function transcript(conversation, settings, say, answer) {
       const change = changeOfSpeaker(speaker, reply);
       return [change && drawChange(change), drawReply(reply)];
     }
-    if (!turnsRunning || status !== "open") return null;
+    if (!isWriting) return null;
     const words = handingTo ? say("handing_over", { name: say.who({ author: handingTo }) }) : say("writing");
     return h(".writing", h("i"), h("i"), h("i"), h("span", words));
   }
 
   function update() {
+    const { thread } = conversation;
+    earlierButton.hidden = !lastDivider() || showsEarlier();
     /** @type {LogItem[]} */
     const items = [];
     let speaker = null;
-    for (const message of conversation.messages) {
+    for (const message of showsEarlier() ? thread.messages : thread.latestConversation) {
+      if (message.divider) speaker = null;
       if (isReply(message)) {
         const change = changeOfSpeaker(speaker, message);
         if (change) items.push({ change, seq: message.seq });
@@ -111,17 +140,24 @@ export function transcript(conversation, settings, say, answer) {
       items.push(message);
     }
     redraw(log, items, draw);
-    redraw(unsent, conversation.outbox, drawUnsent);
+    redraw(unsent, thread.unsent.outbox, drawUnsent);
     for (const button of log.querySelectorAll("button")) {
       const { seq } = button.dataset;
-      if (seq) button.setAttribute("aria-pressed", String(conversation.ratings[seq] === button.value));
+      if (seq) button.setAttribute("aria-pressed", String(thread.ratings[seq] === button.value));
     }
     for (const buttons of log.querySelectorAll("fieldset")) {
-      buttons.hidden = buttons.dataset.question !== conversation.openQuestion;
-      buttons.disabled = conversation.isPressing;
+      buttons.hidden = buttons.dataset.question !== thread.openQuestion;
+      buttons.disabled = thread.isPressing;
     }
     fill(inProgress, drawInProgress(speaker));
   }
 
-  return { elements: [log, unsent, inProgress], update };
+  /** Return the elements of the replies since the customer's own last message. */
+  function latestReplies() {
+    const drawn = [log, unsent, inProgress].flatMap((part) => [...part.querySelectorAll(".message")]);
+    const lastOwn = drawn.findLastIndex((message) => message.matches(".own"));
+    return /** @type {HTMLElement[]} */ (drawn.slice(lastOwn + 1));
+  }
+
+  return { elements: [log, unsent, inProgress], earlierButton, showsEarlier, latestReplies, update };
 }

@@ -81,14 +81,15 @@ export function redraw(parent, items, draw) {
 }
 
 /**
- * Make a change, and stay at the end of `scroller` if the reader was there.
- * @type {(scroller: Element, change: () => void) => void}
+ * Set the text only if it differs, because a live region speaks whenever its text is set.
+ * @type {(element: Element, text: string) => void}
  */
-export function stayAtEnd(scroller, change) {
-  const wasAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
-  change();
-  if (wasAtEnd) scroller.scrollTop = scroller.scrollHeight;
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
 }
+
+/** Say whether the reader has scrolled to the end, or nearly. @param {Element} scroller */
+export const isAtEnd = (scroller) => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
 
 /**
  * Submit the form on Enter, unless that confirms an input method's text. Safari marks this only with key code 229.

@@ -26,17 +26,19 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
  * Return the response once its headers have come, or throw a `Failure`. A call with a body is a POST.
  * @type {(path: string, options?: CallOptions) => Promise<Response>}
  */
-export async function call(path, { key, body, accept, signal, timeoutMs = TIMEOUT_MS } = {}) {
+export async function call(path, { key, body, accept, signal, keepalive, timeoutMs = TIMEOUT_MS } = {}) {
   /** @type {Record<string, string>} */
   const headers = { Accept: accept ?? "application/json" };
   if (key) headers.Authorization = `Bearer ${key}`;
-  if (body) headers["Content-Type"] = "application/json";
+  const isJson = body && !(body instanceof FormData);
+  if (isJson) headers["Content-Type"] = "application/json";
   const timeout = new AbortController();
   const timer = setTimeout(() => timeout.abort(), timeoutMs);
   const request = {
     method: body ? "POST" : "GET",
     headers,
-    body: body && JSON.stringify(body),
+    body: isJson ? JSON.stringify(body) : body,
+    keepalive,
     signal: signal ? AbortSignal.any([signal, timeout.signal]) : timeout.signal,
   };
   const response = await fetch(new URL(path, DESK_URL), request).catch(() => null);
@@ -96,6 +98,12 @@ export async function* events(response) {
     }
   }
 }
+
+/** Make an id under which a message can be sent again safely. */
+export const newMessageId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+/** Wait longer after each failure, but never for long. @param {number} failures */
+export const backOff = (failures) => pause(Math.min(15_000, 500 * 2 ** failures) * (0.5 + Math.random() / 2));
 
 /**
  * Wait, but only until the network or the tab comes back.

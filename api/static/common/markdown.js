@@ -14,6 +14,8 @@ const TABLE_RULE = /^(?=.*\|)(?=.*-)[-|: ]+$/;
 // Every span has a longest length, so that a text full of stray marks is still read quickly.
 const INLINE = new RegExp(
   [
+    // A Windows path stays as it is. It starts with a drive, a variable or a server, and may hold spaces.
+    /(?<path>(?:\b[A-Za-z]:|%\w{1,40}%|(?<![\w\\:])\\\\[\w.-]{1,80})\\(?!\\)(?:(?!\*\*)[^\s`]| (?=[\w() ]{1,30}\\)){0,300})/,
     /\\(?<escaped>[!-/:-@[-`{-~])/,
     /(?<ticks>`{1,2})(?<code>[^`].{0,500}?)\k<ticks>/,
     /!?\[(?<words>[^[\]]{0,300})\]\((?<target>(?:[^\s()]|\([^\s()]{0,200}\)){1,2000})(?: "[^"]{0,200}")?\)/,
@@ -54,13 +56,13 @@ function inline(text, depth = 0) {
 }
 
 /** @type {(groups: Record<string, string>, depth: number) => Child} */
-function span({ escaped, code, words, target, bracketed, bare, strong, struck, stressed }, depth) {
+function span({ path, escaped, code, words, target, bracketed, bare, strong, struck, stressed }, depth) {
   if (code) return h("code", code);
   if (target) return link(target, /https?:/.test(words) ? words : inline(words || "↗", depth));
   if (bracketed || bare) return link(bracketed ?? bare, bracketed ?? bare);
   if (strong) return h("strong", inline(strong, depth));
   if (struck) return h("s", inline(struck, depth));
-  return escaped ?? h("em", inline(stressed, depth));
+  return path ?? escaped ?? h("em", inline(stressed, depth));
 }
 
 /** Lines that are taken from the front. Shifting an array would be slow for a long text. */
@@ -171,15 +173,27 @@ function list(lines, [marker, indent, start], depth) {
 
 /** @param {string[]} lines */
 function table([head, , ...lines]) {
+  const headRow = tableRow("th", head);
   const rows = lines.map((line) => tableRow("td", line));
-  return h(".table", { tabindex: 0 }, h("table", h("thead", tableRow("th", head)), h("tbody", rows)));
+  for (const cell of rows.flatMap((row) => [...row.cells])) {
+    cell.dataset.heading = headRow.cells[cell.cellIndex]?.textContent ?? "";
+  }
+  const frame = h(".table", h("table", h("thead", headRow), h("tbody", rows)));
+  // A table that does not fit is laid out as a list for each row, so that no value is out of sight.
+  const fitter = new ResizeObserver(() => {
+    if (frame.scrollWidth <= frame.clientWidth + 1) return;
+    fitter.disconnect();
+    frame.classList.add("stacked");
+  });
+  fitter.observe(frame);
+  return frame;
 }
 
-/** @type {(tag: "th" | "td", line: string) => HTMLElement} */
+/** @type {(tag: "th" | "td", line: string) => HTMLTableRowElement} */
 function tableRow(tag, line) {
   const withoutOuterBars = line.trim().replace(/^\||\|$/g, "");
   const texts = withoutOuterBars.split(/(?<!\\)\|/).map((text) => text.trim());
   // An id or a date must not break at its hyphens.
-  const cells = texts.map((text) => h(/^\S{0,24}$/.test(text) ? `${tag}.whole` : tag, inline(text)));
+  const cells = texts.map((text) => h(/^\S{0,24}$/.test(text) ? `${tag}.whole` : tag, h("span", inline(text))));
   return h("tr", cells);
 }

@@ -1,8 +1,9 @@
 // Lists the articles under a reply. Each opens on the company's help site if its address is known, or else in a dialog.
 import { fill, h } from "./dom.js";
 import { getJson } from "./http.js";
-import { icon, iconButton } from "./icons.js";
+import { icon } from "./icons.js";
 import { link, markdown } from "./markdown.js";
+import { openReader } from "./reader.js";
 
 /** @param {string} path */
 const encoded = (path) => path.split("/").map(encodeURIComponent).join("/");
@@ -35,12 +36,7 @@ function helpAddress(helpUrl, path) {
 /** @type {(source: Schema["Source"], reader: ArticleReader, opener: Element) => Promise<void>} */
 async function showArticle({ title, path }, reader, opener) {
   const body = h(".article", { tabindex: 0, "aria-busy": true });
-  const closeButton = iconButton("close", reader.closeLabel, () => dialog.close());
-  const header = h("header", h("h2", title), closeButton);
-  const dialog = h("dialog.reader", { "aria-label": title, closedby: "any" }, header, body);
-  dialog.addEventListener("close", () => dialog.remove());
-  opener.closest(".deskgraph")?.append(dialog);
-  dialog.showModal();
+  openReader(opener, title, reader.closeLabel, body);
   try {
     const { text } = await getJson(`v1/articles/${encoded(path)}`, { key: reader.key() });
     fill(body, markdown(text.replace(/^# .*\n/, "")));

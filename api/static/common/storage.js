@@ -28,5 +28,8 @@ export function stored(area, name) {
         inMemory = value;
       }
     },
+    watch(onChange) {
+      addEventListener("storage", (event) => event.key === key && onChange());
+    },
   };
 }

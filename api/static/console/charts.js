@@ -22,13 +22,14 @@ export function columnChart(buckets) {
   const top = 2 * unit * Math.ceil(most / (2 * unit));
   const labelEvery = Math.ceil(buckets.length / 7);
 
-  const columns = buckets.map(({ label, threads, with_person }, place) => {
+  const columns = buckets.map(({ day, hour, threads, with_person }, place) => {
+    const label = hour ? `${day}, ${hour}` : day;
     const words = `${label}: ${numeral(threads - with_person)} with no person, ${numeral(with_person)} with one`;
     const parts = [
       h("i.person", { style: shareStyle(with_person, top) }),
       h("i", { style: shareStyle(threads - with_person, top) }),
     ];
-    const tick = place % labelEvery === 0 && h("small", { "aria-hidden": true }, label);
+    const tick = place % labelEvery === 0 && h("small", { "aria-hidden": true }, hour && h("span", hour), day);
     return h("li", { title: words }, h("span.unseen", words), parts, tick);
   });
 

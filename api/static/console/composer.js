@@ -1,103 +1,133 @@
-// Under the conversation, this shows what the thread needs now, and the box for replies and private notes.
-import { fill, h, redraw, submitOnEnter } from "../common/dom.js";
+// The box under a conversation, for replies and private notes. All that it shows is the thread's stored draft.
+import { fill, h, submitOnEnter } from "../common/dom.js";
+import { fileTray } from "../common/files.js";
+import { newMessageId } from "../common/http.js";
 import { icon } from "../common/icons.js";
-import { addressOf } from "./addresses.js";
-import { action, ask, button, field, toast } from "./parts.js";
-import { me, post } from "./session.js";
-import { pretty, reasonLabel, teamLabel } from "./words.js";
-
-/**
- * The fields that decide what a thread needs.
- * @typedef {Pick<Schema["Details"],
- *   "status" | "operator" | "owner" | "approval" | "confirmation" | "escalation" | "parent">} Standing
- */
+import { changeDraft, draftOn } from "./drafts.js";
+import { withKey } from "./keys.js";
+import { action, button, toast } from "./parts.js";
+import { pickSavedReply } from "./saved_replies.js";
+import { me, post, request } from "./session.js";
 
 /**
  * The ways to write on a thread. Each is named after the route that it posts to.
- * @type {Record<string, { tab: string, label: string, send: string }>}
+ * @type {Record<WritingMode, { tab: string, key: string, label: string, send: string }>}
  */
 const MODES = {
-  reply: { tab: "Reply", label: "Reply to the customer", send: "Send" },
-  comments: { tab: "Private note", label: "A note that only operators see", send: "Add note" },
-  chat: { tab: "As the customer", label: "Write as the customer", send: "Send" },
+  reply: { tab: "Reply", key: "r", label: "Reply to the customer", send: "Send" },
+  comments: { tab: "Private note", key: "n", label: "A note that only operators see", send: "Add note" },
+  chat: { tab: "As the customer", key: "a", label: "Write as the customer", send: "Send" },
 };
-
-/**
- * Unsent texts by thread and mode, so that looking at another thread loses nothing.
- * @type {Map<string, string>}
- */
-export const drafts = new Map();
 
 /** @param {OpenThread} thread */
 export function composer(thread) {
-  let mode = ""; // The first update chooses it.
-  const draftKey = () => `${thread.id} ${mode}`;
-  const need = h("div");
-  const tabs = Object.entries(MODES).map(([name, { tab }]) =>
-    h("button", { type: "button", value: name, onclick: () => choose(name) }, tab),
+  const currentMode = () => draftOn(thread.id).mode ?? (thread.details.parent ? "chat" : "reply");
+  const tabs = Object.entries(MODES).map(([name, { tab, key }]) => {
+    const onclick = () => choose(/** @type {WritingMode} */ (name));
+    return withKey(key, h("button", { type: "button", value: name, onclick }, tab));
+  });
+  const input = h("textarea", { rows: 2, dir: "auto", onkeydown });
+  input.addEventListener("input", () => changeDraft(thread.id, ({ texts }) => (texts[currentMode()] = input.value)));
+  const tray = fileTray(thread.files, {
+    files: () => draftOn(thread.id).files,
+    async upload(form) {
+      const file = await (await request(`${thread.path}/attachments`, { body: form, timeoutMs: 300_000 })).json();
+      change(({ files }) => files.push(file));
+    },
+    remove: (id) => change((draft) => (draft.files = draft.files.filter((file) => file.id !== id))),
+  });
+  const hasSavedReplies = Object.keys(me.saved_replies).length > 0;
+  const replyTools = h(
+    ".reply-tools",
+    tray.button,
+    tray.picker,
+    hasSavedReplies && button(".quiet", () => pickSavedReply(addToReply), icon("article"), h("span", "Saved replies")),
+    withKey("s", button(".quiet", suggest, icon("spark"), h("span", "Suggest a reply"))),
   );
-  const input = h("textarea", { rows: 2, dir: "auto", onkeydown: submitOnEnter });
-  input.addEventListener("input", () => drafts.set(draftKey(), input.value));
-  const suggestButton = button(".quiet", suggest, icon("spark"), "Suggest a reply");
   const sendButton = h("button.button.primary");
-  const form = h(
-    "form.composer",
-    { onsubmit: action(send) },
-    h(".modes", tabs),
-    input,
-    h(".buttons", suggestButton, sendButton),
-  );
+  const parts = [h(".modes", tabs), input, tray.element, h(".buttons", replyTools, sendButton)];
+  const element = h("form.composer", { onsubmit: action(send) }, parts);
 
-  /** @param {string} name */
-  function choose(name) {
-    mode = name;
+  /** @param {(draft: OperatorsDraft) => unknown} edit */
+  function change(edit) {
+    changeDraft(thread.id, edit);
     update();
+  }
+
+  /** @param {WritingMode} mode */
+  function choose(mode) {
+    change((draft) => (draft.mode = mode));
     input.focus();
   }
 
-  /** @type {(key: string, text: string) => void} */
-  function setDraft(key, text) {
-    drafts.set(key, text);
-    update();
+  /** @param {KeyboardEvent} event */
+  function onkeydown(event) {
+    if (event.key === "/" && !input.value && hasSavedReplies && currentMode() === "reply") {
+      event.preventDefault();
+      pickSavedReply(addToReply);
+    }
+    submitOnEnter(event);
   }
 
-  async function send() {
-    const key = draftKey();
-    const text = input.value;
-    if (!text.trim()) return;
-    if (mode === "chat") await post(`${thread.path}/chat`, { text });
-    else await thread.act(mode, { text });
-    // Whatever was typed in the meantime stays.
-    setDraft(key, drafts.get(key)?.replace(text, "") ?? "");
+  /** @param {string} text */
+  function addToReply(text) {
+    change(({ texts }) => (texts.reply = [texts.reply, text].filter(Boolean).join("\n\n")));
+    input.focus();
   }
 
   async function suggest() {
-    const key = draftKey();
-    const { text } = await post(`${thread.path}/suggestion`, {});
-    if (!text) return toast("The agents have nothing to suggest for this one.", "bad");
-    setDraft(key, [drafts.get(key), text].filter(Boolean).join("\n\n"));
-    input.focus();
+    const { text, problem } = await post(`${thread.path}/suggestion`, {});
+    const instead = text ? "This draft is the built-in engine's." : "There is no draft.";
+    if (problem) toast(`The chat model failed: ${problem.replace(/\.$/, "")}. ${instead}`, "bad");
+    else if (!text) toast("The agents have nothing to suggest for this one.", "bad");
+    if (text) addToReply(text);
+  }
+
+  async function send() {
+    const mode = currentMode();
+    if (mode === "reply" && !(await tray.allArrive())) return;
+    const { texts, files, attempt: last } = draftOn(thread.id);
+    const text = texts[mode] ?? "";
+    const attachments = mode === "reply" ? files.map(({ id }) => id) : [];
+    if (!text.trim() && !attachments.length) return;
+    // An attempt whose answer was lost may have been stored, so the same words go again under the same id.
+    const isRepeat = last?.mode === mode && last.text === text && String(last.attachments) === String(attachments);
+    const attempt = { mode, text, attachments, message_id: isRepeat ? last.message_id : newMessageId() };
+    changeDraft(thread.id, (draft) => (draft.attempt = attempt));
+    const body = { text, message_id: attempt.message_id };
+    if (mode === "chat") await post(`${thread.path}/chat`, body);
+    else await thread.act(mode, mode === "reply" ? { ...body, attachments } : body);
+    change((draft) => draft.attempt?.message_id === attempt.message_id && clearSent(draft));
+  }
+
+  /** Clear the draft of an attempt that the thread shows to have arrived, even if its answer never did. */
+  function clearIfStored() {
+    const id = draftOn(thread.id).attempt?.message_id;
+    if (id && thread.steps.some((step) => "message_id" in step && step.message_id === id)) {
+      changeDraft(thread.id, clearSent);
+    }
   }
 
   function update() {
-    const { status, operator, owner, approval, confirmation, escalation, parent } = thread.details;
-    const standing = { status, operator, owner, approval, confirmation, escalation, parent };
-    mode ||= parent ? "chat" : "reply";
+    clearIfStored();
+    const { operator, parent } = thread.details;
+    const mode = currentMode();
     const isLocked = mode === "reply" && operator !== me.name;
-    redraw(need, [standing], () => drawNeed(standing, thread));
     for (const tab of tabs) {
       tab.setAttribute("aria-pressed", String(tab.value === mode));
       tab.hidden = tab.value === "chat" && !parent;
     }
-    const text = drafts.get(draftKey()) ?? "";
+    const text = draftOn(thread.id).texts[mode] ?? "";
     if (input.value !== text) input.value = text;
     input.setAttribute("aria-label", MODES[mode].label);
-    input.placeholder = isLocked ? "Only the operator who holds a thread can reply" : `${MODES[mode].label}…`;
+    input.placeholder = `${MODES[mode].label}…`;
     input.disabled = isLocked;
     sendButton.disabled = isLocked;
-    suggestButton.hidden = mode !== "reply";
-    form.dataset.mode = mode;
-    form.classList.toggle("locked", isLocked);
+    replyTools.hidden = mode !== "reply";
+    tray.element.hidden = mode !== "reply" || isLocked;
+    tray.update();
+    element.dataset.mode = mode;
+    element.classList.toggle("locked", isLocked);
     fill(sendButton, MODES[mode].send);
   }
 
@@ -107,72 +137,14 @@ export function composer(thread) {
     return document.activeElement === input;
   }
 
-  return { element: h(".dock", need, form), update, focus };
+  return { element, update, focus, takeFilesFrom: tray.watch };
 }
 
-/** @type {(classes: string, words: Child, control?: Child) => HTMLElement} */
-const needBar = (classes, words, control) => h(`.need${classes}`, h("p", words), control);
-
-/**
- * Draw what the thread needs from an operator now.
- * @type {(standing: Standing, thread: OpenThread) => HTMLElement}
- */
-function drawNeed({ status, operator, owner, approval, confirmation, escalation, parent }, thread) {
-  const claim = () => thread.act("claim");
-  if (approval) return approvalCard(approval, Boolean(parent), thread);
-  if (status === "waiting") {
-    const why = escalation && h("b", `${reasonLabel(escalation.reason)}. `);
-    return needBar(".warn", [why, "Claim the thread to reply."], button(".primary", claim, "Claim"));
-  }
-  if (parent) {
-    const link = h("a", { href: addressOf(parent) }, parent);
-    return needBar("", ["A sandbox, forked from ", link, ". Its writes are simulated."]);
-  }
-  if (status === "open") {
-    const doing = confirmation ? "is waiting for the customer's yes" : "is answering this thread";
-    return needBar("", `${teamLabel(owner)} ${doing}.`, button("", claim, "Take over"));
-  }
-  if (status === "closed") return needBar("", "Closed. It opens again if the customer writes.");
-  return operator === me.name ? h("div") : needBar("", `${operator} holds this thread.`);
-}
-
-/** @type {(approval: Schema["Approval"], isSandbox: boolean, thread: OpenThread) => HTMLElement} */
-function approvalCard({ id, tool, args, summary, confirmed }, isSandbox, thread) {
-  /** @type {(approve: boolean, reason?: string) => Promise<unknown>} */
-  function decide(approve, reason) {
-    const seen = thread.steps.at(-1)?.seq;
-    return thread.act(`approvals/${encodeURIComponent(id)}`, { approve, reason, seen });
-  }
-  function decline() {
-    const content = [
-      field("Reason (optional)", h("textarea", { name: "reason", rows: 2, dir: "auto", autofocus: true })),
-      h("p.muted", "The agent reads it, and may pass it on to the customer."),
-    ];
-    ask("Decline this call?", content, "Decline the call", ({ reason }) => decide(false, reason));
-  }
-  const warning = h("p", `This declines the call to ${tool}, and the thread becomes yours.`);
-  const takeOver = () => ask("Take over this thread?", warning, "Take over", () => thread.act("claim"));
-  const rows = Object.entries(args).map(([name, value]) => [h("dt", name), h("dd", exactly(value))]);
-  return h(
-    "section.need.approve",
-    { "aria-label": "Approval" },
-    h("p", icon("lock"), h("b", "Approve this call?"), h("code", tool), isSandbox && h("span.chip", "Simulated")),
-    h("p.summary", h("span.verbatim", { dir: "auto" }, summary), confirmed && h("span.chip", "The customer confirmed")),
-    h("dl.arguments", { tabindex: 0 }, rows.length ? rows : [h("dt", "No arguments"), h("dd")]),
-    h(
-      ".buttons",
-      button(".quiet", takeOver, "Take over"),
-      button("", decline, "Decline"),
-      button(".primary", () => decide(true), "Approve"),
-    ),
-  );
-}
-
-/**
- * Write a value as JSON, and spell out the characters that cannot be seen or that reorder the others.
- * @param {unknown} value
- */
-function exactly(value) {
-  const text = typeof value === "string" ? JSON.stringify(value) : pretty(value);
-  return text.replace(/\p{Cf}/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+/** Take what was sent out of a draft. Whatever was typed in the meantime stays. @param {OperatorsDraft} draft */
+function clearSent(draft) {
+  if (!draft.attempt) return;
+  const { mode, text, attachments } = draft.attempt;
+  draft.texts[mode] = draft.texts[mode]?.replace(text, "");
+  draft.files = draft.files.filter(({ id }) => !attachments.includes(id));
+  delete draft.attempt;
 }

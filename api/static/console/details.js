@@ -4,7 +4,7 @@ import { hasStatus } from "../common/http.js";
 import { iconButton } from "../common/icons.js";
 import { ask, field } from "./parts.js";
 import { drawMemory, drawOtherThread } from "./past.js";
-import { get } from "./session.js";
+import { get, me } from "./session.js";
 import { money, numeral, plural, teamLabel, totalTokens, when } from "./words.js";
 
 // These lines of the brief would push the rest out of sight, so they are folded away.
@@ -22,10 +22,14 @@ export function detailsPanel(thread) {
   function update() {
     const { memories, threads } = thread.past;
     const { context, browser } = thread.details;
-    const { escalation, notes, wrap_up, usage, customer_id, owner, created_at } = thread.details;
+    const { escalation, notes, wrap_up, usage, customer_id, handled_by, created_at } = thread.details;
+    const { email, queue, due_at } = thread.details;
     const about = {
       Customer: customer_id ?? "Not signed in",
-      Owner: teamLabel(owner),
+      "E-mail": email ?? "",
+      Owner: teamLabel(handled_by),
+      Queue: me.queues.length > 1 && (escalation || thread.details.approval) ? titled(queue) : "",
+      "Reply due": due_at ? when(due_at) : "",
       Began: when(created_at),
       Id: thread.id,
     };

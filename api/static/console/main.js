@@ -2,27 +2,29 @@
 import { avatar, fill, h } from "../common/dom.js";
 import { icon } from "../common/icons.js";
 import { threadIn } from "./addresses.js";
-import { inboxList, searchList } from "./lists.js";
+import { inboxList } from "./inbox.js";
+import { listenToKeys } from "./keys.js";
+import { lookAt, on, stayLive } from "./live.js";
 import { modelBanner } from "./model_banner.js";
 import { empty, toasts } from "./parts.js";
-import { me, news } from "./session.js";
+import { searchList } from "./search.js";
+import { me } from "./session.js";
+import { showSettings } from "./settings.js";
 import { showAccount, signIn } from "./signin.js";
 import { statisticsScreen } from "./statistics.js";
 import { threadScreen } from "./thread.js";
+import { watchUnread } from "./unread.js";
 
 /** @typedef {{ element: HTMLElement, show?: (view: string | undefined) => void }} ConsoleScreen */
 
 await signIn();
 
 const waiting = h("span.count", { hidden: true });
-const lists = {
-  inbox: inboxList((count) => {
-    fill(waiting, count, h("span.unseen", " waiting"));
-    waiting.hidden = !count;
-    document.title = `${count ? `(${count}) ` : ""}${me.desk} console`;
-  }),
-  threads: searchList(),
-};
+watchUnread((count) => {
+  fill(waiting, count, h("span.unseen", " waiting"));
+  waiting.hidden = !count;
+});
+const lists = { inbox: inboxList(), threads: searchList() };
 /** @type {(name: string, picture: IconName, label: string, ...more: Child[]) => HTMLElement} */
 const tab = (name, picture, label, ...more) => h("a", { href: `#/${name}` }, icon(picture), h("span", label), more);
 const tabs = {
@@ -43,10 +45,10 @@ const main = h("main", lists.inbox.element, lists.threads.element, pane);
 const outage = h("p.outage", { role: "alert" });
 fill(document.body, outage, modelBanner(), h(".frame", rail, main), toasts);
 
-news.addEventListener("lost", () => {
+on(["lost"], () => {
   if (!outage.firstChild) fill(outage, "The desk cannot be reached. Trying again…");
 });
-news.addEventListener("found", () => fill(outage));
+on(["found"], () => fill(outage));
 
 /** @type {{ section: string, threadId: string | null, leaving: AbortController, screen: ConsoleScreen } | undefined} */
 let shown;
@@ -72,6 +74,7 @@ function route() {
 
   if (section !== shown?.section || threadId !== shown.threadId) {
     shown?.leaving.abort();
+    lookAt(threadId);
     const leaving = new AbortController();
     shown = { section, threadId, leaving, screen: screenFor(section, threadId, leaving.signal) };
     fill(pane, shown.screen.element);
@@ -87,4 +90,6 @@ function screenFor(section, threadId, signal) {
 }
 
 addEventListener("hashchange", route);
+listenToKeys(showSettings);
 route();
+stayLive();

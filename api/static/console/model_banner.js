@@ -1,10 +1,9 @@
 // The line above the console that says when the chat model is not the one who answers.
 import { fill, h } from "../common/dom.js";
 import { addressOf } from "./addresses.js";
-import { get, poll } from "./session.js";
+import { latest, on } from "./live.js";
 import { when } from "./words.js";
 
-const POLL_SECONDS = 10;
 const MEANWHILE = {
   builtin: "The built-in engine is standing in.",
   human: "Conversations are going to a person.",
@@ -13,11 +12,11 @@ const MEANWHILE = {
 export function modelBanner() {
   const element = h("section.model-banner", { "aria-label": "Chat model", "aria-live": "polite" });
   let shown = "";
-  poll(POLL_SECONDS, new AbortController().signal, async () => {
-    const status = await get("model");
-    const latest = JSON.stringify(status);
-    if (latest === shown) return; // A screen reader would read the line out again.
-    shown = latest;
+  on(["model"], () => {
+    const status = latest.model;
+    // Each new connection brings the status again, and a screen reader would read the line out again.
+    if (!status || JSON.stringify(status) === shown) return;
+    shown = JSON.stringify(status);
     element.classList.toggle("bad", Boolean(status.outage));
     fill(element, wordsFor(status));
   });

@@ -2,16 +2,17 @@
 import { fill, h } from "../common/dom.js";
 import { messageOf } from "../common/http.js";
 import { icon } from "../common/icons.js";
-import { me, news } from "./session.js";
+import { announce } from "./live.js";
+import { me } from "./session.js";
 import { STATUSES } from "./words.js";
 
 export const toasts = h(".toasts", { role: "status" });
 
-/** @type {(text: string, tone?: "good" | "bad") => void} */
-export function toast(text, tone = "good") {
-  const note = h(`p.toast.${tone}`, icon(tone === "good" ? "check" : "alert"), text);
+/** @type {(text: string, tone?: "good" | "bad", control?: HTMLElement) => void} */
+export function toast(text, tone = "good", control) {
+  const note = h(`p.toast.${tone}`, icon(tone === "good" ? "check" : "alert"), h("span", text), control);
   fill(toasts, note);
-  setTimeout(() => note.remove(), tone === "good" ? 4000 : 9000);
+  setTimeout(() => note.remove(), tone === "good" && !control ? 4000 : 9000);
 }
 
 /**
@@ -34,7 +35,7 @@ export function action(work) {
     }
     isBusy = false;
     control.removeAttribute("aria-busy");
-    news.dispatchEvent(new Event("acted"));
+    announce("acted");
   };
 }
 
@@ -66,20 +67,29 @@ export function statusChip({ status, operator, parent }) {
 
 /**
  * Open a dialog with a form. It closes once `submit` has worked, and shows why if it has not.
- * @type {(title: string, content: Child, label: string, submit: (values: Record<string, string>) => unknown) => void}
+ * @param {string} title
+ * @param {Child} content
+ * @param {string} label
+ * @param {(values: Record<string, string>) => unknown} submit
+ * @param {AbortSignal} [outdated] It aborts when what the dialog says is no longer so, which closes the dialog.
  */
-export function ask(title, content, label, submit) {
+export function ask(title, content, label, submit, outdated) {
   const problem = h("p.problem", { role: "alert" });
+  let isSubmitting = false;
   /** @param {Event} event */
   async function onsubmit(event) {
     event.preventDefault();
+    if (isSubmitting) return;
+    isSubmitting = true;
     try {
       await submit(formValues(form));
       dialog.close();
     } catch (error) {
-      fill(problem, messageOf(error));
+      if (dialog.open) fill(problem, messageOf(error));
+      else toast(messageOf(error), "bad");
     }
-    news.dispatchEvent(new Event("acted"));
+    isSubmitting = false;
+    announce("acted");
   }
   const cancel = h("button.button", { type: "button" }, "Cancel");
   const buttons = h(".buttons", cancel, h("button.button.primary", label));
@@ -87,5 +97,9 @@ export function ask(title, content, label, submit) {
   const dialog = h("dialog.ask", { "aria-label": title }, form);
   cancel.addEventListener("click", () => dialog.close());
   dialog.addEventListener("close", () => dialog.remove());
+  outdated?.addEventListener("abort", () => {
+    if (dialog.open && !isSubmitting) toast("The thread has changed meanwhile, so nothing was done.", "bad");
+    dialog.close();
+  });
   document.body.appendChild(dialog).showModal();
 }

@@ -8,7 +8,7 @@ export const APPROVAL = "approval";
 export const HUMAN = "human";
 
 /** @type {StepKind[]} */
-const WITH_A_PERSON = ["escalation", "claim", "unclaim", "release"];
+const WITH_A_PERSON = ["escalation", "claim", "unclaim", "release", "withdraw", "reopen"];
 /** An agent's message that one of these follows did not end the turn. @type {StepKind[]} */
 const TURN_GOES_ON = ["model", "outage", "tool", "confirmation", "approval", "handoff", "escalation"];
 
@@ -32,13 +32,16 @@ export function walk(steps, graph) {
   function nodesOf(step, later) {
     if (isMessageFrom(step, "customer")) return later.some(({ kind }) => kind === "held") ? [] : [INTAKE];
     if (isMessageFrom(step, "agent")) {
-      return later.some(({ kind }) => TURN_GOES_ON.includes(kind)) ? [step.author] : [step.author, END];
+      if (step.outbound) return [];
+      if (later.some(({ kind }) => TURN_GOES_ON.includes(kind))) return [step.author];
+      return [step.author, turns.get(step.turn)?.some(({ kind }) => kind === "meanwhile") ? HUMAN : END];
     }
+    if ("answer" in step && step.answer) return [HUMAN, INTAKE];
     if (WITH_A_PERSON.includes(step.kind)) return [HUMAN];
     if (step.kind === "pause" || step.kind === "decision") return [APPROVAL];
     if (step.kind === "handoff") return later[0]?.kind === "pause" ? [] : [step.to];
     if ("tool" in step && step.seq > (firstAsked.get(step.id) ?? Infinity)) return [APPROVAL];
-    if (step.kind === "overtaken") return [step.owner, END];
+    if (step.kind === "overtaken") return step.owner === HUMAN ? [HUMAN] : [step.owner, END];
     return "agent" in step && nodeKinds.get(step.agent) === "agent" && !step.path ? [step.agent] : [];
   }
 

@@ -2,12 +2,13 @@
 import { fill, h, redraw } from "../common/dom.js";
 import { messageOf } from "../common/http.js";
 import { icon, iconButton } from "../common/icons.js";
+import { lastAgent } from "./actions.js";
 import { addressOf } from "./addresses.js";
-import { drafts } from "./composer.js";
+import { changeDraft } from "./drafts.js";
 import { graphPicture } from "./graph.js";
-import { button, empty } from "./parts.js";
+import { button, empty, toast } from "./parts.js";
 import { walk } from "./path.js";
-import { download, get, post } from "./session.js";
+import { download, get, me, post } from "./session.js";
 import { headline, inputAndOutput, isMessageFrom, pictureOf } from "./steps.js";
 import { numeral, when } from "./words.js";
 
@@ -52,7 +53,13 @@ export function replay(thread) {
     const question = lastQuestion();
     if (!question) return;
     const { thread_id } = await post(`${thread.path}/fork`, { before: question.seq });
-    drafts.set(`${thread_id} chat`, question.text);
+    const path = /** @type {const} */ (`threads/${encodeURIComponent(thread_id)}`);
+    if ((await get(path)).owner === "human") {
+      const to = lastAgent(thread.steps.filter(({ turn }) => turn < question.seq));
+      await post(`${path}/release`, { operator: me.name, to });
+      toast("A person had the thread at this point. In the sandbox, it is handed back so that an agent answers.");
+    }
+    changeDraft(thread_id, ({ texts }) => (texts.chat = question.text));
     location.hash = addressOf(thread_id);
   }
 

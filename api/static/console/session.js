@@ -1,6 +1,6 @@
 // Knows who is signed in, and calls the desk in their name. The key lasts as long as the tab.
-import { h } from "../common/dom.js";
-import { Failure, call, getJson, hasStatus, isTemporary, pause, postJson } from "../common/http.js";
+import { saveAs } from "../common/files.js";
+import { call, getJson, postJson } from "../common/http.js";
 import { stored } from "../common/storage.js";
 
 /** @type {Stored<string>} */
@@ -12,7 +12,17 @@ export const savedName = stored("localStorage", "console name");
  * The answer of /v1/me, with the `name` in which this console acts. `identify` fills it in.
  * @type {Schema["Me"] & { name: string }}
  */
-export const me = { operator: null, desk: "", agents: [], owners: [], now: 0, name: "" };
+export const me = {
+  operator: null,
+  name: "",
+  desk: "",
+  agents: [],
+  owners: [],
+  queues: [],
+  colleagues: [],
+  saved_replies: {},
+  now: 0,
+};
 let clockAhead = 0;
 
 /** Return the time by the server's clock, in seconds since 1970. */
@@ -54,57 +64,19 @@ export function get(path, query = {}) {
 export const post = (path, body) => postJson(`v1/${path}`, body, { key: savedKey.get(), timeoutMs: 600_000 });
 
 /**
+ * Call a path under /v1/, for an answer that is not JSON or a body that is a form.
+ * @type {(path: string, options?: CallOptions) => Promise<Response>}
+ */
+export const request = (path, options) => call(`v1/${path}`, { key: savedKey.get(), accept: "*/*", ...options });
+
+/**
  * Save what a path under /v1/ answers as a file with this name.
  * @type {(path: string, name: string) => Promise<void>}
  */
-export async function download(path, name) {
-  const response = await call(`v1/${path}`, { key: savedKey.get(), accept: "*/*" });
-  const file = await response.blob();
-  const href = URL.createObjectURL(file);
-  h("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
-/** It fires "lost" and "found" as polls fail and succeed, and "acted" when the operator has changed a thread. */
-export const news = new EventTarget();
+export const download = async (path, name) => saveAs(await request(path), name);
 
 /**
- * Run `work` now, every `seconds`, and after each action, until `signal` aborts. Runs never overlap.
- * @param {number} seconds
- * @param {AbortSignal} signal
- * @param {() => Promise<void>} work
- * @param {(error: unknown) => void} [onFailure]
- * @returns {() => Promise<void>} A function that asks for one more run.
+ * Keep a value for the operator who is signed in, apart from anyone else's at this browser.
+ * @type {<T>(area: "localStorage" | "sessionStorage", name: string) => Stored<T>}
  */
-export function poll(seconds, signal, work, onFailure) {
-  let lastRun = Promise.resolve();
-
-  function run() {
-    lastRun = lastRun.then(attempt);
-    return lastRun;
-  }
-
-  async function attempt() {
-    if (signal.aborted) return;
-    try {
-      await work();
-      news.dispatchEvent(new Event("found"));
-    } catch (error) {
-      if (hasStatus(error, 401)) return signOut();
-      if (isTemporary(error)) news.dispatchEvent(new Event("lost"));
-      if (!(error instanceof Failure)) reportError(error);
-      onFailure?.(error);
-    }
-  }
-
-  async function repeat() {
-    while (!signal.aborted) {
-      await run();
-      await pause(1000 * (document.hidden ? Math.max(seconds, 5) : seconds));
-    }
-  }
-
-  news.addEventListener("acted", run, { signal });
-  repeat();
-  return run;
-}
+export const storedForMe = (area, name) => stored(area, `console ${name} of ${me.name}`);

@@ -4,8 +4,9 @@ import { messageOf } from "../common/http.js";
 import { icon } from "../common/icons.js";
 import { addressOf } from "./addresses.js";
 import { barChart, columnChart } from "./charts.js";
+import { keepLoaded } from "./live.js";
 import { button, empty, field, option } from "./parts.js";
-import { download, get, now, poll } from "./session.js";
+import { download, get, now } from "./session.js";
 import { duration, money, numeral, percent, plural, reasonLabel, teamLabel, totalTokens, when } from "./words.js";
 
 /** @typedef {{ since: number, until: number }} Period */
@@ -55,7 +56,7 @@ export function statisticsScreen(signal) {
     dates.hidden = choice.value !== "custom";
     const period = chosenPeriod();
     const [statistics, { questions }] = await Promise.all([get("figures", period), get("gaps", period)]);
-    redraw(body, [{ statistics, questions, buckets: bucketsOf(statistics.hours, period) }], drawCards);
+    redraw(body, [{ statistics, questions, buckets: bucketsOf(statistics.quarters, period) }], drawCards);
   }
 
   /** @param {unknown} error */
@@ -63,16 +64,16 @@ export function statisticsScreen(signal) {
     redraw(body, [messageOf(error)], (message) => empty("alert", "The statistics cannot be shown", message));
   }
 
-  const refresh = poll(15, signal, load, showFailure);
+  const refresh = keepLoaded(["pulse"], signal, load, showFailure);
   const header = h("header", h("h1", "Statistics"), controls);
   return { element: h(".statistics", { tabindex: 0 }, h("div", header, body)) };
 }
 
 /**
  * Count the threads by the hour for a period of a day or two, and otherwise by the reader's own days.
- * @type {(hours: Schema["Hour"][], period: Period) => Bucket[]}
+ * @type {(quarters: Schema["Hour"][], period: Period) => Bucket[]}
  */
-function bucketsOf(hours, { since, until }) {
+function bucketsOf(quarters, { since, until }) {
   const isHourly = until - since <= 2 * 86_400;
   const starts = [];
   const next = new Date(since * 1000);
@@ -81,15 +82,17 @@ function bucketsOf(hours, { since, until }) {
     if (isHourly) next.setTime(next.getTime() + 3_600_000);
     else next.setDate(next.getDate() + 1);
   }
-  /** @type {Intl.DateTimeFormatOptions} */
-  const format = isHourly ? { hour: "numeric" } : { day: "numeric", month: "short" };
-  const labels = starts.map((start) => start.toLocaleString(undefined, format));
-  const buckets = labels.map((label) => ({ label, threads: 0, with_person: 0 }));
-  for (const hour of hours) {
-    const place = starts.findLastIndex((start) => inSeconds(start) <= hour.start);
+  const buckets = starts.map((start) => ({
+    day: start.toLocaleDateString(undefined, { day: "numeric", month: "short" }),
+    hour: isHourly ? start.toLocaleTimeString(undefined, { hour: "numeric", minute: "2-digit" }) : "",
+    threads: 0,
+    with_person: 0,
+  }));
+  for (const quarter of quarters) {
+    const place = starts.findLastIndex((start) => inSeconds(start) <= quarter.start);
     const bucket = buckets[Math.max(0, place)];
-    bucket.threads += hour.threads;
-    bucket.with_person += hour.with_person;
+    bucket.threads += quarter.threads;
+    bucket.with_person += quarter.with_person;
   }
   return buckets;
 }

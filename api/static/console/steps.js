@@ -4,6 +4,11 @@ import { pretty, reasonLabel, teamLabel } from "./words.js";
 
 const COMMON_FIELDS = ["seq", "turn", "kind", "at", "path"];
 
+const CLOSED_BY = new Map([
+  ["desk", "Closed, as it had gone quiet"],
+  ["customer", "The customer began a new conversation"],
+]);
+
 /**
  * How each kind of step is shown. The type check fails until every kind that the server has is here.
  * @type {StepViews}
@@ -12,6 +17,7 @@ const VIEWS = {
   // The conversation
   open: { picture: "info", headline: (step) => `Opened with ${teamLabel(step.owner)}` },
   customer: { picture: "info", headline: (step) => `Customer ${step.customer_id} is signed in` },
+  address: { picture: "info", headline: (step) => `By e-mail, with ${step.email}` },
   context: {
     picture: "info",
     headline: (step) => (step.context ? "The site sent context" : "The browser said where it is"),
@@ -22,9 +28,11 @@ const VIEWS = {
   message: { picture: "chat", headline: messageHeadline },
   lapse: { picture: "info", headline: (step) => `The confirmation ${step.expired ? "expired" : "was withdrawn"}` },
   held: { picture: "info", headline: () => "Held for a person" },
+  withdraw: { picture: "handoff", headline: (step) => `The customer stopped waiting, so ${teamLabel(step.to)} has it` },
   rating: { picture: "info", headline: (step) => `Rated ${step.rating === "up" ? "helpful" : "not helpful"}` },
 
   // What agents do
+  meanwhile: { picture: "chat", headline: (step) => `${teamLabel(step.agent)} answers while the customer waits` },
   route: { picture: "handoff", headline: (step) => `The router picked ${teamLabel(step.to)}` },
   model: {
     picture: "spark",
@@ -55,14 +63,16 @@ const VIEWS = {
     picture: "check",
     headline: (step) => `${step.operator} ${step.approve ? "approved" : "declined"} the call`,
   },
-  claim: { picture: "person", headline: (step) => `${step.operator} claimed the thread` },
-  unclaim: {
-    picture: "inbox",
-    headline: (step) =>
-      step.idle ? "Back in the inbox, as its operator was idle" : `${step.operator} put it back in the inbox`,
+  claim: {
+    picture: "person",
+    headline: ({ operator, by }) => (by ? `${by} gave the thread to ${operator}` : `${operator} claimed the thread`),
   },
+  move: { picture: "inbox", headline: ({ operator, queue = "general" }) => `${operator} moved it to ${titled(queue)}` },
+  overdue: { picture: "alert", headline: () => "The first reply is overdue" },
+  unclaim: { picture: "inbox", headline: unclaimHeadline },
   release: { picture: "handoff", headline: (step) => `${step.operator} handed back to ${teamLabel(step.to)}` },
-  close: { picture: "check", headline: (step) => `${step.operator} closed the thread` },
+  close: { picture: "check", headline: ({ operator }) => CLOSED_BY.get(operator) ?? `${operator} closed the thread` },
+  reopen: { picture: "inbox", headline: (step) => `${step.operator} reopened the thread` },
   comment: { picture: "lock", headline: (step) => `${step.operator} left a private note` },
   correction: {
     picture: "info",
@@ -108,12 +118,19 @@ function askerOf({ agent, role }) {
 }
 
 /** @param {StepsByKind["message"]} step */
-function messageHeadline({ role, author, unfounded, confirms, declines }) {
+function messageHeadline({ role, author, unfounded, confirms, declines, outbound }) {
+  if (outbound) return `Your back end wrote as ${teamLabel(author)}`;
   if (confirms || declines) return `The customer said ${confirms ? "yes" : "no"}`;
   if (role === "customer") return "The customer wrote";
   if (role === "notice") return "The customer was told";
   const doubt = unfounded?.length ? `, with no source for ${unfounded.join(", ")}` : "";
   return `${role === "agent" ? teamLabel(author) : author} replied${doubt}`;
+}
+
+/** @param {StepsByKind["unclaim"]} step */
+function unclaimHeadline({ operator, idle, revoked }) {
+  if (revoked) return `Back in the inbox, as the key of ${revoked} was revoked`;
+  return idle ? "Back in the inbox, as its operator was idle" : `${operator} put it back in the inbox`;
 }
 
 /** @param {StepsByKind["check"]} step */
@@ -153,7 +170,7 @@ export function inputAndOutput(step, earlier) {
  */
 function partsOf(step, earlier) {
   if (step.kind === "model") {
-    const calls = (step.calls ?? []).map(({ name, args }) => `${name}(${pretty(args)})`);
+    const calls = (step.calls ?? []).map(callInWords);
     const output = [step.text, ...calls, step.escalation && `Escalates: ${step.escalation}`, step.fault];
     return {
       "Input: what was new to it": newInput(step, earlier),
@@ -168,9 +185,21 @@ function partsOf(step, earlier) {
     return { Input: step.args, Summary: step.summary, Refusal: step.refusal, "The approval rule failed": step.doubt };
   }
   if (step.kind === "escalation" && step.brief) return { Brief: step.brief };
+  if (step.kind === "handoff") return { Reason: step.reason || "None was given" };
+  if (step.kind === "message") {
+    const files = (step.attachments ?? []).map(({ name, text }) => [`File: ${name}`, text ?? "It has no text."]);
+    return { Text: step.text, ...Object.fromEntries(files) };
+  }
   if ("text" in step && step.text) return { Text: step.text };
   const ownFields = Object.entries(step).filter(([name]) => !COMMON_FIELDS.includes(name));
-  return { Fields: Object.fromEntries(ownFields) };
+  return Object.fromEntries(ownFields.map(([name, value]) => [titled(name), value]));
+}
+
+/** @param {Schema["ToolCall"]} call */
+function callInWords({ name, args }) {
+  const team = name.match(/^transfer_to_(.+)/)?.[1];
+  if (!team) return `${name}(${pretty(args)})`;
+  return [`Hands over to ${team === "human" ? "a person" : teamLabel(team)}`, args.reason].filter(Boolean).join(": ");
 }
 
 /**
@@ -195,9 +224,11 @@ function newInput(step, earlier) {
 /** Return what a step adds to a model's history, or "" if it adds nothing new. @param {Step} step */
 function historyLine(step) {
   if (isMessageFrom(step, "customer") && (step.confirms || step.declines)) return "";
-  if (isMessageFrom(step, "customer", "operator")) return `${step.author}: ${step.text}`;
+  if (isMessageFrom(step, "customer", "operator") || (step.kind === "message" && step.outbound)) {
+    return `${step.author}: ${step.text}`;
+  }
   if (step.kind === "tool") return `${step.tool}: ${pretty(step.result)}`;
   if (step.kind === "handoff") return [headline(step), step.reason].filter(Boolean).join(": ");
-  if (step.kind === "release") return headline(step);
+  if (step.kind === "release" || step.kind === "withdraw") return headline(step);
   return step.kind === "rejection" ? step.feedback : "";
 }

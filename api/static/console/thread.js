@@ -1,15 +1,33 @@
 // The screen of one thread, kept live: its header and actions, over either the conversation or its replay.
-import { fill, h, redraw, stayAtEnd } from "../common/dom.js";
+import { fill, h, isAtEnd, redraw, setText } from "../common/dom.js";
 import { isTemporary, messageOf } from "../common/http.js";
 import { icon, iconButton } from "../common/icons.js";
+import { drawActions } from "./actions.js";
 import { addressOf } from "./addresses.js";
 import { composer } from "./composer.js";
 import { detailsPanel } from "./details.js";
-import { ask, button, empty, field, option, statusChip } from "./parts.js";
+import { lookersAt } from "./inbox.js";
+import { isUsingKeys } from "./keys.js";
+import { keepLoaded, latest, on } from "./live.js";
+import { needPanel } from "./need.js";
+import { empty, statusChip, toast } from "./parts.js";
 import { replay } from "./replay.js";
-import { get, me, poll, post } from "./session.js";
+import { get, me, post, request } from "./session.js";
 import { timeline } from "./timeline.js";
-import { customerLabel, teamLabel } from "./words.js";
+import { markRead } from "./unread.js";
+import { customerLabel } from "./words.js";
+
+/** @type {Record<FileLabel, string>} */
+const FILE_LABELS = {
+  attach: "Attach a file",
+  close: "Close",
+  download: "Download",
+  remove: "Remove",
+  too_large: "A message can have up to 10 files, of up to 10 MiB each.",
+};
+
+/** Return what a dialog about the thread relies on, as a text to compare. @param {Schema["Details"]} details */
+const standingOf = ({ status, operator, approval }) => JSON.stringify([status, operator, approval?.id]);
 
 /**
  * Make the screen, and keep it up to date until `signal` aborts.
@@ -22,6 +40,7 @@ export function threadScreen(section, id, signal) {
   const path = `threads/${encodeURIComponent(id)}`;
   /** @type {Schema["Details"] | null} */
   let loaded = null;
+  let standing = new AbortController();
   /** @type {OpenThread} */
   const thread = {
     id,
@@ -33,9 +52,18 @@ export function threadScreen(section, id, signal) {
     steps: [],
     past: { memories: [], threads: [] },
     act: (route, body = {}) => post(`${path}/${route}`, { operator: me.name, ...body }),
+    get outdated() {
+      return standing.signal;
+    },
+    files: {
+      say: (label) => FILE_LABELS[label],
+      read: (address) => request(`${path}/attachments/${address}`),
+      onFailure: (error) => toast(messageOf(error), "bad"),
+    },
   };
   const parts = {
     timeline: timeline(thread),
+    need: needPanel(thread),
     composer: composer(thread),
     details: detailsPanel(thread),
     replay: replay(thread),
@@ -53,7 +81,10 @@ export function threadScreen(section, id, signal) {
   const tabs = h("nav.tabs", { "aria-label": "Views of this thread" }, Object.values(views));
   const header = h("header", h(".who", back, title, chip), tabs, actions, toggle);
   const scroller = h(".scroll", { tabindex: 0 }, parts.timeline.element);
-  const talk = h(".talk", h(".middle", scroller, parts.composer.element), parts.details.element);
+  const lookers = h("p.lookers");
+  const dock = h(".dock", lookers, parts.need.element, parts.composer.element);
+  const talk = h(".talk", h(".middle", scroller, dock), parts.details.element);
+  parts.composer.takeFilesFrom(talk);
   const element = h("section.thread", { "aria-label": "Thread", "aria-busy": true });
 
   function toggleDetails() {
@@ -61,43 +92,48 @@ export function threadScreen(section, id, signal) {
     toggle.setAttribute("aria-expanded", String(isExpanded));
   }
 
-  /** @param {Pick<Schema["Details"], "status" | "operator">} standing */
-  function drawActions({ status, operator }) {
-    const isMine = operator === me.name;
-    return h(
-      ".buttons",
-      isMine && button("", () => handBack(thread), "Hand back"),
-      isMine && button("", () => thread.act("unclaim"), "Unclaim"),
-      status !== "closed" && button("", close, icon("check"), "Close"),
-    );
-  }
-
-  /** Close the thread. Ask first if that would decline a call or interrupt a colleague. */
-  function close() {
-    const { approval, operator } = thread.details;
-    const warning = approval ? `This declines the call to ${approval.tool}.` : `${operator} is working on it.`;
-    if (!approval && [null, me.name].includes(operator)) return thread.act("close");
-    ask("Close this thread?", h("p", warning), "Close the thread", () => thread.act("close"));
-  }
-
   async function load() {
     const { steps } = await get(`${path}/steps`, { after: thread.steps.at(-1)?.seq });
-    if (loaded && !steps.length) return;
-    const isFirst = !loaded || !header.isConnected;
+    if (loaded && !steps.length && header.isConnected) return;
     const details = await get(path);
+    // The two must agree, or a decision would claim to have seen less, or a card be shown without its steps.
+    const lastSeq = (steps.at(-1) ?? thread.steps.at(-1))?.seq ?? 0;
+    if (details.seq > lastSeq) steps.push(...(await get(`${path}/steps`, { after: lastSeq })).steps);
     if (details.customer_id) thread.past = await get(`${path}/past`);
+    if (loaded && standingOf(loaded) !== standingOf(details)) {
+      standing.abort();
+      standing = new AbortController();
+    }
     loaded = details;
     thread.steps.push(...steps);
-    const { status, operator } = loaded;
+    draw();
+  }
+
+  function draw() {
+    const isFirst = !header.isConnected;
     if (isFirst) fill(element, header, talk, parts.replay.element).removeAttribute("aria-busy");
     const hadFocus = element.contains(document.activeElement);
+    const wasAtEnd = isAtEnd(scroller);
     fill(title, customerLabel(thread.details));
     fill(chip, statusChip(thread.details));
-    redraw(actions, [{ status, operator }], drawActions);
-    stayAtEnd(scroller, () => Object.values(parts).forEach((part) => part.update()));
+    redraw(actions, [standingOf(thread.details)], () => drawActions(thread));
+    Object.values(parts).forEach((part) => part.update());
+    drawLookers();
+    if (wasAtEnd) scroller.scrollTop = scroller.scrollHeight;
+    markIfRead();
     // The button that was just pressed may be gone, and on a phone so is the list that led here.
     const lostFocus = document.activeElement === document.body || !document.activeElement?.checkVisibility?.();
-    if (lostFocus && (isFirst || hadFocus) && !parts.composer.focus()) title.focus();
+    const isBrowsing = isFirst && isUsingKeys();
+    if (lostFocus && (isFirst || hadFocus) && (isBrowsing || !parts.composer.focus())) title.focus();
+  }
+
+  function drawLookers() {
+    const names = lookersAt(id);
+    setText(lookers, names.length ? `${names.join(", ")} ${names.length > 1 ? "are" : "is"} looking too` : "");
+  }
+
+  function markIfRead() {
+    if (loaded && !document.hidden && !signal.aborted) markRead(loaded);
   }
 
   /** @param {unknown} error */
@@ -109,7 +145,11 @@ export function threadScreen(section, id, signal) {
     fill(element, h("h1.unseen", "Thread"), why).removeAttribute("aria-busy");
   }
 
-  poll(1, signal, load, showFailure);
+  // The pulse catches up on any event that came while this screen could not load.
+  const reload = keepLoaded(["thread"], signal, load, showFailure);
+  on(["pulse"], () => (latest.thread?.seq ?? 0) > (thread.steps.at(-1)?.seq ?? 0) && reload(), signal);
+  on(["viewers"], drawLookers, signal);
+  document.addEventListener("visibilitychange", markIfRead, { signal });
   return {
     element,
     /** @param {string | undefined} view */
@@ -124,14 +164,4 @@ export function threadScreen(section, id, signal) {
       scroller.scrollTop = scroller.scrollHeight;
     },
   };
-}
-
-/** Ask which agent gets the thread. The one that escalated it is offered first. @param {OpenThread} thread */
-function handBack(thread) {
-  const agents = me.owners.map((name) => option(name, teamLabel(name)));
-  const choice = h("select", { name: "to" }, agents);
-  const lastAgent = thread.steps.findLast((step) => step.kind === "escalation")?.from;
-  if (lastAgent && me.owners.includes(lastAgent)) choice.value = lastAgent;
-  const words = h("p.muted", "It answers from the customer's next message on, and knows what you said.");
-  ask("Hand back to an agent", [field("Agent", choice), words], "Hand back", ({ to }) => thread.act("release", { to }));
 }

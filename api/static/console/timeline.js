@@ -1,5 +1,6 @@
 // Draws the conversation as operators see it: messages and private notes, with what the desk did between them.
 import { avatar, h, redraw } from "../common/dom.js";
+import { fileList } from "../common/files.js";
 import { icon } from "../common/icons.js";
 import { markdown } from "../common/markdown.js";
 import { sourceList } from "../common/sources.js";
@@ -20,7 +21,11 @@ const SHOWN_KINDS = [
   "claim",
   "unclaim",
   "release",
+  "withdraw",
+  "move",
+  "overdue",
   "close",
+  "reopen",
   "note",
   "outage",
   "forget",
@@ -38,8 +43,8 @@ export function timeline(thread) {
     if (step.kind === "comment") return drawComment(step);
     if (step.kind === "tool") return drawToolCall(step);
     if (isMessageFrom(step, "customer")) return drawQuestion(step, correction);
-    if (isMessageFrom(step, "agent", "operator")) return drawReply(step, isBuiltin(step), rating);
-    return drawEvent(step);
+    if (isMessageFrom(step, "agent", "operator")) return drawReply(step, isBuiltin(step), thread.files, rating);
+    return drawEvent(step, rating);
   }
 
   /** Say whether the built-in engine wrote this reply. @param {StepsByKind["message"]} reply */
@@ -56,7 +61,10 @@ export function timeline(thread) {
     const answer = (step.confirms && "Confirmed") || (step.declines && "Declined");
     const remarks = answer ? h("span.chip", answer) : !thread.details.parent && correctButton;
     const byline = { name: customerLabel(thread.details), at: step.at, remarks };
-    return drawMessage(".theirs", "customer", byline, verbatim(step.text));
+    const whole = step.envelope?.whole;
+    const uncut = whole && h("details.uncut", h("summary", "The whole e-mail"), verbatim(whole));
+    const body = step.text.trim() && [verbatim(step.text), uncut];
+    return drawMessage(".theirs", "customer", byline, body, fileList(step.attachments, thread.files));
   }
 
   /**
@@ -102,7 +110,8 @@ function isShown(step, place, steps) {
   if (step.kind === "tool" && step.work && !step.error && steps[place + 1]?.kind === "model") return false;
   // An agent's case note is both a step and a tool call, and one line says enough.
   const wroteNote = step.kind === "tool" && step.note;
-  return SHOWN_KINDS.includes(step.kind) && !wroteNote;
+  const isDivider = step.kind === "message" && step.divider; // The close before it says the same.
+  return SHOWN_KINDS.includes(step.kind) && !wroteNote && !isDivider;
 }
 
 /** @param {string} text */
@@ -120,11 +129,13 @@ function drawToolCall(step) {
   return h(`details.event${step.error ? ".bad" : ""}`, summary, inputAndOutput(step, []));
 }
 
-/** @type {(step: StepsByKind["message"], isBuiltin: boolean, rating?: string) => HTMLElement} */
-function drawReply({ role, author, at, text, sources }, isBuiltin, rating) {
+/** @type {(step: StepsByKind["message"], isBuiltin: boolean, files: FileSource, rating?: string) => HTMLElement} */
+function drawReply({ role, author, at, text, sources, attachments, outbound }, isBuiltin, files, rating) {
   const name = role === "agent" ? teamLabel(author) : author;
-  const remarks = [role === "agent" && (isBuiltin ? "Built-in engine" : "AI agent"), rating && ratingChip(rating)];
-  return drawMessage(`.ours.by-${role}`, role, { name, at, remarks }, [markdown(text), sourceList(sources, READER)]);
+  const engine = isBuiltin ? "Built-in engine" : "AI agent";
+  const remarks = [role === "agent" && (outbound ? "Sent by your back end" : engine), rating && ratingChip(rating)];
+  const body = text.trim() && [markdown(text), sourceList(sources, READER)];
+  return drawMessage(`.ours.by-${role}`, role, { name, at, remarks }, body, fileList(attachments, files));
 }
 
 /** @param {string} rating */
@@ -132,11 +143,14 @@ function ratingChip(rating) {
   return rating === "up" ? h("span.chip.up", icon("up"), "Helpful") : h("span.chip.down", icon("down"), "Not helpful");
 }
 
-/** Draw one line for a notice, or for a step that is not a message. @param {Step} step */
-function drawEvent(step) {
+/**
+ * Draw one line for a notice, or for a step that is not a message.
+ * @type {(step: Step, rating?: string) => HTMLElement}
+ */
+function drawEvent(step, rating) {
   const words = step.kind === "message" ? noticeInWords(step) : headline(step);
   const why = reasonFor(step);
-  return h(`p.event.is-${step.kind}`, icon(pictureOf(step)), h("span", words, why && `: ${why}`));
+  return h(`p.event.is-${step.kind}`, icon(pictureOf(step)), h("span", words, why && `: ${why}`), rating && ratingChip(rating));
 }
 
 /** @param {StepsByKind["message"]} notice */
@@ -155,8 +169,9 @@ function reasonFor(step) {
  * @param {Role} role
  * @param {{ name: string, at: number, remarks: Child }} byline
  * @param {Child} body
+ * @param {Child} [files]
  */
-function drawMessage(classes, role, { name, at, remarks }, body) {
+function drawMessage(classes, role, { name, at, remarks }, body, files) {
   const byline = h(".byline", h("b", name), h("span", when(at)), h("span.remarks", remarks));
-  return h(`.message${classes}`, avatar(name, role), h(".said", byline, h(".bubble", body)));
+  return h(`.message${classes}`, avatar(name, role), h(".said", byline, body && h(".bubble", body), files));
 }

@@ -37,7 +37,7 @@ export const reasonLabel = (reason) => REASONS[reason] ?? titled(reason);
 export const teamLabel = (team) => (team === "human" ? "A person" : titled(team));
 
 /** @param {Schema["Summary"]} thread */
-export const customerLabel = (thread) => thread.customer_id ?? `Visitor ${thread.number}`;
+export const customerLabel = (thread) => thread.customer_id ?? thread.email ?? `Visitor ${thread.number}`;
 
 /** @param {number} amount */
 export const numeral = (amount) => amount.toLocaleString();
@@ -60,6 +60,9 @@ export function duration(seconds) {
   const unit = LONGER_UNITS.find((longer) => seconds >= longer.seconds) ?? SECOND;
   return `${Math.max(0, Math.floor(seconds / unit.seconds))} ${unit.name}`;
 }
+
+/** Say how long it is until a reply is due, or since it was. @param {number} seconds */
+export const dueLabel = (seconds) => (seconds < 0 ? `overdue ${duration(-seconds)}` : `due in ${duration(seconds)}`);
 
 /** Write a time, with its day unless that is today. @param {number} at */
 export function when(at) {

@@ -222,7 +222,7 @@ def test_markdown_makes_only_harmless_elements_and_links(pages):
     render = """async (texts) => {
         const { markdown } = await import("./static/common/markdown.js");
         return texts.map((text) => markdown(text)).map((prose) => ({
-            html: prose.innerHTML.replace(/ (title|target|rel|class|tabindex)="[^"]*"/g, ""),
+            html: prose.innerHTML.replace(/ (title|target|rel|class|data-heading)="[^"]*"/g, ""),
             tags: [...prose.querySelectorAll("*")].map((element) => element.localName),
             links: [...prose.querySelectorAll("a")].map((link) => link.getAttribute("href")),
         }));
@@ -230,8 +230,8 @@ def test_markdown_makes_only_harmless_elements_and_links(pages):
     known = {
         "*a* **b** `<c>` d_e_f": "<p><em>a</em> <strong>b</strong> <code>&lt;c&gt;</code> d_e_f</p>",
         "2. a\n   - b\n3. c": '<ol start="2"><li><p>a</p><ul><li><p>b</p></li></ul></li><li><p>c</p></li></ol>',
-        "a|b\n-|-\n1|2": "<div><table><thead><tr><th>a</th><th>b</th></tr></thead>"
-        "<tbody><tr><td>1</td><td>2</td></tr></tbody></table></div>",
+        "a|b\n-|-\n1|2": "<div><table><thead><tr><th><span>a</span></th><th><span>b</span></th></tr></thead>"
+        "<tbody><tr><td><span>1</span></td><td><span>2</span></td></tr></tbody></table></div>",
         "```\n**a**\n```": "<pre><code>**a**</code></pre>",
         "![cat](https://a.example/c.png)": '<p><a href="https://a.example/c.png">cat</a></p>',
         "See https://a.example/b.": '<p>See <a href="https://a.example/b">https://a.example/b</a>.</p>',
