@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from deskgraph.agents.history import Entry, is_customers
+from deskgraph.agents.history import Entry, is_customers, own_words
 from deskgraph.agents.routing.wishes import only_asks_for_person
 from deskgraph.core.consent import is_only_yes
 from deskgraph.core.step_parts import Placement, is_agent_file
@@ -53,7 +53,7 @@ def _agents_at_work(state: State, settings: Settings) -> list[str]:
 
 def _brief(state: State, why: Escalate) -> str:
     """Say who the customer is, what they want, what was tried, and why the thread has come to a person."""
-    written = [shorten(entry["content"], 300) for entry in state["messages"] if is_customers(entry)]
+    written = [_in_short(entry) for entry in state["messages"] if is_customers(entry)]
     asked = [text for text in written if not (only_asks_for_person(text) or is_only_yes(text))] or written
     tried = _tried(state["messages"])[-6:] or ["nothing yet"]
     cause = f"{_WHY[why.reason]}: {shorten(why.detail, 300)}" if why.detail else _WHY[why.reason]
@@ -67,6 +67,11 @@ def _brief(state: State, why: Escalate) -> str:
         f"Why: {cause.rstrip('.')}.",
     ]
     return "\n".join(lines)
+
+
+def _in_short(message: Entry) -> str:
+    words = shorten(own_words(message), 300)
+    return f"{words} (with an attachment)".lstrip() if "files_at" in message else words
 
 
 def _who(state: State) -> str:

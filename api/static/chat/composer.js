@@ -31,7 +31,9 @@ export function composer(conversation, fileSource, say, send) {
 
   /** @type {(picture: IconName, label: Label, work: () => unknown) => HTMLElement} */
   function tool(picture, label, work) {
-    function onclick() {
+    /** @param {MouseEvent} event */
+    function onclick(event) {
+      if (event.detail > 1) return; // The two buttons share one place, so a double click would press both.
       work();
       input.focus(); // The button is about to go.
     }

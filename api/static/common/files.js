@@ -7,6 +7,7 @@ import { openReader } from "./reader.js";
 
 const MAX_BYTES = 10 * 2 ** 20;
 const MAX_FILES = 10;
+const THUMBNAIL_WIDTH = 272; // It is shown at half of this.
 
 /** @type {(response: Response, name: string) => Promise<void>} */
 export async function saveAs(response, name) {
@@ -15,11 +16,12 @@ export async function saveAs(response, name) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/** @type {(file: Schema["Attachment"], source: FileSource) => HTMLElement} */
-function picture({ id, name }, source) {
+/** @type {(file: Schema["Attachment"], source: FileSource, width?: number) => HTMLElement} */
+function picture({ id, name }, source, width) {
   const canvas = h("canvas", { role: "img", "aria-label": name });
   async function paint() {
-    const bitmap = await createImageBitmap(await (await source.read(`${id}?preview=true`)).blob());
+    const response = await source.read(`${id}?preview=true`);
+    const bitmap = await createImageBitmap(await response.blob(), { resizeWidth: width, resizeQuality: "high" });
     canvas.width = bitmap.width;
     canvas.height = bitmap.height;
     canvas.getContext("2d")?.drawImage(bitmap, 0, 0);
@@ -35,7 +37,7 @@ function fileButton(file, source) {
     const size = file.size < 1e6 ? `${Math.ceil(file.size / 1e3)} kB` : `${(file.size / 1e6).toFixed(1)} MB`;
     return h("button.file", { type: "button", onclick: save }, icon("clip"), h("bdi", file.name), h("small", size));
   }
-  const thumbnail = h("button.thumbnail", { type: "button", title: file.name }, picture(file, source));
+  const thumbnail = h("button.thumbnail", { type: "button", title: file.name }, picture(file, source, THUMBNAIL_WIDTH));
   thumbnail.addEventListener("click", () => {
     const saveButton = iconButton("download", source.say("download"), save);
     openReader(thumbnail, file.name, source.say("close"), h(".picture", picture(file, source)), saveButton);

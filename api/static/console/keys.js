@@ -50,6 +50,9 @@ export function listenToKeys(showHelp) {
       typedAt = event.timeStamp;
     } else if (preferences().usesKeys && press(event, showHelp)) {
       event.preventDefault();
+      if (event.key === "c") typedAt = event.timeStamp; // The reply may begin before its box has come.
+    } else if (event.key.length === 1) {
+      typedAt = event.timeStamp; // The operator thinks that the cursor is in a box.
     }
   });
 }
@@ -66,8 +69,10 @@ function press({ key, repeat }, showHelp) {
   const isStep = key === "j" || key === "k";
   if (isStep) steppedAt = performance.now();
   const control = isStep ? neighbour(key === "j" ? 1 : -1) : !repeat && controlFor(key);
-  if (control) control.click();
-  return Boolean(control);
+  if (!control) return false;
+  if (!isStep) control.focus();
+  control.click();
+  return true;
 }
 
 /** @param {string} selector */

@@ -85,6 +85,12 @@ export function threadScreen(section, id, signal) {
   const dock = h(".dock", lookers, parts.need.element, parts.composer.element);
   const talk = h(".talk", h(".middle", scroller, dock), parts.details.element);
   parts.composer.takeFilesFrom(talk);
+  // The conversation stays at its end when the box under it grows.
+  let dockHeight = 0;
+  new ResizeObserver(() => {
+    scroller.scrollTop += Math.max(0, dock.offsetHeight - dockHeight);
+    dockHeight = dock.offsetHeight;
+  }).observe(dock);
   const element = h("section.thread", { "aria-label": "Thread", "aria-busy": true });
 
   function toggleDetails() {
