@@ -3,7 +3,7 @@
 import re
 import time
 
-from deskgraph.agents.history import Entry, desk_note, is_customers, task_entry
+from deskgraph.agents.history import Entry, desk_note, is_customers, own_words, task_entry
 from deskgraph.agents.models.faults import Outage
 from deskgraph.agents.models.request import Request
 from deskgraph.agents.transcript import transcript
@@ -100,7 +100,7 @@ def _read_output(stage: WrapUpStage, text: str) -> WrapUpOutput | None:
 
 def _without_a_model(stage: WrapUpStage, history: list[Entry]) -> WrapUpStep:
     """Quote the customer in place of a summary, and choose the tags whose words the customer used."""
-    asked = [entry["content"] for entry in history if is_customers(entry)]
+    asked = [words for entry in history if is_customers(entry) and (words := own_words(entry))]
     match stage.output:
         case "text":
             quotations = " / ".join(shorten(text, 200) for text in asked)

@@ -199,3 +199,19 @@ def test_a_mistake_in_a_destination_is_named_at_the_start_without_its_secret(des
     desk.set(table)
     ran = cli(command, *(["--port", "0"] if command == "serve" else []))
     assert ran.code == 2 and cause in " ".join(ran.err.split()) and "hunter2" not in ran.err
+
+
+@pytest.mark.both_databases
+async def test_a_late_first_reply_is_announced_once_with_its_queue(hook, desk, start, model):
+    crm = hook("crm", 'events = ["thread.overdue"]')
+    desk.set('[queues.money]\nagents = ["billing"]\nfirst_reply_within = 0.05')
+    service, _ = await start(), await start()
+    await service.answer(await service.accept(Incoming("t", "A person, please", human=True)))
+    await until(lambda: crm.taken)
+    await service.claim("t", "ana")
+    await service.unclaim("t", "ana")
+    await service._upkeep.clock.ring_due("overdue")
+    await settled(service)
+    assert [(posted.json["type"], posted.json["data"]["queue"]) for posted in crm.taken] == [
+        ("thread.overdue", "money")
+    ]

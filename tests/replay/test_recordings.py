@@ -33,3 +33,10 @@ def test_a_database_of_format_1_goes_on_from_where_each_thread_stood(desk, model
     approval, waiting = json.loads(cli("inbox", "--json").out)["threads"]
     assert cli("approve", "approval", approval["approval"]["id"]).code == 0 and len(desk.ran("refund")) == 1
     assert waiting["escalation"]["reason"] == "requested" and cli("replay", "--all", "--verify").code == 0
+
+
+def test_an_export_of_format_3_imports_whole_with_its_files_and_verifies(desk, cli):
+    desk.set("answer_while_waiting = true", "[queues.engineers]\nfirst_reply_within = 0.001")
+    recorded = RECORDINGS / "team.format-3.jsonl"
+    assert cli("import", recorded).code == 0 and cli("replay", "story", "--verify").code == 0
+    assert cli("export", "story").out == recorded.read_text(encoding="utf-8")

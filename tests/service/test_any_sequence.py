@@ -5,6 +5,7 @@ import itertools
 import random
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -63,6 +64,19 @@ async def answer_question(service, chance, thread, asked, sent):
         await write(service, thread, "No, wait!", sent)
 
 
+async def work_on(service, chance, thread):
+    if chance.random() < 0.7:
+        await service.reply(thread, "ana", "A person here.")
+    ways_to_leave = [
+        service.release,
+        *[partial(service.release, answer=True)] * 2,
+        service.unclaim,
+        partial(service.assign, queue="general"),
+        partial(service.close, tell=chance.random() < 0.5),
+    ]
+    await chance.choice(ways_to_leave)(thread, "ana")
+
+
 async def act(service, desk, chance, sent):
     thread = chance.choice("ab")
     state = await service.summary(thread) if sent[thread] else None
@@ -81,10 +95,15 @@ async def act(service, desk, chance, sent):
             decision = DecisionStep(id=state.approval.id, approve=chance.random() < 0.7, operator="ana")
             await service._begin_turn(operators.decide, thread, decision, None, service.desk)
         elif state.operator:
-            await service.reply(thread, "ana", "A person here.")
-            await chance.choice([service.release, service.release, service.unclaim, service.close])(thread, "ana")
+            await work_on(service, chance, thread)
+        elif state.status == "closed":
+            await service.reopen(thread, "ana")
+        elif state.status == "waiting" and chance.random() < 0.3:
+            await service.withdraw(thread)
         elif state.status == "waiting" or chance.random() < 0.1:
             await service.claim(thread, "ana")
+        elif chance.random() < 0.3:
+            await (service.send(thread, "News.") if chance.random() < 0.6 else service.restart(thread))
 
 
 def check_permission(start, steps):
@@ -124,6 +143,7 @@ async def test_no_message_is_lost_and_no_write_is_repeated_or_runs_without_its_y
     topology, merges_bursts = SHAPES[seed % len(SHAPES)]
     give_rules(desk)
     desk.set(f'topology = "{topology}"', "history_turns = 3", f"merge_bursts = {str(merges_bursts).lower()}")
+    desk.set(f"answer_while_waiting = {str(seed % 2 == 1).lower()}")
     chance, sent, service = random.Random(seed), {"a": [], "b": []}, await start()
     model.then = odd_model(random.Random(seed))
 
@@ -152,6 +172,8 @@ async def test_no_message_is_lost_and_no_write_is_repeated_or_runs_without_its_y
             answer = await service.answer(customers.Accepted(thread, step.seq, 0))
             has_joined_the_next = merges_bursts and step is not asked[-1]
             assert answer.replies or answer.status != "open" or has_joined_the_next
+        helped_meanwhile = {step.turn for step in steps if step.kind == "meanwhile"}
+        assert not [step for step in steps if step.kind == "tool_start" and step.turn in helped_meanwhile]
         assert not (await rerun.verify(service, thread)).differences
         for step in [step for step in steps if step.kind == "tool_start"]:
             check_permission(step, steps)

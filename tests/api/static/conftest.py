@@ -1,11 +1,15 @@
 """Real Chromium against the real server. A test fails on any script error, or anything that a page's policy blocks."""
 
+import threading
+import time
 from contextlib import ExitStack
+from http.server import ThreadingHTTPServer
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+from support.pages import Shop
 from support.running import KEY, serving
 
 PATIENCE_MS = 30_000  # only a failing test waits it out
@@ -13,7 +17,7 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 class Pages:
-    """Opens pages, each in a browser context of its own."""
+    """Opens pages, each in a browser context of its own unless it is a tab."""
 
     def __init__(self, browser, stack):
         self.browser, self.stack, self.faults = browser, stack, []
@@ -28,6 +32,10 @@ class Pages:
         context = self.browser.new_context(locale="en-GB", reduced_motion="reduce", **options)
         self.stack.callback(context.close)
         context.set_default_timeout(PATIENCE_MS)
+        return self.open_tab(context, address)
+
+    def open_tab(self, context, address):
+        """One more tab in a browser, which shares that browser's storage."""
         page = context.new_page()
         page.on("pageerror", self.faults.append)
         page.on("console", lambda line: "Content Security Policy" in line.text and self.faults.append(line.text))
@@ -77,3 +85,23 @@ def pages(browser, desk, model):
     with ExitStack() as stack:
         yield (pages := Pages(browser, stack))
     assert not pages.faults
+
+
+@pytest.fixture
+def shop():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Shop) as server:
+        server.url, server.attributes, server.tags = f"http://127.0.0.1:{server.server_port}", "", 1
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Move the server's clock by so many seconds. The browser's stays."""
+
+    def move(seconds):
+        now = time.time
+        monkeypatch.setattr(time, "time", lambda: now() + seconds)
+
+    return move

@@ -1,13 +1,10 @@
 """The chat, on its own page and as a widget on another site."""
 
-import json
 import random
 import re
 import threading
 from contextlib import asynccontextmanager, contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
 import uvicorn
 from fastapi import FastAPI
 from playwright.sync_api import expect
@@ -15,53 +12,8 @@ from playwright.sync_api import expect
 from deskgraph import Service, create_app
 
 from support.model import calls, says
+from support.pages import PHONE, newest, texts
 from support.running import free_port, wait_until
-
-PHONE = {"viewport": {"width": 360, "height": 700}}
-
-
-class Shop(BaseHTTPRequestHandler):
-    """A company's site, with a strict policy and styles that would spoil any widget they reached."""
-
-    def do_GET(self):
-        if self.path == "/shop.css":
-            return self.answer("text/css", "* { color: #a00 !important; font-size: 40px !important; }")
-        tag = f'<script async nonce="n0nce" src="{self.server.desk}/widget.js" {self.server.attributes}></script>'
-        head = '<!doctype html><html lang="en"><title>Shop</title><link rel="stylesheet" href="/shop.css">'
-        return self.answer("text/html; charset=utf-8", f"{head}<main><h1>Shop</h1></main>{tag}")
-
-    def do_POST(self):
-        self.answer("application/json", json.dumps(self.server.issue()))
-
-    def answer(self, kind, text):
-        policy = (
-            f"default-src 'none'; script-src 'nonce-n0nce'; style-src 'self'; connect-src 'self' {self.server.desk}"
-        )
-        self.send_response(200)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Security-Policy", f"{policy}; require-trusted-types-for 'script'")
-        self.end_headers()
-        self.wfile.write(text.encode())
-
-    def log_message(self, *args):
-        pass
-
-
-@pytest.fixture
-def shop():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Shop) as server:
-        server.url, server.attributes = f"http://127.0.0.1:{server.server_port}", ""
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-def texts(http, thread_id):
-    return [message["text"] for message in http.get(f"/v1/threads/{thread_id}/messages").json()["messages"]]
-
-
-def newest(http):
-    return http.get("/v1/threads").json()["threads"][0]["thread_id"]
 
 
 def test_the_widget_works_on_a_listed_site_whatever_its_policy_and_styles(pages, desk, shop):

@@ -8,10 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.model import Line, calls, fails, says
-
-
-def chat(http, thread_id, text, **more):
-    http.post(f"/v1/threads/{thread_id}/chat", json={"text": text, "customer_id": "K1", **more}).raise_for_status()
+from support.pages import chat
 
 
 def lit(page):
@@ -49,7 +46,7 @@ def test_of_two_operators_who_claim_a_thread_one_gets_it(pages):
     chat(http, "a", "A person, please", human=True)
     ana, ben = pages.console("inbox/a"), pages.console("inbox/a", name="ben")
     expect(ben.get_by_role("button", name="Claim", exact=True)).to_be_visible()
-    ben.route("**/steps*", lambda route: route.fulfill(json={"steps": []}))  # so ben's screen is out of date
+    ben.route("**/steps*", lambda route: route.abort())  # so ben's screen is out of date
     ana.get_by_role("button", name="Claim", exact=True).click()
     expect(ana.get_by_role("textbox", name="Reply to the customer")).to_be_focused()
     ben.get_by_role("button", name="Claim", exact=True).click()

@@ -17,7 +17,7 @@ RECORDINGS = Path(__file__).parents[2] / "recordings"
 WRAP_UP = '[[wrap_up]]\nname = "summary"\nprompt = "Sum up."'
 
 
-@pytest.fixture(params=["1.db", "1.sql", "2.db", "2.sql", "3.db", "3.sql", "4.db", "4.sql"])
+@pytest.fixture(params=[f"{number}.{kind}" for number in range(1, 6) for kind in ("db", "sql")])
 def recorded(request):
     """A database with a thread in each status, as the deskgraph of that format left it."""
     restore(request, request.param)
@@ -87,3 +87,22 @@ async def test_a_stored_confirmation_context_and_memory_go_on(request, name, sta
     assert credited(desk) == [20] and await verifies(service, "asked")
     assert "Gold" in model.seen[-1].text and "Likes tea." in model.seen[-1].text
     assert [memory.text for memory in (await service.export_customer("K9")).memories] == ["Likes tea."]
+
+
+async def test_stored_threads_are_found_by_their_owner_and_a_loosely_typed_customer(recorded, start, model):
+    service = await start(background=False)
+    assert "approval" in [thread.thread_id for thread in await service.search(Filter(customer_id=" k 1"))]
+    owner = (await service.thread("closed")).handled_by
+    assert [thread.thread_id for thread in await service.search(Filter(status="closed", owner=owner))] == ["closed"]
+    assert (await service.thread("waiting")).queue == "general"
+
+
+@pytest.mark.parametrize("name", ["5.db", "5.sql"])
+async def test_a_stored_queue_file_and_rating_go_on(request, name, start, desk, model):
+    restore(request, name)
+    desk.set("[queues.engineers]")
+    service = await start(background=False)
+    (thread,) = await service.inbox(queues=["engineers"])
+    assert thread.due_at and [found.thread_id for found in await service.search(Filter(rating="down"))] == ["filed"]
+    (file,) = (await service.messages("filed"))[0].attachments
+    assert (await service.attachment("filed", file.id)).data == b"disk full"
