@@ -105,6 +105,15 @@ def at(tx: Tx, thread_id: str, seq: int) -> Step | None:
     return found[0] if found else None
 
 
+def last_asked(tx: Tx, thread_ids: Sequence[str]) -> dict[str, Step]:
+    """Read the customer's last message in each of these threads that has one, in a single query."""
+    select = (
+        "SELECT id, steps.seq, turn, kind, at, path, data FROM threads"
+        f" JOIN steps ON thread_id = id AND steps.seq = asked WHERE id IN ({marks(thread_ids)})"
+    )
+    return {thread_id: _step_of(*row) for thread_id, *row in tx.rows(select, *thread_ids)} if thread_ids else {}
+
+
 def recent_chars(tx: Tx, thread_id: str, steps: int) -> int:
     """Count the characters that the thread's last steps are stored in."""
     last_steps = "SELECT data FROM steps WHERE thread_id = ? ORDER BY seq DESC LIMIT ?"
@@ -134,7 +143,8 @@ def _names(kinds: Kinds) -> list[str]:
 
 def _select(tx: Tx, thread_id: str, condition: str, *values: Any) -> list[Step]:
     select = f"SELECT seq, turn, kind, at, path, data FROM steps WHERE thread_id = ? AND {condition}"
-    return [
-        read_stored_step(json.loads(data) | {"seq": seq, "turn": turn, "kind": kind, "at": time, "path": path})
-        for seq, turn, kind, time, path, data in tx.rows(select, thread_id, *values)
-    ]
+    return [_step_of(*row) for row in tx.rows(select, thread_id, *values)]
+
+
+def _step_of(seq: int, turn: int, kind: str, time: float, path: str, data: str) -> Step:
+    return read_stored_step(json.loads(data) | {"seq": seq, "turn": turn, "kind": kind, "at": time, "path": path})

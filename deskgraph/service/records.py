@@ -94,12 +94,12 @@ class Listed(Summary):
 
 def listed(tx: Tx, found: Sequence[Thread]) -> list[Listed]:
     """Add to each thread what its customer last asked."""
-    return [Listed.of(thread, preview=_preview(tx, thread)) for thread in found]
+    last_asked = journal.last_asked(tx, [thread.id for thread in found])
+    return [Listed.of(thread, preview=_preview(tx, thread, last_asked.get(thread.id))) for thread in found]
 
 
-def _preview(tx: Tx, thread: Thread) -> str:
+def _preview(tx: Tx, thread: Thread, last: Step | None) -> str:
     """Shorten the customer's last message, or the one before it if that only asks for a person or says yes."""
-    last = journal.at(tx, thread.id, thread.asked)
     if isinstance(last, MessageStep) and _says_something(last):
         return threads.in_one_line(last)
     messages = islice(journal.backwards(tx, thread.id, MessageStep), 20)
