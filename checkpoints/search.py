@@ -12,8 +12,8 @@ from deskgraph.core.filters import Filter
 
 _SAMPLE = 200
 _WORDS_CHECK_COST = 30  # Checking one thread for words is this much dearer than for a field, so words rather lead.
-_IN_INBOX = "waiting_since IS NOT NULL AND coalesce(parent, '') = ''"
-_CLAIMED = "status = 'claimed' AND coalesce(parent, '') = ''"
+_IN_INBOX = "waiting_since IS NOT NULL AND parent IS NULL"
+_CLAIMED = "status = 'claimed' AND parent IS NULL"
 # The console calls a customer who has not signed in by their thread's number.
 _VISITOR = re.compile(r"\s*visitor\s*#?(\d{1,15})\s*", re.IGNORECASE)
 
@@ -99,7 +99,7 @@ def find(tx: Tx, wanted: Filter, limit: int, before: int | None = None) -> list[
         terms.sort(key=lambda term: _sampled(tx, term, first, last) / (_WORDS_CHECK_COST if term is with_words else 1))
     lead, *others = terms or [Clause("SELECT number AS thread FROM threads", [])]
     where = ["threads.number = lead.thread", "lead.thread BETWEEN ? AND ?", "created_at + 0 >= ?", "created_at + 0 < ?"]
-    where += [] if wanted.forks else ["coalesce(parent, '') = ''"]
+    where += [] if wanted.forks else ["parent IS NULL"]
     where += [f"EXISTS (SELECT 1 FROM ({term.sql}) AS other WHERE other.thread = lead.thread)" for term in others]
     select = f"SELECT {COLUMNS} FROM ({lead.sql}) AS lead CROSS JOIN threads WHERE {' AND '.join(where)}"
     values = [*lead.values, first, last, since, until, *(value for term in others for value in term.values), limit]
