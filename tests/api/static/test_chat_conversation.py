@@ -131,12 +131,15 @@ def test_every_cell_of_a_wide_table_is_in_sight(pages, model, width):
     expect(page.get_by_role("log").get_by_text("plenty")).to_be_in_viewport(ratio=1)
 
 
-def test_a_long_reply_shows_from_its_start(pages, model):
+@pytest.mark.parametrize("paragraphs", [10, 60])
+def test_a_long_reply_shows_from_its_start_whatever_is_offered_under_it(pages, desk, model, paragraphs):
+    desk.set(f"[widget]\nsuggestions = {[f'Question {number}' for number in range(6)]}")
     pages.serve()
-    model.script(says("\n\n".join(["To begin with.", *["And so on."] * 60, "In the end."])))
+    model.script(says("\n\n".join(["To begin with.", *["And so on."] * paragraphs])))
     page, _ = pages.customer(**PHONE)
-    pages.write(page, "Tell me all")
-    expect(page.get_by_role("log").get_by_text("In the end.")).to_be_attached()
+    button(page, "Question 0").click()
+    expect(bubbles(page)).to_have_count(2)
+    expect(button(page, "Question 1")).to_be_visible()
     expect(page.get_by_role("log").get_by_text("To begin with.")).to_be_in_viewport()
 
 
