@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from deskgraph.checkpoints import tallies
 from deskgraph.checkpoints.database import Tx, marks
 
 
@@ -67,3 +68,8 @@ def move_bookmark(tx: Tx, mailbox: str, validity: int, uid: int) -> bool:
     """Move the bookmark on to a mail. Returns False if another process has got there already."""
     update = "UPDATE mailboxes SET last_uid = ? WHERE name = ? AND validity = ? AND last_uid < ?"
     return bool(tx.run(update, uid, mailbox, validity, uid))
+
+
+def count_failed_read(tx: Tx) -> None:
+    """Count an attempt to read the mailbox that has failed."""
+    tallies.add(tx, [tallies.Tally(tallies.quarter_of(tx.now), "mailbox_errors", (), 1)])

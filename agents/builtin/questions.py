@@ -20,6 +20,8 @@ MAX_CHARS = 2000  # This much of a message is read, half from its start and half
 MAX_PARTS = 4
 _EXCHANGES_BACK = 5
 _SHORT_VALUE_WORDS = 6
+_LINE_WITHOUT_STOP = re.compile(r"[^\n\d.?!。？！]{1,80}")  # A line with a number may name a record or an error.
+_NAME = re.compile(r"[^\W\d]+(?:[ -][^\W\d]+){0,2}")
 
 # These are the fixed words of a task for a specialist.
 _FACTS_HEADING = "\n\nKnown so far:\n"
@@ -165,9 +167,22 @@ def _without_the_unwanted(text: str) -> str:
     return rest if subject(_without_pleasantries(rest)) and not cues.REFERS_BACK.search(rest) else text
 
 
+def _without_heading_and_name(text: str) -> str:
+    """Remove the subject above a letter and the name under it, if what is between them can stand alone."""
+    paragraphs = [paragraph.strip() for paragraph in re.split(r"\n\s*\n", text.strip())]
+    first = paragraphs[0]
+    is_heading = _LINE_WITHOUT_STOP.fullmatch(first) and not first[0].islower() and not wish_in(first)
+    if len(paragraphs) < 2 or not is_heading or not cues.QUESTION.search(parts(text)[0]):
+        return text
+    is_signed = len(paragraphs) > 2 and _NAME.fullmatch(paragraphs[-1]) and paragraphs[-1].istitle()
+    body = "\n\n".join(paragraphs[1:-1] if is_signed else paragraphs[1:])
+    stands_alone = len(subject(_without_pleasantries(body))) > 1 and not cues.REFERS_BACK.search(body)
+    return body if stands_alone and cues.QUESTION.search(body) else text
+
+
 def _split(text: str) -> list[str]:
     """Split a message into its questions. A part that cannot stand alone stays with the one before."""
-    text = _without_the_unwanted(text)
+    text = _without_the_unwanted(_without_heading_and_name(text))
     kept: list[str] = []
     for whole_part in parts(_without_pleasantries(text) or text):
         part = _without_pleasantries(whole_part)

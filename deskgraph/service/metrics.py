@@ -28,6 +28,7 @@ _COUNTERS = {
     "model_errors": ("Failed attempts to ask a model.", ("cause",)),
     "tokens": ("Tokens. The cached ones are part of the input.", ("agent", "model", "kind")),
     "deliveries": ("Attempts to deliver to a channel.", ("destination", "outcome")),
+    "mailbox_errors": ("Failed attempts to read the mailbox.", _NO_LABELS),
 }
 
 

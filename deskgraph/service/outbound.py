@@ -67,6 +67,8 @@ def sent_before(tx: Tx, thread_id: str, step: MessageStep) -> MessageStep | None
 
 def _address_steps(thread: Thread, outgoing: Outgoing, text: str, desk: Desk) -> list[Step]:
     if outgoing.to is None:
+        if outgoing.subject and thread.email is None:
+            raise BadInput('A "subject" is for an e-mail, which needs "to". Nothing was stored.')
         return []
     address = inputs.checked_email(outgoing.to)
     if thread.email is None:

@@ -86,7 +86,8 @@ def unanswered_question(tx: Tx, thread: Thread) -> MessageStep | None:
 
 
 def _only_calls_a_person(message: MessageStep, thread: Thread) -> bool:
-    began_the_wait = message.human and message.at <= (thread.queued_at or 0)
+    # A mail has no button for a person. It is the desk that sends one there, such as when it is too long.
+    began_the_wait = message.human and not thread.email and message.at <= (thread.queued_at or 0)
     return began_the_wait or only_asks_for_person(message.text)
 
 

@@ -56,7 +56,8 @@ class Email(Channel):
         cause = journal.at(tx, thread.id, step.turn)
         if isinstance(cause, MessageStep) and cause.envelope and cause.envelope.get("capped"):
             return []
-        message_id = f"<{secrets.token_hex(12)}@{self._settings.address.rpartition('@')[2].encode('idna').decode()}>"
+        domain = writing.with_ascii_domain(self._settings.address).rpartition("@")[2]
+        message_id = f"<{secrets.token_hex(12)}@{domain}>"
         mails.add(tx, KnownMail(message_id, thread.id, step.turn, is_ours=True))
         return [{"turn": step.turn, "message_id": message_id}]
 
@@ -75,24 +76,25 @@ class Email(Channel):
         import aiosmtplib
 
         outgoing = writing.OutgoingMail.model_validate_json(parcel.payload)
-        own_address = self._settings.address
         server = self._smtp
-        # A password never crosses a network without TLS. With none, TLS is used if the server offers it.
-        start_tls = False if server.is_tls or server.is_on_this_machine else (True if server.password else None)
+        # A password never crosses a network without TLS. Otherwise, TLS is used if the server offers it.
+        needs_tls = bool(server.password) and not server.is_on_this_machine
         try:
-            mail = await asyncio.to_thread(
-                writing.compose, outgoing, parcel.files, self._desk.settings.name, own_address
-            )
+            sender = writing.with_ascii_domain(self._settings.address)
+            outgoing.to = writing.with_ascii_domain(outgoing.to)
+            mail = await asyncio.to_thread(writing.compose, outgoing, parcel.files, self._desk.settings.name, sender)
             await aiosmtplib.send(
                 mail,
-                sender=own_address,
+                sender=sender,
                 recipients=[outgoing.to],
+                mail_options=[] if f"{sender}{outgoing.to}".isascii() else ["SMTPUTF8"],
                 hostname=server.host,
                 port=server.port,
                 username=server.user or None,
                 password=server.password or None,
                 use_tls=server.is_tls,
-                start_tls=start_tls,
+                start_tls=False if server.is_tls else (needs_tls or None),
+                validate_certs=server.is_tls or not server.is_on_this_machine,  # A local relay signs its own.
             )
         except aiosmtplib.SMTPRecipientsRefused as error:
             code = error.recipients[0].code
@@ -103,7 +105,9 @@ class Email(Channel):
             return Failure(f"{type(error).__name__} {error.code}", is_refusal=is_refusal)
         except Exception as error:
             is_refusal = isinstance(error, ValueError | aiosmtplib.SMTPNotSupported) and not isinstance(error, OSError)
-            return Failure(type(error).__name__, is_refusal=is_refusal)  # Its text may quote the address.
+            # These two say what the server lacks, such as STARTTLS. The text of any other may quote the address.
+            is_plain = type(error) in (aiosmtplib.SMTPException, aiosmtplib.SMTPNotSupported)
+            return Failure(str(error) if is_plain else type(error).__name__, is_refusal=is_refusal)
         return None
 
     def give_up(self, tx: Tx, parcel: Parcel, cause: str) -> None:

@@ -11,7 +11,7 @@ from functools import partial
 from imapclient.exceptions import IMAPClientError
 
 from deskgraph.channels.mail.mailbox import Mailbox
-from deskgraph.channels.mail.reading import Letter, read_letter
+from deskgraph.channels.mail.reading import Letter, read_letter, trimmed
 from deskgraph.channels.mail.receiving import NOTHING, store_letter
 from deskgraph.channels.mail.settings import EmailSettings, MailServer
 from deskgraph.checkpoints import mails
@@ -54,6 +54,7 @@ class Collector:
             self._failures += 1
             cause = f"{type(error).__name__}: {error}".replace(self._server.password, "***")[:300]
             log.warning("The mailbox cannot be read, and will be tried again.", extra={"error": cause})
+            await door.db.write(mails.count_failed_read)
 
     def disconnect(self) -> None:
         if self._mailbox:
@@ -72,6 +73,8 @@ class Collector:
             if not fetched:
                 continue
             letter = await in_own_thread(partial(read_letter, fetched, self._desk.settings.masking))
+            is_reply = bool(await door.db.read(mails.known, letter.references))
+            letter = await in_own_thread(partial(trimmed, letter, is_reply=is_reply))
             await door.admit(Arrival(partial(self._store, letter=letter, validity=numbering.validity, uid=uid)))
             if letter.reply_to and not letter.is_automatic:  # The others stay unread, for a person to look through.
                 await in_own_thread(partial(mailbox.mark_read, uid))

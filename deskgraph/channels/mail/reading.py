@@ -10,13 +10,15 @@ from email.message import EmailMessage, Message, MIMEPart
 from email.parser import BytesHeaderParser
 from email.utils import getaddresses
 
+from bs4 import UnicodeDammit
+
 from deskgraph.channels.mail import robots
 from deskgraph.channels.mail.mailbox import Fetched
+from deskgraph.channels.mail.quotations import own_passages
 from deskgraph.channels.mail.robots import header
-from deskgraph.channels.mail.trimming import without_quotation, without_signature
+from deskgraph.channels.mail.signatures import SEPARATOR, without_signature
 from deskgraph.checkpoints.attachments import StoredFile
 from deskgraph.core.errors import DeskgraphError
-from deskgraph.core.files import encoding_of
 from deskgraph.core.masking import Mask
 from deskgraph.core.text import clean, shorten
 from deskgraph.search.reading.html import html_to_markdown
@@ -25,8 +27,15 @@ from deskgraph.service.uploads import MAX_FILES, read_upload
 
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,250}>")
 _MOST_REFERENCES = 50
-_MAX_HTML_CHARS = 1_000_000
-_FORWARDED = re.compile(r"(fwd?|wg|tr|rv|enc|doorst|转发|転送)\s*[:：]", re.IGNORECASE)
+_MOST_CHARS_READ = 1_000_000
+# Mail programs give these names to wider character sets.
+_WIDER_CHARSETS = {
+    "iso-8859-1": "cp1252",
+    "gb2312": "gb18030",
+    "ks_c_5601-1987": "cp949",
+    "shift_jis": "cp932",
+    "iso-8859-8-i": "cp1255",
+}
 _UNREADABLE = "[This e-mail is too large or too damaged to be read here. It is in the mailbox.]"
 log = logging.getLogger("deskgraph")
 
@@ -45,6 +54,8 @@ class Letter:
     is_bounce: bool = False
     text: str = _UNREADABLE
     whole: str = ""  # The text before its quotation and signature were cut.
+    passages: list[str] = field(default_factory=list)  # The parts of it that are not quoted.
+    left_out: list[str] = field(default_factory=list)  # A line for each file that is past the limits.
     files: list[StoredFile] = field(default_factory=list)
     needs_person: bool = True  # A part of it could not be read.
 
@@ -64,6 +75,21 @@ def read_letter(fetched: Fetched, mask: Mask) -> Letter:
     except Exception as error:  # A damaged mail fails in many ways.
         log.warning("An e-mail could not be read whole.", extra={"error": type(error).__name__})
         return letter
+
+
+def trimmed(letter: Letter, *, is_reply: bool) -> Letter:
+    """Cut a letter's quotations and signature. It blocks. `is_reply` says that it answers a mail that the desk has."""
+    if letter.needs_person or len(letter.whole) > _MOST_CHARS_READ:
+        return letter
+    try:
+        passages = own_passages(letter.whole, is_reply=is_reply)
+        # A signature stands either above the quotation or at the very end.
+        signed = "\n\n".join([*map(without_signature, passages[:1]), *passages[1:]])
+        text = without_signature(signed) or ("" if letter.files else letter.whole)
+    except Exception as error:  # A text that trips a library must not hold up the mailbox.
+        log.warning("An e-mail's quotation could not be cut.", extra={"error": type(error).__name__})
+        passages, text = [letter.whole], letter.whole
+    return replace(letter, text="\n".join([text, *letter.left_out]).strip(), passages=[*passages, *letter.left_out])
 
 
 def _from_headers(headers: Message, raw: bytes) -> Letter:
@@ -94,29 +120,23 @@ def _ids_of_returned_mail(part: MIMEPart) -> list[str]:
 
 
 def _with_content(letter: Letter, mail: EmailMessage, mask: Mask) -> Letter:
-    bodies: list[str] = []
+    parts = _parts(mail)
     files: list[StoredFile] = []
     left_out: list[str] = []
-    for part in _parts(mail):
-        if _is_body(part):
-            bodies.append(_body_text(part))
-            continue
+    # What is attached comes first, so that a signature's pictures do not crowd it out.
+    for part in sorted((part for part in parts if not _is_body(part)), key=lambda part: not part.is_attachment()):
         name = part.get_filename() or f"attachment{mimetypes.guess_extension(part.get_content_type()) or ''}"
         data = part.get_content().as_bytes() if part.is_multipart() else part.get_payload(decode=True)
         try:
             if len(files) == MAX_FILES:
                 raise DeskgraphError(f'"{shorten(mask(name), 120)}" is past the limit of {MAX_FILES} files.')
             if isinstance(data, bytes) and data:
-                files.append(read_upload(name, data, mask))
+                files.append(read_upload(name.replace("/", "-"), data, mask))
         except DeskgraphError as error:
             left_out.append(f"[{error} It is only in the mailbox.]")
 
-    whole = clean("\n\n".join(bodies)).replace("\r\n", "\n").strip()
-    # What a customer forwards, such as a receipt, is what they want us to read.
-    is_forward = _FORWARDED.match(letter.subject)
-    text = whole if is_forward else without_signature(without_quotation(whole))
-    text = "\n".join([text or ("" if files else whole), *left_out[:MAX_FILES]]).strip()
-    return replace(letter, text=text, whole=whole, files=files, needs_person=False)
+    whole = clean("\n\n".join(_body_text(part) for part in parts if _is_body(part))).strip()
+    return replace(letter, text=whole, whole=whole, left_out=left_out[:MAX_FILES], files=files, needs_person=False)
 
 
 def _parts(part: MIMEPart) -> list[MIMEPart]:
@@ -137,14 +157,31 @@ def _is_body(part: MIMEPart) -> bool:
 
 
 def _body_text(part: MIMEPart) -> str:
-    text = _text_of(part)
+    text = _text_of(part).replace("\r\n", "\n")
     if part.get_content_subtype() == "html":
-        lines = html_to_markdown(text[:_MAX_HTML_CHARS]).text.split("\n")
+        lines = html_to_markdown(text[:_MOST_CHARS_READ]).text.split("\n")
         return "\n".join(line.rstrip() for line in lines)
+    if str(part.get_param("format")).lower() == "flowed":  # A line that ends in a space goes on (RFC 3676).
+        return _unwrapped(text, drops_spaces=str(part.get_param("delsp")).lower() == "yes")
     return text
+
+
+def _unwrapped(text: str, *, drops_spaces: bool) -> str:
+    pieces: list[str] = []
+    goes_on = False
+    for line in text.split("\n"):
+        is_own_words = line != SEPARATOR and not line.startswith(">")
+        if goes_on and is_own_words:
+            pieces[-1] = pieces[-1][:-1] if drops_spaces else pieces[-1]
+        else:
+            pieces.append("\n")
+        pieces.append(line)
+        goes_on = is_own_words and line.endswith(" ")
+    return "".join(pieces)[1:]
 
 
 def _text_of(part: MIMEPart) -> str:
     data = part.get_payload(decode=True)
     assert isinstance(data, bytes)
-    return data.decode(part.get_content_charset() or encoding_of(data), errors="replace") if data else ""
+    charset = part.get_content_charset() or "utf-8"
+    return UnicodeDammit(data, [_WIDER_CHARSETS.get(charset, charset), "utf-8"]).unicode_markup or ""

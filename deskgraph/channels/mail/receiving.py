@@ -3,6 +3,7 @@
 import logging
 import secrets
 
+from deskgraph.channels.mail.confirming import as_answer
 from deskgraph.channels.mail.reading import Letter
 from deskgraph.channels.mail.settings import EmailSettings
 from deskgraph.checkpoints import attachments, journal, mails, rates, threads
@@ -37,6 +38,9 @@ def store_letter(tx: Tx, letter: Letter, settings: EmailSettings, desk: Desk) ->
         return NOTHING
 
     thread = _thread_that_it_answers(tx, answered, letter) or _new_thread(tx, letter, desk)
+    answers_question = _answers_the_question(tx, thread, answered)
+    if answers_question and isinstance(earlier := journal.at(tx, thread.id, thread.asked), MessageStep):
+        letter = as_answer(letter, earlier, thread.addressee(desk.settings).notices.yes)
     step = _as_message(tx, thread, letter, settings, desk)
     for file in letter.files:
         attachments.add(tx, thread.id, file)
@@ -45,7 +49,7 @@ def store_letter(tx: Tx, letter: Letter, settings: EmailSettings, desk: Desk) ->
         step.text,
         browser=without_empty({"language": letter.language}) or None,
         attachments=[file.id for file in letter.files],
-        seen=ALL if _answers_the_question(tx, thread, answered) else 0,
+        seen=ALL if answers_question else 0,
     )
     accepted = customers.accept(tx, incoming, step, desk)
     mails.add(tx, KnownMail(letter.message_id, thread.id, accepted.turn, is_ours=False))
@@ -73,16 +77,26 @@ def _thread_that_it_answers(tx: Tx, answered: list[KnownMail], letter: Letter) -
     """
     for mail in answered:
         thread = threads.find(tx, mail.thread_id, lock=True)
-        if not thread or key_of(thread.email or "") != key_of(letter.sender):
+        if not (thread and _is_written_by_its_customer(tx, thread, letter)):
             continue
         if mail.is_ours or thread.customer_id is None:
             return thread
     return None
 
 
+def _is_written_by_its_customer(tx: Tx, thread: Thread, letter: Letter) -> bool:
+    """Say whether a letter is from the thread's address, or from whoever asked to be answered at that address."""
+    if key_of(thread.email or "") == key_of(letter.sender):
+        return True
+    first_sender = next((step.sender for step in journal.backwards(tx, thread.id, AddressStep)), "")
+    is_same_sender = bool(first_sender) and key_of(first_sender) == key_of(letter.sender)
+    return is_same_sender and key_of(thread.email or "") == key_of(letter.reply_to)
+
+
 def _new_thread(tx: Tx, letter: Letter, desk: Desk) -> Thread:
     thread = threads.get_or_create(tx, f"email-{secrets.token_hex(8)}")
-    address = AddressStep(email=letter.reply_to, subject=letter.subject)
+    sender = "" if key_of(letter.sender) == key_of(letter.reply_to) else letter.sender
+    address = AddressStep(email=letter.reply_to, subject=letter.subject, sender=sender)
     return journal.append(tx, thread, [OpenStep(owner=desk.first_agent), address])
 
 

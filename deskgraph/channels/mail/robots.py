@@ -5,7 +5,9 @@ from email.message import Message
 
 _BULK = ("bulk", "junk", "list", "auto_reply")
 _ROBOTS_HEADERS = ("List-Id", "List-Unsubscribe", "List-Post", "X-Autoreply", "X-Autorespond", "X-Failed-Recipients")
-_ROBOTS_NAME = re.compile(r"(mailer-daemon|postmaster|(do[-_.]?not|no)[-_.]?reply|bounces?)([-+._].*)?", re.IGNORECASE)
+_ROBOTS_NAME = re.compile(
+    r"(mailer-daemon|postmaster|(do[-_.]?not|no)[-_.]?reply)([-+._].*)?|bounces?([-+].*)?", re.IGNORECASE
+)
 
 
 def header(mail: Message, name: str) -> str:

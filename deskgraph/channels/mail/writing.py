@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from email import policy
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import format_datetime
@@ -71,17 +72,28 @@ def gather(tx: Tx, thread: Thread, message_id: str, messages: Sequence[MessageSt
     )
 
 
-def compose(outgoing: OutgoingMail, files: Sequence[StoredFile], desk_name: str, address: str) -> EmailMessage:
+def with_ascii_domain(address: str) -> str:
+    """Spell an address's domain in ASCII, which every server takes."""
+    name, _, domain = address.rpartition("@")
+    return f"{name}@{domain.encode('idna').decode()}"
+
+
+def compose(outgoing: OutgoingMail, files: Sequence[StoredFile], desk_name: str, address: str) -> bytes:
     """Write a mail. Every attempt gives one with the same Message-ID, so a mailbox that gets it twice can tell."""
-    mail = EmailMessage()
+    # Python would encode an id that is longer than a line, and mail programs could then not thread the reply.
+    mail = EmailMessage(policy.SMTP.clone(utf8=not f"{outgoing.to}{address}".isascii(), refold_source="none"))
+    for name, ids in {
+        "Message-ID": [outgoing.message_id],
+        "In-Reply-To": [outgoing.in_reply_to] if outgoing.in_reply_to else [],
+        "References": outgoing.references,
+    }.items():
+        if ids:
+            mail.set_raw(name, "\n ".join(ids))
     headers = {
         "From": Address(shorten(desk_name, 100), addr_spec=address),
         "To": outgoing.to,
         "Subject": shorten(outgoing.subject.replace("=?", "= ?"), 300),  # Python would decode what looks encoded.
         "Date": format_datetime(datetime.fromtimestamp(outgoing.at, UTC)),
-        "Message-ID": outgoing.message_id,
-        "In-Reply-To": outgoing.in_reply_to,
-        "References": " ".join(outgoing.references),
         "Auto-Submitted": outgoing.automatic,
         "X-Auto-Response-Suppress": "OOF, AutoReply",  # Exchange reads this in place of Auto-Submitted.
     }
@@ -93,7 +105,7 @@ def compose(outgoing: OutgoingMail, files: Sequence[StoredFile], desk_name: str,
     for file in files:
         kind, _, subtype = file.type.partition("/")
         mail.add_attachment(file.data, kind, subtype, filename=file.name.replace("=?", "= ?"))
-    return mail
+    return mail.as_bytes()
 
 
 def _as_plain_text(message: MessageStep) -> str:

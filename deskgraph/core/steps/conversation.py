@@ -37,6 +37,7 @@ class AddressStep(BaseStep):
     kind: Literal["address"] = "address"
     email: str
     subject: str = ""
+    sender: str = Field(default="", description="The first mail's From address, if its Reply-To was another.")
 
 
 class ContextStep(BaseStep):

@@ -37,3 +37,8 @@ async def test_a_word_of_the_title_does_not_make_another_section_the_answer(desk
 async def test_an_article_that_shares_no_word_is_offered_by_its_meaning(service):
     (reply,) = (await service.chat("t", "I can't log in")).replies
     assert "Passwords" in reply.text
+
+
+async def test_a_letters_subject_and_name_do_not_hide_its_question(service):
+    answer = await service.chat("t", "Trouble since Monday\n\nHi,\n\nHow do I invite a user?\n\nKim Lee")
+    assert "press Invite" in answer.text

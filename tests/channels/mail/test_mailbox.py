@@ -1,6 +1,7 @@
 """The desk on a real mailbox."""
 
 import os
+import re
 import time
 
 import pytest
@@ -181,3 +182,44 @@ async def test_a_mail_that_is_refused_or_bounces_calls_a_person_and_gets_no_answ
     office.deliver(report.encode())
     await until(lambda: service.search(Filter("bounced", status="waiting")))
     assert len(office.sent) == 1 and not model.seen and office.unread() == 1
+
+
+async def test_a_signed_yes_with_a_logo_confirms_from_a_sender_who_is_answered_elsewhere(office, desk, start, model):
+    def signed(mail):
+        mail.add_attachment(picture(), "image", "png", disposition="inline", filename="logo.png")
+        return mail
+
+    give_rules(desk)
+    await start()
+    long_id = f"<{'A' * 70}@mail.example.org>"
+    headers = {"Reply_To": "team@xn--mller-kva.example"}
+    model.script(calls("add_credit", {"amount": 20}))
+    first = signed(letter("Credit me.\n\nKim Lee", Message_ID="<long@id>", **headers))
+    office.deliver(first.as_bytes().replace(b"<long@id>", long_id.encode()))
+    question = await sent(office, 1)
+    assert dict(question.raw_items())["In-Reply-To"] == long_id
+    office.deliver(signed(reply_to(question, "Yes\n\nKim Lee", **headers)))
+    await sent(office, 2)
+    assert credited(desk) == [20]
+
+
+async def test_a_hand_back_answers_a_mail_that_was_over_the_cap(office, desk, start, model):
+    desk.edit("desk.toml", "[email]", "[email]\nanswers_per_day = 1")
+    service = await start()
+    office.deliver(letter("One"))
+    office.deliver(reply_to(await sent(office, 1), "Is it loud?"))
+    (thread,) = await until(service.inbox)
+    await service.claim(thread.thread_id, "ana")
+    model.script(says("Not very."))
+    await service.release(thread.thread_id, "ana", answer=True)
+    assert words(await sent(office, 2)) == "Not very."
+
+
+async def test_a_mailbox_that_cannot_be_read_shows_in_the_metrics(office, start):
+    os.environ["MAIL_PASSWORD"] = "wrong"
+    service = await start()
+
+    async def has_counted():
+        return re.search(r"mailbox_errors_total [1-9]", str(await service.reports.metrics()))
+
+    assert await until(has_counted)
