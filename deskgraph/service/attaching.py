@@ -36,5 +36,6 @@ def with_files(tx: Tx, thread_id: str, message: MessageStep, file_ids: Sequence[
 
 
 def is_same_message(one: MessageStep, other: MessageStep) -> bool:
-    """Say whether two messages have the same text and the same files."""
-    return one.text == other.text and one.attachments == other.attachments
+    """Say whether two messages have the same text and the same files, which may have been uploaded twice."""
+    files, other_files = ([{**file, "id": ""} for file in message.attachments] for message in (one, other))
+    return one.text == other.text and files == other_files

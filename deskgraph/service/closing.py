@@ -29,7 +29,7 @@ def close(tx: Tx, thread_id: str, operator: str, desk: Desk, *, tell: bool = Fal
 def _farewell(tx: Tx, thread: Thread, desk: Desk) -> MessageStep:
     """Make the notice of a close. Only a customer who has had their answer is asked for a rating."""
     notices = thread.addressee(desk.settings).notices
-    if thread.waiting_since or (thread.status == "claimed" and not _has_had_a_person(tx, thread)):
+    if thread.status == "approval" or (thread.queued_at and not _has_had_a_person(tx, thread)):
         return notice(notices.ended_unanswered)
     return notice(notices.ended).model_copy(update={"closing": True, "asks_rating": notices.rate})
 
@@ -51,7 +51,8 @@ def close_quiet(tx: Tx, seconds: float, desk: Desk) -> list[str]:
         overdue = tx.now - seconds - thread.updated_at if thread else 0
         if not thread or thread.status != "open" or overdue <= 0:  # Something has happened since it was listed.
             continue
-        if thread.asked and overdue < LATEST_FAREWELL:
+        last_close = next((step.seq for step in journal.backwards(tx, thread_id, CloseStep)), 0)
+        if thread.asked > last_close and overdue < LATEST_FAREWELL:
             close(tx, thread_id, DESK, desk, tell=True)
         else:
             journal.append(tx, thread, [CloseStep(operator=DESK, owner=desk.first_agent)])
@@ -81,6 +82,9 @@ def reopen(tx: Tx, thread_id: str, operator: str, desk: Desk) -> Thread:
     timers.stop(tx, thread_id, "wrap_up")
     closed_by = next(journal.backwards(tx, thread_id, CloseStep))
     before = journal.replayed(tx, thread_id, before=closed_by.seq)
+    has_begun_anew = any(step.divider for step in journal.read_kind(tx, thread_id, MessageStep, after=closed_by.seq))
+    if has_begun_anew:
+        return journal.append(tx, thread, [OpenStep(owner=desk.first_agent)])
     if before.queued_at is None:
         return journal.append(tx, thread, [OpenStep(owner=before.owner)])
     why = before.escalation or {"reason": "takeover", "brief": "Why: Closing the thread declined a call."}
@@ -90,7 +94,8 @@ def reopen(tx: Tx, thread_id: str, operator: str, desk: Desk) -> Thread:
     if before.status != "waiting":
         steps.append(ClaimStep(operator=operator))
     last_message = journal.at(tx, thread_id, closed_by.seq - 1)
-    notices = thread.addressee(desk.settings).notices
+    addressee = thread.addressee(desk.settings)
+    notices = addressee.notices
     if isinstance(last_message, MessageStep) and last_message.text in (notices.ended, notices.ended_unanswered):
-        steps.append(notice(notices.escalated))  # They were told that it had closed.
+        steps.append(notice(addressee.person_is_called(tx.now)))  # They were told that it had closed.
     return journal.append(tx, thread, steps)

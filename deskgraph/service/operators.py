@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from deskgraph.checkpoints import journal, keys, leases, threads
+from deskgraph.checkpoints import journal, keys, leases, search, threads, viewers
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.errors import BadInput, Conflict, NotFound, suggest
@@ -163,8 +163,12 @@ def _held_by(thread: Thread, operator: str) -> Thread:
 
 def _checked_colleague(tx: Tx, name: str, operator: str) -> str:
     """Refuse a misspelt name, on a team whose members have keys. Nobody would ever see that thread as theirs."""
-    known = keys.operators(tx)
-    if operator in known and name not in known:
+    with_keys = keys.operators(tx)
+    # Whoever uses the API key has only the name that they give, so those who are at work count too.
+    at_work = [viewer for names in viewers.by_thread(tx).values() for viewer in names]
+    at_work += [thread.operator for thread in search.claimed(tx, 1000, operator) if thread.operator]
+    known = {operator, *with_keys, *at_work}
+    if with_keys and name not in known:
         raise BadInput(f'There is no operator "{name}".{suggest(name, known)}')
     return name
 

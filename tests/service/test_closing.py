@@ -84,3 +84,23 @@ async def test_a_new_conversation_starts_with_the_default_agent_and_not_during_a
     await service.claim("t", "ana")
     with pytest.raises(Conflict):
         await service.restart("t")
+
+
+async def test_a_customer_who_had_a_reply_is_asked_for_one_rating_however_often_the_desk_writes(service, model):
+    await service.answer(await service.accept(Incoming("t", "A person", human=True)))
+    await service.claim("t", "ana")
+    await service.reply("t", "ana", "Here you are.")
+    await service.unclaim("t", "ana")
+    await service.close("t", "ana", tell=True)
+    await service.send("t", "It has shipped.")
+    await age(service, "t", 7200)
+    await service._upkeep._close_quiet_threads(3600)
+    assert (await service.thread("t")).status == "closed"
+    assert [bool(message.asks_rating) for message in await service.messages("t")][-2:] == [True, False]
+
+
+async def test_an_undo_calls_no_person_into_a_new_conversation(service, model):
+    await service.answer(await service.accept(Incoming("t", "A person", human=True)))
+    await service.close("t", "ana", tell=True)
+    await service.restart("t")
+    assert (await service.reopen("t", "ana")).status == "open" and (await service.messages("t"))[-1].divider

@@ -71,7 +71,7 @@ async def test_a_thread_goes_to_no_colleague_who_has_no_key_and_leaves_one_whose
         await service.access.add_operator(name)
     await wait_for_person(service)
     with pytest.raises(BadInput, match='Did you mean "ben"'):
-        await service.assign("t", "ana", to="benn")
+        await service.assign("t", "admin", to="benn")
     await service.assign("t", "ana", to="ben")
     await service.access.revoke_operator("ben")
     assert (await service.claim("t", "ana")).operator == "ana"

@@ -57,10 +57,11 @@ export class Conversation extends ThreadHolder {
   /** @param {FormData} form */
   async upload(form) {
     const { unsent } = this.thread;
+    this.show(null); // Not afterwards, when that would hide why another file was refused.
     const thread = await this.ownThread(unsent);
     const response = await thread.call("attachments", { body: form, timeoutMs: 300_000 });
     unsent.files.push(await response.json());
-    this.show(null);
+    this.changed();
   }
 
   /** Answer the open confirmation. The desk takes only the first answer. @param {boolean} confirm */

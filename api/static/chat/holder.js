@@ -15,7 +15,7 @@ export class ThreadHolder extends EventTarget {
   /** These two tell the other tabs that someone has signed out, and which thread this one has. */
   #signedOutAt = stored("localStorage", "signed out");
   #latestThread = stored("localStorage", "latest");
-  #checking = Promise.resolve();
+  #checking = Promise.resolve(true);
   #refusals = 0;
 
   /** @param {Access} access */
@@ -26,7 +26,7 @@ export class ThreadHolder extends EventTarget {
     const checkAgain = () => (this.thread.id || this.isLockedOut) && !document.hidden && this.resume(true);
     addEventListener("focus", checkAgain);
     document.addEventListener("visibilitychange", checkAgain);
-    this.#latestThread.watch(() => this.thread.id && this.#check(true, false));
+    this.#latestThread.watch(() => (this.thread.id || access.begin) && this.#check(true, false));
     this.#signedOutAt.watch(() => this.#leave());
   }
 
@@ -36,8 +36,8 @@ export class ThreadHolder extends EventTarget {
   }
 
   /** Take up the thread of whoever is here. @param {boolean} isWanted The customer has opened the chat. */
-  resume(isWanted) {
-    return this.#check(isWanted, true);
+  async resume(isWanted) {
+    await this.#check(isWanted, true);
   }
 
   /** Forget the customer in every tab, and revoke their token. */
@@ -94,22 +94,24 @@ export class ThreadHolder extends EventTarget {
   }
 
   /**
-   * Ask whose thread this should be, and follow the answer. Checks run one at a time.
-   * @type {(isWanted: boolean, tellsOtherTabs: boolean, mayBegin?: boolean) => Promise<void>}
+   * Ask whose thread this should be, and follow the answer. Returns false if none came. Checks run one at a time.
+   * @type {(isWanted: boolean, tellsOtherTabs: boolean, mayBegin?: boolean) => Promise<boolean>}
    */
   #check(isWanted, tellsOtherTabs, mayBegin = false) {
     this.#checking = this.#checking.then(async () => {
       const asked = this.thread;
       try {
         const pass = await this.access.current(isWanted);
-        if (asked !== this.thread) return; // Someone has signed out meanwhile.
+        if (asked !== this.thread) return false; // Someone has signed out meanwhile.
         if (pass) await this.#usePass(pass);
         else this.#loseThread();
         if (!pass && mayBegin && this.access.begin) await this.#usePass(await this.access.begin());
         if (tellsOtherTabs && this.thread.id) this.#latestThread.set(this.thread.id);
         this.show(this.isLockedOut && (this.thread.id || this.access.begin) ? null : this.problem);
+        return true;
       } catch (error) {
         this.#onFailedCheck(error);
+        return false;
       }
     });
     return this.#checking;
@@ -158,9 +160,9 @@ export class ThreadHolder extends EventTarget {
 
   /** Return the thread, with a token, if it still belongs to whoever wrote this. @param {Unsent} unsent */
   async ownThread(unsent) {
-    await this.#check(true, true, true);
+    const isKnown = await this.#check(true, true, true);
     if (this.thread.unsent !== unsent) throw new Failure(409, "The chat has passed to someone else.");
-    if (!this.thread.token) throw new Failure(0, "The chat has no token.");
+    if (!isKnown || !this.thread.token) throw new Failure(0, "It is not known whose chat this is.");
     return this.thread;
   }
 

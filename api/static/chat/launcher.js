@@ -46,7 +46,8 @@ export async function launch(options) {
     const isOpen = !element.hidden;
     const newest = messages.at(-1);
     if (isOpen && newest) lastRead.set({ [threadId]: newest.seq });
-    const read = lastRead.get()?.[threadId] ?? 0;
+    // On a new device, the customer has at least read what came before their own last message.
+    const read = lastRead.get()?.[threadId] ?? messages.findLast(({ role }) => role === "customer")?.seq ?? 0;
     const count = messages.filter(({ seq, role }) => seq > read && role !== "customer").length;
     const openLabel = count ? "open_unread" : "open";
     button.setAttribute("aria-label", say(isOpen ? "close" : openLabel, { count }));

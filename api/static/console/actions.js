@@ -8,6 +8,8 @@ import { me } from "./session.js";
 import { isMessageFrom } from "./steps.js";
 import { customerLabel, teamLabel } from "./words.js";
 
+const STILL_WAITING = "The customer is still waiting for a person's reply.";
+
 /** @param {OpenThread} thread */
 export function drawActions(thread) {
   const { status, operator, parent } = thread.details;
@@ -38,7 +40,8 @@ export function handBack(thread) {
   const words = h("p.muted", "It knows what you said, and answers whatever the customer has asked since.");
   /** @param {Record<string, string>} values */
   const release = ({ to }) => thread.act("release", { to, answer: true });
-  ask("Hand back to an agent", [field("Agent", choice), words], "Hand back", release, thread.outdated);
+  const warning = !thread.details.parent && isOwedReply(thread) && h("p", STILL_WAITING);
+  ask("Hand back to an agent", [warning, field("Agent", choice), words], "Hand back", release, thread.outdated);
 }
 
 /** Ask for another queue or a colleague. @param {OpenThread} thread */
@@ -81,11 +84,26 @@ async function close(thread) {
 }
 
 /** @param {OpenThread} thread */
-function warningAgainstClosing({ details: { approval, operator, status, escalation }, steps }) {
-  if (approval) return `This declines the call to ${approval.tool}.`;
+function warningAgainstClosing(thread) {
+  const { approval, operator } = thread.details;
+  if (approval) return `This declines the call to ${approval.tool}. ${untoldWrites(thread.steps)}`;
   if (operator && operator !== me.name) return `${operator} is working on it.`;
+  if (isOwedReply(thread)) return STILL_WAITING;
+  const last = thread.steps.findLast((step) => isMessageFrom(step, "customer", "operator", "agent"));
+  return operator && last?.role === "customer" ? "The customer's last message has had no reply." : "";
+}
+
+/** Say whether the customer is waiting for a person, and none has replied. @param {OpenThread} thread */
+function isOwedReply({ details: { escalation }, steps }) {
   const sinceEscalation = steps.slice(steps.findLastIndex(({ kind }) => kind === "escalation"));
   const hasReplied = sinceEscalation.some((step) => isMessageFrom(step, "operator"));
-  const isOwedReply = escalation?.reason !== "takeover" && !hasReplied;
-  return status === "waiting" || (operator && isOwedReply) ? "The customer is still waiting for a person's reply." : "";
+  return escalation !== null && escalation.reason !== "takeover" && !hasReplied;
+}
+
+/** Name the changes that have been made since the last reply, or return "". @param {Step[]} steps */
+function untoldWrites(steps) {
+  const sinceReply = steps.slice(steps.findLastIndex((step) => isMessageFrom(step, "agent", "operator")) + 1);
+  const tools = sinceReply.flatMap((step) => (step.kind === "tool" && step.writes && !step.error ? [step.tool] : []));
+  const advice = "If you decline this call instead, the agent will tell them.";
+  return tools.length ? `The customer has not been told that ${tools.join(" and ")} ran earlier. ${advice}` : "";
 }

@@ -74,6 +74,7 @@ function route() {
 
   if (section !== shown?.section || threadId !== shown.threadId) {
     shown?.leaving.abort();
+    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
     lookAt(threadId);
     const leaving = new AbortController();
     shown = { section, threadId, leaving, screen: screenFor(section, threadId, leaving.signal) };

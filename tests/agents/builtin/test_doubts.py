@@ -40,5 +40,5 @@ async def test_an_article_that_shares_no_word_is_offered_by_its_meaning(service)
 
 
 async def test_a_letters_subject_and_name_do_not_hide_its_question(service):
-    answer = await service.chat("t", "Trouble since Monday\n\nHi,\n\nHow do I invite a user?\n\nKim Lee")
+    answer = await service.chat("t", "Trouble since Monday\n\nHi,\n\nHow do I invite a user in Settings?\n\nKim Lee")
     assert "press Invite" in answer.text

@@ -131,7 +131,8 @@ def test_a_search_forgives_a_customers_spelling_and_uses_every_word(http):
 def test_the_terminal_does_what_the_console_does(desk, model, cli):
     desk.set("[queues.engineers]\nfirst_reply_within = 0.001")
     Path("log.txt").write_text("disk full")
-    assert "It has shipped." in cli("send", "t", "It has shipped.", "--customer", "K1").out
+    send = ["send", "t", "It has shipped.", "--customer", "K1", "--attach", "log.txt", "--message-id", "m"]
+    assert "It has shipped." in cli(*send).out and cli(*send).code == 0
     model.script(calls("transfer_to_human"))
     cli("chat", "--thread", "t", "--attach", "log.txt", "It leaks")
     assert "disk full" in model.seen[-1].last and "attached: log.txt" in cli("replay", "t").out

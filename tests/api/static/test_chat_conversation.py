@@ -173,7 +173,10 @@ def test_a_file_that_is_too_large_is_refused_and_the_words_stay(pages):
     http = pages.serve()
     page, thread_id = pages.customer()
     page.get_by_label("Your message").fill("See this")
-    page.locator("input[type=file]").set_input_files({"name": "a", "mimeType": "", "buffer": b"x" * (10 * 2**20 + 1)})
+    files = {"large": b"x" * (10 * 2**20 + 1), "small": b"x"}
+    picked = [{"name": name, "mimeType": "", "buffer": data} for name, data in files.items()]
+    page.locator("input[type=file]").set_input_files(picked)
+    expect(button(page, "Remove: small")).to_be_visible()
     expect(page.get_by_role("alert")).to_contain_text("10 MB each")
     expect(page.get_by_label("Your message")).to_have_value("See this")
     assert texts(http, thread_id) == []

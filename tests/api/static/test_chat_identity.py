@@ -47,6 +47,17 @@ def test_a_message_goes_to_no_thread_once_someone_else_has_signed_in(pages, shop
     assert texts(pages.http, signed_in["A"]["thread_id"]) == ["I am A", "Is there more?"]
 
 
+def test_nothing_is_sent_while_the_site_cannot_say_who_is_signed_in(pages, shop, signed_in):
+    page = open_widget(pages, shop)
+    expect(bubbles(page).first).to_have_text("I am A")
+    shop.customer = 503
+    pages.write(page, "B's words")
+    expect(page.get_by_role("alert")).to_contain_text("Reconnecting")
+    shop.customer = "B"
+    expect(bubbles(page).first).to_have_text("I am B")
+    assert texts(pages.http, signed_in["A"]["thread_id"]) == ["I am A", "Is there more?"]
+
+
 def test_a_site_signs_the_widget_out_in_every_tab(pages, shop, signed_in):
     first = open_widget(pages, shop)
     expect(bubbles(first).first).to_have_text("I am A")

@@ -158,6 +158,21 @@ def test_closing_on_a_waiting_customer_asks_first_tells_them_and_can_be_undone(p
     expect(rows(page).locator("p")).to_have_text(["Help with first", "Help with second"])
 
 
+def test_closing_warns_of_an_unanswered_message_and_of_a_refund_that_the_customer_has_not_heard_of(pages, model):
+    hold(http := pages.serve(), "a")
+    act(http, "a", "reply", text="Anything else?")
+    chat(http, "a", "Yes, one more thing")
+    model.script(TWO_REFUNDS)
+    chat(http, "b", "Refund both")
+    approve(http, "b")
+    page = pages.console()
+    for thread_id, warning in {"a": "last message has had no reply", "b": "not been told that refund ran"}.items():
+        page.goto(f"{pages.url}/console#/inbox/{thread_id}")
+        expect(page.get_by_role("dialog")).to_be_hidden()
+        button(page, "Close").click()
+        expect(page.get_by_role("dialog")).to_contain_text(warning)
+
+
 @pytest.mark.parametrize("on_failure", ["builtin", "human"])
 def test_a_suggestion_names_a_models_failure_and_never_speaks_as_the_assistant(pages, desk, model, on_failure):
     desk.set(f'on_model_failure = "{on_failure}"')
