@@ -83,9 +83,10 @@ export async function chatPanel(options, onClose) {
 
   /** Scroll down as far as keeps the start of the first unread reply in sight. @param {Element[]} read */
   function scrollOn(read) {
+    const hasWritten = conversation.thread.unsent.outbox.length > 0;
     // The last reply counts as unread while its start is in sight, since suggestions may come a moment after it.
     /** @param {HTMLElement} reply */
-    const isBeingRead = (reply) => !reply.nextSibling && reply.offsetTop >= scroller.scrollTop;
+    const isBeingRead = (reply) => !hasWritten && !reply.nextSibling && reply.offsetTop >= scroller.scrollTop;
     const unread = shown.latestReplies().find((reply) => !read.includes(reply) || isBeingRead(reply));
     const top = unread ? unread.offsetTop - 12 : scroller.scrollHeight;
     scroller.scrollTop = Math.max(scroller.scrollTop, top);

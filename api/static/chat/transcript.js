@@ -152,9 +152,9 @@ export function transcript(conversation, settings, say, fileSource, moveFocus) {
     fill(inProgress, drawInProgress(speaker));
   }
 
-  /** Return the elements of the replies since the customer's own last message. */
+  /** Return the elements of the replies since the customer's last stored message. */
   function latestReplies() {
-    const drawn = [log, unsent, inProgress].flatMap((part) => [...part.querySelectorAll(".message")]);
+    const drawn = [log, inProgress].flatMap((part) => [...part.querySelectorAll(".message")]);
     const lastOwn = drawn.findLastIndex((message) => message.matches(".own"));
     return /** @type {HTMLElement[]} */ (drawn.slice(lastOwn + 1));
   }

@@ -104,7 +104,8 @@ export function threadScreen(section, id, signal) {
     const details = await get(path);
     // The two must agree, or a decision would claim to have seen less, or a card be shown without its steps.
     const lastSeq = (steps.at(-1) ?? thread.steps.at(-1))?.seq ?? 0;
-    if (details.seq > lastSeq) steps.push(...(await get(`${path}/steps`, { after: lastSeq })).steps);
+    const missed = details.seq > lastSeq ? (await get(`${path}/steps`, { after: lastSeq })).steps : [];
+    steps.push(...missed.filter(({ seq }) => seq <= details.seq)); // Any that are newer still cause another load.
     if (details.customer_id) thread.past = await get(`${path}/past`);
     if (loaded && standingOf(loaded) !== standingOf(details)) {
       standing.abort();

@@ -150,7 +150,8 @@ function ratingChip(rating) {
 function drawEvent(step, rating) {
   const words = step.kind === "message" ? noticeInWords(step) : headline(step);
   const why = reasonFor(step);
-  return h(`p.event.is-${step.kind}`, icon(pictureOf(step)), h("span", words, why && `: ${why}`), rating && ratingChip(rating));
+  const line = h("span", words, why && `: ${why}`);
+  return h(`p.event.is-${step.kind}`, icon(pictureOf(step)), line, rating && ratingChip(rating));
 }
 
 /** @param {StepsByKind["message"]} notice */
