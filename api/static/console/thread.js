@@ -126,12 +126,19 @@ export function threadScreen(section, id, signal) {
     redraw(actions, [standingOf(thread.details)], () => drawActions(thread));
     Object.values(parts).forEach((part) => part.update());
     drawLookers();
-    if (wasAtEnd) scroller.scrollTop = scroller.scrollHeight;
+    if (wasAtEnd) scrollToEnd();
     markIfRead();
     // The button that was just pressed may be gone, and on a phone so is the list that led here.
     const lostFocus = document.activeElement === document.body || !document.activeElement?.checkVisibility?.();
     const isBrowsing = isFirst && isUsingKeys();
     if (lostFocus && (isFirst || hadFocus) && (isBrowsing || !parts.composer.focus())) title.focus();
+  }
+
+  /** Scroll now, and again once the next frame is drawn, in which a wide table becomes a longer list. */
+  function scrollToEnd() {
+    const scroll = () => (scroller.scrollTop = scroller.scrollHeight);
+    scroll();
+    requestAnimationFrame(() => setTimeout(scroll));
   }
 
   function drawLookers() {
@@ -168,7 +175,7 @@ export function threadScreen(section, id, signal) {
       views.replay.setAttribute("aria-current", isReplay ? "page" : "false");
       views.conversation.setAttribute("aria-current", isReplay ? "false" : "page");
       if (loaded) parts.replay.update();
-      scroller.scrollTop = scroller.scrollHeight;
+      scrollToEnd();
     },
   };
 }

@@ -126,9 +126,11 @@ def test_two_tags_make_one_widget_and_on_a_phone_tab_stays_in_it(widget, shop):
 def test_every_cell_of_a_wide_table_is_in_sight(pages, model, width):
     pages.serve()
     model.script(says(WIDE_TABLE))
-    page, _ = pages.customer(viewport={"width": width, "height": 800})
+    page, thread_id = pages.customer(viewport={"width": width, "height": 800})
     pages.write(page, "My invoices?")
     expect(page.get_by_role("log").get_by_text("plenty")).to_be_in_viewport(ratio=1)
+    operator = pages.console(f"threads/{thread_id}", viewport={"width": width, "height": 500})
+    expect(operator.get_by_role("log").get_by_text("plenty")).to_be_in_viewport(ratio=1)
 
 
 @pytest.mark.parametrize("paragraphs", [10, 60])
