@@ -1,6 +1,5 @@
 """Checks every request before any route sees it: its host and origin, its size, and its JSON's depth."""
 
-import ipaddress
 import re
 from collections.abc import Sequence
 from itertools import accumulate
@@ -11,6 +10,8 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.types import Message as ASGIMessage
 
+from deskgraph.core.hosts import is_loopback
+
 MAX_BODY_BYTES = 1024 * 1024
 MAX_JSON_DEPTH = 32
 # A body that is a little too large is read to its end, or the client would see a reset in place of the answer.
@@ -18,14 +19,6 @@ _MAX_READ_BYTES = 8 * MAX_BODY_BYTES
 _UPLOAD_PATH = re.compile(rb"/v1/threads/[^/]+/attachments$")
 # This matches a JSON string, or a run of anything else that is not a bracket.
 _NOT_A_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^\[\]{}"]++', re.DOTALL)
-
-
-def is_loopback(host: str | None) -> bool:
-    """Say whether a name or an address is this machine's own."""
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
 
 
 def is_own_origin(headers: Headers) -> bool:

@@ -170,9 +170,11 @@ def _without_the_unwanted(text: str) -> str:
 def _without_heading_and_name(text: str) -> str:
     """Remove the subject above a letter and the name under it, if what is between them can stand alone."""
     paragraphs = [paragraph.strip() for paragraph in re.split(r"\n\s*\n", text.strip())]
+    if len(paragraphs) < 2:
+        return text
     first = paragraphs[0]
     is_heading = _LINE_WITHOUT_STOP.fullmatch(first) and not first[0].islower() and not wish_in(first)
-    if len(paragraphs) < 2 or not is_heading or not cues.QUESTION.search(parts(text)[0]):
+    if not is_heading or not cues.QUESTION.search(parts(text)[0]):
         return text
     is_signed = len(paragraphs) > 2 and _NAME.fullmatch(paragraphs[-1]) and paragraphs[-1].istitle()
     body = "\n\n".join(paragraphs[1:-1] if is_signed else paragraphs[1:])

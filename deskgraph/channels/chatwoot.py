@@ -31,7 +31,7 @@ from deskgraph.desk.schema import Table
 from deskgraph.service import closing, customers, operators
 from deskgraph.service.channel import Arrival
 from deskgraph.service.customers import Accepted, Incoming
-from deskgraph.service.inputs import MAX_TEXT_CHARS, checked_text, is_name
+from deskgraph.service.inputs import MAX_TEXT_CHARS, checked_text, cut_to_limit, is_name
 from deskgraph.service.waiting import report_undelivered
 
 NAME = "chatwoot"  # The channel's name, and that of the operator who stands for all of Chatwoot's.
@@ -332,7 +332,7 @@ def _store(tx: Tx, news: _News, settings: ChatwootSettings, desk: Desk) -> Accep
     subject = "" if thread.asked and said.text else said.subject
     whole = f"{subject}\n\n{said.text}".strip() or "[A message with no text]"
     is_too_long = len(whole) > MAX_TEXT_CHARS
-    text = checked_text(whole[: MAX_TEXT_CHARS - len(_CUT)] + _CUT if is_too_long else whole, desk)
+    text = checked_text(cut_to_limit(whole, _CUT), desk)
     if said.operator:
         step = MessageStep(
             role="operator", author=said.operator, text=text, message_id=said.message_id, as_of=news.as_of

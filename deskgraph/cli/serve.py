@@ -14,9 +14,9 @@ import uvicorn
 from fastapi import FastAPI
 
 from deskgraph.api.app import create_app
-from deskgraph.api.guards import is_loopback
 from deskgraph.core import env, logs
 from deskgraph.core.errors import BadInput
+from deskgraph.core.hosts import is_loopback
 from deskgraph.service.front.base import DRAIN_SECONDS
 from deskgraph.service.service import Service
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from deskgraph.checkpoints import attachments, journal, threads
 from deskgraph.checkpoints.attachments import StoredFile
 from deskgraph.checkpoints.database import Tx
-from deskgraph.core.errors import BadInput, NotFound
+from deskgraph.core.errors import BadInput, Conflict, NotFound
 from deskgraph.core.steps import MessageStep, OpenStep
 from deskgraph.desk.definition import Desk
 from deskgraph.service.uploads import MAX_FILES
@@ -35,7 +35,8 @@ def with_files(tx: Tx, thread_id: str, message: MessageStep, file_ids: Sequence[
     return message.model_copy(update={"attachments": files})
 
 
-def is_same_message(one: MessageStep, other: MessageStep) -> bool:
-    """Say whether two messages have the same text and the same files, which may have been uploaded twice."""
-    files, other_files = ([{**file, "id": ""} for file in message.attachments] for message in (one, other))
-    return one.text == other.text and files == other_files
+def check_resent(first: MessageStep, again: MessageStep) -> None:
+    """Raise `Conflict` unless a message that reuses an id has the same text and files. They may be new uploads."""
+    first_files, files = ([{**file, "id": ""} for file in message.attachments] for message in (first, again))
+    if first.text != again.text or first_files != files:
+        raise Conflict(f'The message_id "{first.message_id}" was used for another text. Give this one its own.')

@@ -81,10 +81,10 @@ def reopen(tx: Tx, thread_id: str, operator: str, desk: Desk) -> Thread:
         raise Conflict("The thread is open already.")
     timers.stop(tx, thread_id, "wrap_up")
     closed_by = next(journal.backwards(tx, thread_id, CloseStep))
-    before = journal.replayed(tx, thread_id, before=closed_by.seq)
     has_begun_anew = any(step.divider for step in journal.read_kind(tx, thread_id, MessageStep, after=closed_by.seq))
     if has_begun_anew:
         return journal.append(tx, thread, [OpenStep(owner=desk.first_agent)])
+    before = journal.replayed(tx, thread_id, before=closed_by.seq)
     if before.queued_at is None:
         return journal.append(tx, thread, [OpenStep(owner=before.owner)])
     why = before.escalation or {"reason": "takeover", "brief": "Why: Closing the thread declined a call."}

@@ -22,7 +22,7 @@ from deskgraph.desk.definition import Desk
 from deskgraph.desk.settings import Settings
 from deskgraph.runtime import jobs
 from deskgraph.service import allowances, confirmations
-from deskgraph.service.attaching import is_same_message, with_files
+from deskgraph.service.attaching import check_resent, with_files
 from deskgraph.service.context import context_steps
 from deskgraph.service.inputs import checked_message_id, checked_name, checked_new_id, checked_text
 from deskgraph.service.memory import recall_steps
@@ -96,8 +96,7 @@ def accept(tx: Tx, incoming: Incoming, step: MessageStep, desk: Desk) -> Accepte
     step = with_files(tx, thread_id, step, incoming.attachments)
     first = journal.with_message_id(tx, thread_id, incoming.message_id) if incoming.message_id else None
     if first:
-        if not is_same_message(first, step):
-            raise Conflict(f'The message_id "{incoming.message_id}" was used for another text. Give this one its own.')
+        check_resent(first, step)
         return Accepted(thread_id, first.seq, thread.seq)
     limit = desk.settings.limits.queued_turns
     if len(leases.queued(tx, thread_id)) > limit:

@@ -53,6 +53,11 @@ def is_email(address: str) -> bool:
     return is_name(address) and _EMAIL.fullmatch(address) is not None
 
 
+def cut_to_limit(text: str, remark: str) -> str:
+    """Fit a text from a channel, which cannot be refused, into one message. If it is cut, it ends with the remark."""
+    return text if len(text) <= MAX_TEXT_CHARS else text[: MAX_TEXT_CHARS - len(remark)] + remark
+
+
 def checked_text(text: str, desk: Desk, *, has_files: bool = False) -> str:
     """Check a message's text, which may be blank with files. It masks what must be neither stored nor shown."""
     if len(text) > MAX_TEXT_CHARS:

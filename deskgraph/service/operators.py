@@ -55,8 +55,9 @@ def assign(tx: Tx, thread_id: str, operator: str, queue: str | None, to: str | N
     if thread.queued_at is None:
         raise Conflict("Only a thread that is in the inbox or with an operator can be moved.")
     steps: list[Step] = []
-    if queue is not None and checked_queue(queue, desk.settings) != thread.queue:
-        place = placement_in(checked_queue(queue, desk.settings), thread.queued_at, desk.settings)
+    queue = thread.queue if queue is None else checked_queue(queue, desk.settings)
+    if queue != thread.queue:
+        place = placement_in(queue, thread.queued_at, desk.settings)
         has_had_reply = thread.status != "approval" and _wait_for_first_reply(tx, thread_id) is None
         steps.append(MoveStep(operator=operator, queue=place.queue, due_at=None if has_had_reply else place.due_at))
     if to is None:
@@ -164,11 +165,13 @@ def _held_by(thread: Thread, operator: str) -> Thread:
 def _checked_colleague(tx: Tx, name: str, operator: str) -> str:
     """Refuse a misspelt name, on a team whose members have keys. Nobody would ever see that thread as theirs."""
     with_keys = keys.operators(tx)
+    if not with_keys or name in with_keys:
+        return name
     # Whoever uses the API key has only the name that they give, so those who are at work count too.
     at_work = [viewer for names in viewers.by_thread(tx).values() for viewer in names]
     at_work += [thread.operator for thread in search.claimed(tx, 1000, operator) if thread.operator]
     known = {operator, *with_keys, *at_work}
-    if with_keys and name not in known:
+    if name not in known:
         raise BadInput(f'There is no operator "{name}".{suggest(name, known)}')
     return name
 

@@ -11,7 +11,7 @@ from deskgraph.core.steps import AddressStep, LapseStep, MessageStep, Step
 from deskgraph.core.text import shorten
 from deskgraph.desk.definition import Desk
 from deskgraph.service import inputs
-from deskgraph.service.attaching import is_same_message, with_files
+from deskgraph.service.attaching import check_resent, with_files
 from deskgraph.service.customers import opening_steps
 from deskgraph.service.waiting import last_agent
 
@@ -59,8 +59,7 @@ def sent_before(tx: Tx, thread_id: str, step: MessageStep) -> MessageStep | None
     """Find the message in the same role that has this one's `message_id`. Raises `Conflict` if the two differ."""
     for earlier in journal.backwards(tx, thread_id, MessageStep) if step.message_id else ():
         if (earlier.role, earlier.message_id) == (step.role, step.message_id):
-            if not is_same_message(earlier, step):
-                raise Conflict(f'The message_id "{step.message_id}" was used for another text. Give this one its own.')
+            check_resent(earlier, step)
             return earlier
     return None
 

@@ -17,7 +17,7 @@ from deskgraph.core.vocabulary import ALL, without_empty
 from deskgraph.desk.definition import Desk
 from deskgraph.service import allowances, customers
 from deskgraph.service.customers import Accepted, Incoming
-from deskgraph.service.inputs import MAX_TEXT_CHARS
+from deskgraph.service.inputs import MAX_TEXT_CHARS, cut_to_limit
 from deskgraph.service.waiting import report_undelivered
 
 NOTHING = Accepted("", 0, 0)
@@ -107,7 +107,7 @@ def _as_message(tx: Tx, thread: Thread, letter: Letter, settings: EmailSettings,
     subject = letter.subject if not (thread.subject and letter.text) else ""
     text = f"{subject}\n\n{letter.text}".strip() or ("" if letter.files else "[An e-mail with no text]")
     is_too_long = len(text) > MAX_TEXT_CHARS
-    step = customer_message(mask(text[: MAX_TEXT_CHARS - len(_CUT)] + _CUT if is_too_long else text))
+    step = customer_message(mask(cut_to_limit(text, _CUT)))
 
     envelope = Envelope()
     if letter.whole not in (letter.text, ""):

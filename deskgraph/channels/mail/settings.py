@@ -1,6 +1,5 @@
 """The `[email]` table, and the two servers that it names."""
 
-import ipaddress
 from dataclasses import dataclass, field
 from typing import Annotated
 from urllib.parse import unquote, urlsplit
@@ -9,6 +8,7 @@ from pydantic import AfterValidator, PositiveInt
 
 from deskgraph.core import env
 from deskgraph.core.errors import BadInput
+from deskgraph.core.hosts import is_loopback
 from deskgraph.desk.schema import Table, Text
 from deskgraph.service.inputs import is_email
 
@@ -45,10 +45,7 @@ class MailServer:
     @property
     def is_on_this_machine(self) -> bool:
         """Say whether the server is reached without a network, so that a password needs no TLS."""
-        try:
-            return self.host == "localhost" or ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return False
+        return is_loopback(self.host)
 
 
 def read_server(setting: str, protocol: str) -> MailServer:
