@@ -1,12 +1,17 @@
 """The desk's own words to the models. Each prompt starts with what never changes, so that providers' caches hit."""
 
 import json
-from collections.abc import Collection
+import zlib
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Literal
+from zoneinfo import ZoneInfo
 
+from deskgraph.agents.history import Entry
 from deskgraph.agents.models.shaping import DESK_MARK
+from deskgraph.core.prompt_marks import Instructions, PromptMark
 from deskgraph.core.step_parts import AttachedFile
+from deskgraph.core.vocabulary import QUARTER
 from deskgraph.desk.definition import LOAD_SKILL, Agent, Desk
 
 # An agent writes either to the customer, or to a colleague who has given it a task.
@@ -59,12 +64,25 @@ _FAULTS = {
 }
 
 
-def system(desk: Desk, agent: Agent, audience: Audience, customer_id: str | None, skills: Collection[str] = ()) -> str:
-    """Write an agent's system prompt: its own, the desk's rules, its skills, the time and who the customer is."""
+def for_agent(desk: Desk, agent: Agent, audience: Audience, skills: Collection[str] = ()) -> str:
+    """Write the lasting part of an agent's system prompt: its own, the desk's rules, and its skills."""
     rules = _RULES[audience].format(agent=agent.name, desk=desk.settings.name)
+    return "\n\n".join([agent.prompt, rules, *_skills(agent, skills)]).lstrip()
+
+
+def system(instructions: Instructions, quarter: int, customer_id: str | None) -> str:
+    """Finish a system prompt with the time, in quarters of an hour since 1970, and with who the customer is."""
+    if not instructions.timezone:
+        return instructions.system
+    start = datetime.fromtimestamp(quarter * QUARTER, ZoneInfo(instructions.timezone))
     who = f"The customer is signed in as {customer_id}." if customer_id else "The customer is not signed in."
-    now = _time_in_words(datetime.now(desk.settings.zone))
-    return "\n\n".join([agent.prompt, rules, *_skills(agent, skills), f"{now} {who}"]).lstrip()
+    return f"{instructions.system}\n\n{_time_in_words(start)} {who}"
+
+
+def mark(instructions: Instructions, quarter: int, entries: int, system: str, history: Sequence[Entry]) -> PromptMark:
+    """Make the mark that a model's step keeps of its prompt."""
+    words = "\0".join([system, *(entry["content"] for entry in history)])
+    return PromptMark(instructions.digest, quarter, entries, zlib.crc32(words.encode(errors="replace")))
 
 
 def _skills(agent: Agent, loaded: Collection[str]) -> list[str]:
@@ -82,11 +100,11 @@ def _skills(agent: Agent, loaded: Collection[str]) -> list[str]:
     ]
 
 
-def _time_in_words(now: datetime) -> str:
+def _time_in_words(start: datetime) -> str:
     """Tell the time to the quarter of an hour. A prompt that changed each minute would miss the provider's cache."""
-    start = now - timedelta(minutes=now.minute % 15)
-    end = start + timedelta(minutes=15)
-    return f"Today is {now:%Y-%m-%d}, a {now:%A}, and it is between {start:%H:%M} and {end:%H:%M} in {now.tzinfo}."
+    end = start + timedelta(seconds=QUARTER)
+    day = f"{start:%Y-%m-%d}, a {start:%A}"
+    return f"Today is {day}, and it is between {start:%H:%M} and {end:%H:%M} in {start.tzinfo}."
 
 
 def not_confirmed(summary: str, why: str) -> str:

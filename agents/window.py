@@ -44,6 +44,12 @@ def fit(history: list[Entry], chars: int) -> list[Entry]:
     return history
 
 
+def cut_to(history: list[Entry], entries: int) -> list[Entry]:
+    """Cut the history as `bound` did, given how many entries that left."""
+    start = len(history) - entries + 1
+    return [_digest(history[:start]), *history[start:]] if 1 < entries < len(history) else history
+
+
 def _total_size(history: Sequence[Entry]) -> int:
     return sum(map(size, history))
 

@@ -3,7 +3,7 @@
 import asyncio
 import signal
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from importlib.metadata import version
 from types import FrameType
@@ -11,12 +11,11 @@ from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse
 
 from deskgraph.api import bodies
 from deskgraph.api.addresses import Addresses
-from deskgraph.api.guards import Guards
+from deskgraph.api.guards import Guards, WidgetCors
 from deskgraph.api.protocols import completions
 from deskgraph.api.protocols.langgraph import routes as langgraph
 from deskgraph.api.routes import (
@@ -25,6 +24,7 @@ from deskgraph.api.routes import (
     chat,
     console,
     customers,
+    desk,
     monitoring,
     operators,
     pages,
@@ -67,25 +67,19 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
     )
     app.state.service = service
     app.state.api_key = env.variable("DESKGRAPH_API_KEY") if api_key is None else api_key
-    for module in (chat, tokens, attachments, operators, threads, customers, completions, monitoring, console):
+    for module in (chat, tokens, attachments, operators, threads, customers, completions, monitoring, desk, console):
         app.include_router(module.router)
     app.include_router(langgraph.router)
     app.include_router(channels.make_router())
     app.exception_handler(DeskgraphError)(_answer_error)
     app.exception_handler(RequestValidationError)(_answer_invalid_request)
 
-    origins = service.desk.settings.widget.origins
+    def origins() -> Sequence[str]:
+        return service.desk.settings.widget.origins  # A reload may change them.
+
     app.add_middleware(Addresses)
     app.add_middleware(Guards, keyless=not app.state.api_key, origins=origins)
-    if origins:
-        headers = ["Authorization", "Last-Event-ID", "X-Api-Key"]
-        app.add_middleware(
-            CORSMiddleware,
-            allow_origins=origins,
-            allow_methods=["GET", "POST"],
-            allow_headers=headers,
-            expose_headers=["Retry-After"],
-        )
+    app.add_middleware(WidgetCors, origins=origins)
     pages.add_to(app)
     return app
 

@@ -1,16 +1,19 @@
 """Checks every request before any route sees it: its host and origin, its size, and its JSON's depth."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.types import Message as ASGIMessage
 
 from deskgraph.core.hosts import is_loopback
+
+Origins = Callable[[], Sequence[str]]  # It returns the sites that may embed the widget just now.
 
 MAX_BODY_BYTES = 1024 * 1024
 MAX_JSON_DEPTH = 32
@@ -50,10 +53,33 @@ def is_own_origin_behind_proxy(headers: Headers) -> bool:
     return bool(first_host) and origin_host.lower() == first_host.lower()
 
 
+class WidgetCors:
+    """Middleware that lets the sites which may embed the widget read the desk's answers."""
+
+    def __init__(self, app: ASGIApp, origins: Origins) -> None:
+        self._app = app
+        self._origins = origins
+        self._allowed: Sequence[str] = ()
+        self._with_cors = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        origins = self._origins()
+        if origins != self._allowed:
+            self._allowed = origins
+            self._with_cors = CORSMiddleware(
+                self._app,
+                allow_origins=origins,
+                allow_methods=["GET", "POST"],
+                allow_headers=["Authorization", "Last-Event-ID", "X-Api-Key"],
+                expose_headers=["Retry-After"],
+            )
+        await (self._with_cors if origins else self._app)(scope, receive, send)
+
+
 class Guards:
     """Middleware that reads each request's body, and refuses the request or passes it on."""
 
-    def __init__(self, app: ASGIApp, keyless: bool, origins: Sequence[str]) -> None:
+    def __init__(self, app: ASGIApp, keyless: bool, origins: Origins) -> None:
         self._app = app
         self._keyless = keyless
         self._origins = origins
@@ -88,7 +114,7 @@ class Guards:
         client_address = scope["client"][0] if scope.get("client") else "localhost"
         if not (is_loopback(_host_name(headers)) and is_loopback(client_address)):
             return _refusal(403, "With no DESKGRAPH_API_KEY, the desk answers only on this machine, as localhost.")
-        if not is_allowed_origin(headers, self._origins):
+        if not is_allowed_origin(headers, self._origins()):
             return _refusal(403, "With no DESKGRAPH_API_KEY, the desk answers no other site's pages.")
         return None
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from deskgraph.checkpoints.database import Row, Tx, marks
 from deskgraph.core.errors import Conflict
 
-# Each table that is copied, with its key. Leases, rate counts and viewers matter only for a moment, and stay behind.
+# Each table that is copied, with its key. Leases, rate counts, viewers and workers matter only for a moment.
 TABLES = {
     "threads": "number",
     "steps": "thread_id, seq",
@@ -24,6 +24,8 @@ TABLES = {
     "mails": "message_id, thread_id",
     "mailboxes": "name",
     "outbox": "number",
+    "outcomes": "thread, name",
+    "instructions": "digest",
 }
 _PAGE = 2000
 _PAGE_OF_FILES = 5

@@ -1,11 +1,11 @@
-"""Brings the search index, the tallies and the gaps up to date with the journal.
+"""Brings the search index, the tallies, the gaps and a canary's outcomes up to date with the journal.
 
 It runs apart from the turns. Each thread's `indexed` column says how far it has got, so no step is counted twice.
 """
 
 from contextlib import suppress
 
-from deskgraph.checkpoints import gaps, journal, tallies, threads, word_index
+from deskgraph.checkpoints import gaps, journal, outcomes, tallies, threads, word_index
 from deskgraph.checkpoints.database import Database, Tx
 from deskgraph.checkpoints.tallies import Tally
 from deskgraph.checkpoints.threads import Thread
@@ -64,4 +64,6 @@ def _index_thread(tx: Tx, thread: Thread) -> list[Tally]:
     for step in own_steps:
         if isinstance(step, ToolStep) and step.unanswered:
             gaps.add(tx, thread.id, step)
+    if thread.trial and not thread.imported:
+        outcomes.add(tx, thread, own_steps)
     return list(tallies.count(tx, thread, own_steps))

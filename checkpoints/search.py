@@ -108,7 +108,7 @@ def find(tx: Tx, wanted: Filter, limit: int, before: int | None = None) -> list[
 
 def _field_terms(tx: Tx, wanted: Filter) -> list[Clause]:
     """Write a query for the threads' numbers for each field that a search names."""
-    columns = {"handled_by": wanted.owner, "status": wanted.status, "reason": wanted.reason}
+    columns = {"handled_by": wanted.owner, "status": wanted.status, "reason": wanted.reason, "variant": wanted.variant}
     terms = [_having(column, value) for column, value in columns.items() if value]
     if wanted.customer_id and wanted.customer_id.strip():
         terms.append(_customer_term(tx, wanted.customer_id))

@@ -26,8 +26,8 @@ from deskgraph.core.steps import (
     ToolStep,
     WrapUpStep,
 )
+from deskgraph.core.vocabulary import QUARTER
 
-QUARTER = 900
 # The upper ends of the histograms' buckets, in seconds.
 MODEL_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)
 REPLY_SECONDS = (60, 300, 900, 3600, 14_400, 86_400)
@@ -64,7 +64,7 @@ def count(tx: Tx, thread: Thread, steps: Sequence[Step]) -> Iterator[Tally]:
         # These two go to the thread's first quarter, so that one is a share of the other in any period.
         if step.seq == 1:
             yield Tally(first_quarter, "threads", (), 1)
-        if _needs_person(step) and not thread.imported and step.seq == _first_need_of_a_person(tx, thread.id):
+        if not thread.imported and is_first_need_of_a_person(tx, thread, step):
             yield Tally(first_quarter, "threads_with_person", (), 1)
 
 
@@ -80,10 +80,12 @@ def _needs_person(step: Step) -> bool:
     return isinstance(step, EscalationStep) or (isinstance(step, PauseStep) and step.waits_for == "operator")
 
 
-def _first_need_of_a_person(tx: Tx, thread_id: str) -> int:
-    return next(
-        step.seq for step in journal.read(tx, thread_id, kinds=[EscalationStep, PauseStep]) if _needs_person(step)
-    )
+def is_first_need_of_a_person(tx: Tx, thread: Thread, step: Step) -> bool:
+    """Say whether a step is the thread's first escalation or approval."""
+    if not _needs_person(step):
+        return False
+    needs = filter(_needs_person, journal.read(tx, thread.id, kinds=[EscalationStep, PauseStep]))
+    return next(needs).seq == step.seq
 
 
 def _counts(step: Step) -> Iterator[_Count]:

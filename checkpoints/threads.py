@@ -21,6 +21,7 @@ from deskgraph.core.steps import (
     LapseStep,
     MessageStep,
     MoveStep,
+    OpenStep,
     RecallStep,
     ReopenStep,
     Step,
@@ -29,9 +30,9 @@ from deskgraph.core.steps import (
 )
 from deskgraph.core.summaries import summary_from_arguments
 from deskgraph.core.text import shorten
-from deskgraph.core.vocabulary import GENERAL, Json, Status
+from deskgraph.core.vocabulary import GENERAL, Json, Status, Variant
 from deskgraph.desk.addressee import Addressee
-from deskgraph.desk.settings import Settings
+from deskgraph.desk.definition import Desk
 
 _SUBJECT_CHARS = 120
 _IDS_IN_A_QUERY = 500
@@ -86,6 +87,8 @@ class Thread:
     asked: int = 0  # The `seq` of the customer's last message.
     email: str | None = None  # The address with which it is carried on by e-mail.
     customer_key: str | None = None  # The `key_of` its customer's id, or else of that address.
+    variant: Variant = "main"
+    trial: str | None = None  # The comparison with a canary that it counts in.
 
     @property
     def standing(self) -> Standing:
@@ -103,9 +106,13 @@ class Thread:
             "summary": call.get("summary") or summary_from_arguments(call["tool"], call["args"], self.customer_id),
         }
 
-    def addressee(self, settings: Settings) -> Addressee:
+    def served_by(self, desk: Desk) -> Desk:
+        """Return the desk that serves this thread: this one, or its canary."""
+        return desk.for_variant(self.variant)
+
+    def addressee(self, desk: Desk) -> Addressee:
         """Return the thread's customer, as the addressee of the desk's notices."""
-        return Addressee(settings, self.context, self.browser)
+        return Addressee(self.served_by(desk).settings, self.context, self.browser)
 
     def after(self, step: Step) -> "Thread":
         """Return the thread as it stands after one more step."""
@@ -146,6 +153,8 @@ class Thread:
                 return replace(self, subject=self.subject or in_one_line(step), asked=step.seq)
             case MessageStep(outbound=True):
                 return replace(self, subject=self.subject or in_one_line(step))
+            case OpenStep(seq=1):
+                return replace(self, variant=step.variant, trial=step.trial or None)
             case AddressStep():
                 return replace(self, email=step.email, customer_key=self.customer_key or key_of(step.email))
             case MessageStep() if step.confirmation:

@@ -9,6 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable
 
 from deskgraph.agents.models.request import Request
+from deskgraph.core.prompt_marks import Instructions
 from deskgraph.core.step_parts import ToolResult, Verdict
 from deskgraph.core.steps import (
     ApprovalStep,
@@ -161,6 +162,9 @@ class Recorder:
 
     async def save(self, *, check_lease: bool = False) -> None:
         """Write the new steps so far to the journal. Here there is none."""
+
+    async def keep_instructions(self, given: Instructions) -> None:
+        """Store the desk's part of a prompt, so that a replay can show it. Here nobody will."""
 
     async def has_unread_message(self) -> bool:
         """Say whether the customer has written since this turn began. Here nobody can."""

@@ -53,6 +53,10 @@ class Toolbox:
             refuse_unusable_rules(tool, self._desk.settings)
             check_parameters(tool, self._desk)
 
+    def faults(self) -> dict[str, str]:
+        """Return what is amiss just now, by the name of the tool or server. Only a `strict` opening refuses that."""
+        return {name: fault for toolset in self.toolsets for name, fault in toolset.faults().items()}
+
     async def close(self) -> None:
         """Close every toolset, even if closing one of them fails."""
         async with AsyncExitStack() as closing:

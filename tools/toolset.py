@@ -36,6 +36,10 @@ class Toolset:
             if tool.problem:
                 log.warning("A tool cannot work as it is written.", extra={"error": tool.problem})
 
+    def faults(self) -> dict[str, str]:
+        """Return what is amiss with an open source just now, by the name of the tool or server."""
+        return {tool.name: tool.problem for tool in self.tools.values() if tool.problem}
+
     async def close(self) -> None:
         """End the source's processes and connections."""
 

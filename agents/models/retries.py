@@ -6,7 +6,7 @@ import random
 import time
 
 from deskgraph.agents import window
-from deskgraph.agents.history import Entry, size
+from deskgraph.agents.history import size
 from deskgraph.agents.models.client import Client
 from deskgraph.agents.models.faults import Fault
 from deskgraph.agents.models.pacing import WIDEST_GAP
@@ -35,7 +35,9 @@ class Attempts:
         self._request = request
         self._settings = settings
         self._failures = failures
-        self._history = window.fit(request.history, settings.history_chars * 3 // 2)
+        self._history = request.history
+        self._shrunk_to: list[int] = []
+        self._shrink(settings.history_chars * 3 // 2)
         self._tries = 0
         self._refusals = 0
         self._last_said = ""
@@ -60,7 +62,7 @@ class Attempts:
                 await asyncio.sleep(seconds)
             else:
                 pacer.worked()
-                return reply
+                return reply.model_copy(update={"shrunk_to": self._shrunk_to}) if self._shrunk_to else reply
         still_queued = StillQueued(self._last_said)
         self._failures.append(still_queued.cause)
         raise still_queued
@@ -84,7 +86,7 @@ class Attempts:
         """Get ready for the next attempt, and return the seconds to wait before it. Raises the fault if none is due."""
         match fault.remedy:
             case "shorten":
-                self._history = _halved(self._history, fault)
+                self._halve_history(fault)
                 return 0
             case "queue":
                 return self._after_rate_limit(fault, sent_at)
@@ -95,6 +97,19 @@ class Attempts:
                 if self._tries < ATTEMPTS and is_in_time and not self._client.breaker.tripped:
                     return seconds
         raise fault
+
+    def _halve_history(self, fault: Fault) -> None:
+        """Cut the history to half of its size. Raises the fault if it can hardly be made any shorter."""
+        before = sum(map(size, self._history))
+        self._shrink(before // 2)
+        if sum(map(size, self._history)) >= before * 0.9:
+            raise fault
+
+    def _shrink(self, chars: int) -> None:
+        shorter = window.fit(self._history, chars)
+        if shorter is not self._history:
+            self._history = shorter
+            self._shrunk_to.append(chars)
 
     def _after_rate_limit(self, fault: Fault, sent_at: float) -> float:
         pacer = self._client.pacer
@@ -112,12 +127,3 @@ class Attempts:
 def _backoff(times: int) -> float:
     """Return a wait that doubles each time, with jitter so that those who failed together do not return together."""
     return random.uniform(0.5, 1) * min(WIDEST_GAP, 0.25 * 2.0**times)
-
-
-def _halved(history: list[Entry], fault: Fault) -> list[Entry]:
-    """Cut a history to half of its size. Raises the fault if it can hardly be made any shorter."""
-    before = sum(map(size, history))
-    shorter = window.fit(history, before // 2)
-    if sum(map(size, shorter)) >= before * 0.9:
-        raise fault
-    return shorter

@@ -14,6 +14,7 @@ from starlette.responses import Response
 from deskgraph.api import streams
 from deskgraph.api.access import Anyone, OurService, Staff, is_still_valid, require_key
 from deskgraph.api.bodies import CleanText
+from deskgraph.core.vocabulary import Variant
 from deskgraph.desk.location import SAMPLE
 from deskgraph.service import board, statistics
 from deskgraph.service.inputs import checked_id, checked_name
@@ -110,7 +111,7 @@ async def widget(request: Request, caller: Anyone, service: OurService) -> Widge
 async def article(path: str, caller: Anyone, service: OurService) -> ArticleText:
     """Read a help article, by the `path` that a reply's source gives. A token cannot read an internal one."""
     require_key(caller)
-    found = await service.article(path, for_staff=caller.is_staff)
+    found = await service.article(path, for_staff=caller.is_staff, thread_id=None if caller.is_staff else caller.name)
     return ArticleText(title=found.title, text=found.text)
 
 
@@ -157,9 +158,9 @@ async def events(
 
 
 @router.get("/graph")
-async def graph(_: Staff, service: OurService) -> Graph:
+async def graph(_: Staff, service: OurService, variant: Variant = "main") -> Graph:
     """Get the compiled graph's nodes and edges, and the specialists that a lead asks from inside its node."""
-    return await service.reports.graph()
+    return await service.reports.graph(variant)
 
 
 @router.get("/model")

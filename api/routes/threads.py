@@ -9,8 +9,9 @@ from deskgraph.api import bodies
 from deskgraph.api.access import Admin, OurService, Staff, ThreadId
 from deskgraph.api.routes.chat import After
 from deskgraph.core.filters import Filter
-from deskgraph.core.vocabulary import Status
+from deskgraph.core.vocabulary import Status, Variant
 from deskgraph.evaluation.cases import case_of
+from deskgraph.replay.prompts import Prompt, prompt_of
 from deskgraph.service.records import Details
 
 router = APIRouter(prefix="/v1/threads", tags=["Threads"])
@@ -31,13 +32,14 @@ async def search(
     reason: SearchText = None,
     rating: Annotated[Literal["up", "down"] | None, Query(description="A reply in it is rated so.")] = None,
     forks: bool = True,
+    variant: Variant | None = None,
     since: StartTime = None,
     until: StartTime = None,
     before: Annotated[int | None, Query(ge=1, le=2**53, description="The last `number` of the page before.")] = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
 ) -> bodies.Threads:
     """Search the threads, newest first. `text` finds the threads that hold all of its words."""
-    wanted = Filter(text, customer_id, owner, status, reason, since, until, rating, forks)
+    wanted = Filter(text, customer_id, owner, status, reason, since, until, rating, forks, variant)
     return bodies.Threads(threads=await service.search(wanted, limit, before))
 
 
@@ -51,6 +53,12 @@ async def thread(thread_id: ThreadId, _: Staff, service: OurService) -> Details:
 async def steps(thread_id: ThreadId, _: Staff, service: OurService, after: After = 0) -> Response:
     """Read the thread's journal. A field that has its default is left out."""
     return JSONResponse({"steps": [step.as_json() for step in await service.steps(thread_id, after)]})
+
+
+@router.get("/{thread_id}/steps/{seq}/prompt")
+async def prompt(thread_id: ThreadId, seq: int, _: Staff, service: OurService) -> Prompt:
+    """Get what the model was sent in the call with this `seq`, whatever has changed in the desk since."""
+    return await prompt_of(service, thread_id, seq)
 
 
 @router.get("/{thread_id}/case", response_class=Response, responses={200: {"content": {"text/yaml": {}}}})

@@ -161,6 +161,24 @@ MIGRATIONS = {
         began_at {_TIME} NOT NULL
     )
     """,
+    6: f"""
+    ALTER TABLE threads ADD COLUMN variant TEXT NOT NULL DEFAULT 'main';
+    ALTER TABLE threads ADD COLUMN trial TEXT;
+    CREATE INDEX threads_by_trial ON threads (trial) WHERE trial IS NOT NULL;
+    CREATE TABLE outcomes (
+        thread BIGINT NOT NULL REFERENCES threads (number) ON DELETE CASCADE, name TEXT NOT NULL,
+        amount {_TIME} NOT NULL, PRIMARY KEY (thread, name)
+    );
+
+    CREATE TABLE instructions (digest TEXT PRIMARY KEY, data TEXT NOT NULL);
+
+    CREATE TABLE last_reload (number INTEGER NOT NULL, at {_TIME} NOT NULL);
+    INSERT INTO last_reload VALUES (0, 0);
+    CREATE TABLE workers (
+        id TEXT PRIMARY KEY, reload INTEGER NOT NULL, version TEXT NOT NULL, canary TEXT, problem TEXT NOT NULL,
+        seen_at {_TIME} NOT NULL
+    )
+    """,
 }
 _INDEX_NEW_WORDS = "INSERT INTO word_index (rowid, words) SELECT new.thread, new.words WHERE new.words IS NOT NULL;"
 _DROP_OLD_WORDS = """INSERT INTO word_index (word_index, rowid, words)

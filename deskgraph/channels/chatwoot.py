@@ -363,6 +363,7 @@ def _is_stored(tx: Tx, thread: Thread, said: _Said, recent: list[Step]) -> bool:
 def _follow_status(tx: Tx, thread: Thread, news: _News, recent: list[Step], desk: Desk) -> Thread:
     """Give the thread to whoever has the conversation."""
     seq_before = thread.seq
+    desk = thread.served_by(desk)
     if news.status == "resolved":
         thread = closing.close(tx, thread.id, NAME, desk)
     elif news.status != "pending":

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
-from deskgraph.core.vocabulary import Json, Status
+from deskgraph.core.vocabulary import Json, Status, Variant
 
 Parser = argparse.ArgumentParser
 # It takes a command's name, its function as "module:name", and its help. It returns the command's parser.
@@ -62,6 +62,11 @@ def _add_running_commands(add_command: AddCommand) -> None:
     serve.add_argument("--host", default="127.0.0.1", help="any but loopback needs DESKGRAPH_API_KEY")
     serve.add_argument("--port", type=_number(0, 65535), default=8000)
     serve.add_argument("--workers", type=_number(1, 256), default=1)
+    serve.add_argument("--reload", action="store_true", help="reload the desk whenever one of its files is saved")
+
+    add_command("reload", "shipping:reload", "have every running server read its desk's files again")
+    canary = add_command("canary", "shipping:canary", "compare the canary with the main desk")
+    canary.add_argument("--json", action="store_true")
 
 
 def _add_building_commands(add_command: AddCommand) -> None:
@@ -141,6 +146,7 @@ def _add_thread_commands(add_command: AddCommand) -> None:
     mode = replay.add_mutually_exclusive_group()
     mode.add_argument("--verify", action="store_true", help="run the graph on the recorded replies and results")
     mode.add_argument("--live", action="store_true", help="ask today's model and prompts, on the recorded results")
+    mode.add_argument("--prompt", type=_number(1, 2**31 - 1), metavar="SEQ", help="print a model call's exact prompt")
     replay.add_argument("--run-reads", action="store_true", help="with --live, run read-only calls that have no record")
     _add_choice_of_threads(replay)
 
@@ -203,6 +209,7 @@ def _add_filters(command: Parser) -> None:
     filters.add_argument("--status", type=str.lower, choices=get_args(Status))
     filters.add_argument("--reason", type=str.lower, help="of its latest escalation")
     filters.add_argument("--rating", type=str.lower, choices=["up", "down"], help="a reply in it is rated so")
+    filters.add_argument("--variant", type=str.lower, choices=get_args(Variant))
     filters.add_argument("--no-forks", action="store_true")
     filters.add_argument("--since", metavar="DATE", help="begun on or after this day (2026-10-08) or time")
     filters.add_argument("--until", metavar="DATE", help="begun on or before it")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from deskgraph.cli.terminal import err, out, plural, print_table, safe
 from deskgraph.core.errors import BadInput
-from deskgraph.desk.definition import Agent
-from deskgraph.desk.load import load_desk
+from deskgraph.desk.canary import load_with_canary
+from deskgraph.desk.definition import Agent, Desk
 from deskgraph.tools.tool import Tool
 
 STARTER = Path(__file__).parent.parent / "starter"
@@ -35,11 +35,18 @@ def init(args: argparse.Namespace) -> None:
 
 async def check(args: argparse.Namespace) -> None:
     """Load a desk and start all that it needs, and print each agent's tools. Only `--model` asks a model."""
-    desk = load_desk(args.desk)
+    desk = load_with_canary(args.desk)
+    await _check_one(desk, desk.settings.name, args.model)
+    if desk.canary:
+        out.print()
+        await _check_one(desk.canary, f"Its canary in {desk.canary.folder}", args.model)
+
+
+async def _check_one(desk: Desk, name: str, try_models: bool) -> None:
     # These imports are slow, so a mistake in the desk's files is reported before them.
     from deskgraph.service.inspection import inspect_desk
 
-    found = await inspect_desk(desk, try_models=args.model)
+    found = await inspect_desk(desk, try_models=try_models)
     rows = [(name, _abilities(desk.agents[name], tools)) for name, tools in found.tools_by_agent.items()]
     print_table(["agent", "tools"], rows)
     skills = [f"{skill.name}, for {agent.name}" for agent in desk.agents.values() for skill in agent.skills]
@@ -49,7 +56,7 @@ async def check(args: argparse.Namespace) -> None:
     for trial in found.trials:
         out.print(f"\n{trial}")
     counts = f"{plural(found.articles, 'article')}, {plural(len(desk.examples), 'example')}"
-    out.print(f"\n{desk.settings.name} is in order: {counts}, answered by {found.answered_by}.")
+    out.print(f"\n{name} is in order: {counts}, answered by {found.answered_by}.")
 
 
 def _print_skipped(skipped: Mapping[str, str]) -> None:

@@ -1,73 +1,74 @@
-"""`deskgraph serve`: checks all that can go wrong at the start, and then runs the HTTP service."""
+"""`deskgraph serve`: runs one worker in this process, or several in processes of their own."""
 
 import argparse
-import asyncio
 import errno
-import gc
 import os
+import signal
 import socket
-import sys
 from contextlib import suppress
-from pathlib import Path
 
 import uvicorn
-from fastapi import FastAPI
+from uvicorn.supervisors.multiprocess import Multiprocess, Process
 
-from deskgraph.api.app import create_app
+from deskgraph.cli.worker import WorkerConfig
 from deskgraph.core import env, logs
 from deskgraph.core.errors import BadInput
 from deskgraph.core.hosts import is_loopback
-from deskgraph.service.front.base import DRAIN_SECONDS
-from deskgraph.service.service import Service
 
 MIN_KEY_CHARS = 16
 
 
-def serve(args: argparse.Namespace) -> None:
-    """Run the HTTP service until it is stopped."""
+def serve(args: argparse.Namespace) -> int:
+    """Run the HTTP service until it is stopped. Returns 2 if the desk cannot be opened."""
     key = env.variable("DESKGRAPH_API_KEY")
     if not is_loopback(args.host) and len(key) < MIN_KEY_CHARS:
         raise BadInput(f"To listen on {args.host}, set DESKGRAPH_API_KEY to a secret of {MIN_KEY_CHARS}+ characters.")
     port = free_port(args.host, args.port)
-    service = asyncio.run(_try_out(args.desk))
-    os.environ["DESKGRAPH_DESK"] = str(service.desk.folder)  # The workers load the desk from there.
-
-    address = f"http://[{args.host}]:{port}" if ":" in args.host else f"http://{args.host}:{port}"
-    engine = service.answered_by if service.chat_model else f"{service.answered_by} (set LLM_MODEL for a chat model)"
-    print(f"{service.desk.settings.name}, answered by {engine}", file=sys.stderr)
-    print(f"  Chat     {address}/\n  Console  {address}/console\n  API      {address}/docs", file=sys.stderr)
-    logs.set_up(serving=True)
-    del service  # The worker opens its own, so this one's indexes need not stay in memory.
-    uvicorn.run(
-        f"{__name__}:worker",
-        factory=True,
-        host=args.host,
-        port=port,
-        workers=args.workers,
-        backlog=4096,
-        log_config=None,
-        access_log=False,  # A search's address holds customers' words.
-        timeout_keep_alive=75,  # This is longer than a load balancer's, so that it never reuses a closed connection.
-        timeout_graceful_shutdown=int(DRAIN_SECONDS) + 2,
-        timeout_worker_healthcheck=10,  # If a worker dies during a check, none is restarted until this has passed.
-    )
+    config = WorkerConfig(args.desk, args.host, port, args.workers, watches_files=args.reload)
+    try:
+        with suppress(KeyboardInterrupt):
+            if args.workers == 1:
+                uvicorn.Server(config).run()
+            else:
+                logs.set_up(serving=True)
+                _Supervisor(config).run()
+    except SystemExit:  # A worker has said why it cannot start.
+        return 2
+    return 0
 
 
-def worker() -> FastAPI:
-    """Make the application for one worker process. Uvicorn calls this."""
-    logs.set_up(serving=True)
-    _allow_many_connections()
-    app = create_app(Service())
-    gc.freeze()  # The collector need never walk the imported modules again.
-    return app
+class _Supervisor(Multiprocess):
+    """Uvicorn's keeper of worker processes. It opens no desk itself."""
 
+    config: WorkerConfig
 
-async def _try_out(desk: Path) -> Service:
-    """Open the desk before the workers do, so that a mistake is reported once and the articles are indexed once."""
-    async with Service(desk, background=False) as service:
-        service.check_channels()
-        await service.warm()
-    return service
+    def __init__(self, config: WorkerConfig) -> None:
+        super().__init__(config, [config.bind_socket()])
+
+    def init_processes(self) -> None:
+        """Start one worker first, so that a mistake is reported once and the articles are indexed once."""
+        first = self._start_worker()
+        self.config.is_first = False
+        while not first.wait_until_ready(0.5):
+            if first.exitcode is not None:
+                raise SystemExit(first.exitcode)
+            self.handle_signals()
+            if self.should_exit.is_set():
+                return
+        for _ in range(self.processes_num - 1):
+            self._start_worker()
+
+    def handle_hup(self) -> None:
+        """Pass the signal on to one worker, which has all the others reload too. Uvicorn would restart them."""
+        ready = (worker.pid for worker in self.processes if worker.is_ready())
+        if pid := next(ready, None):
+            os.kill(pid, signal.SIGHUP)
+
+    def _start_worker(self) -> Process:
+        worker = Process(self.config, self.sockets)
+        worker.start()
+        self.processes.append(worker)
+        return worker
 
 
 def free_port(host: str, port: int) -> int:
@@ -81,13 +82,3 @@ def free_port(host: str, port: int) -> int:
             raise BadInput(f"Port {port} is in use. Stop what is using it, or choose another with --port.") from None
         cause = (error.strerror or "").partition(" (")[0]  # Python adds the address in brackets.
         raise BadInput(f"Cannot listen on {host}:{port}: {cause}.") from None
-
-
-def _allow_many_connections() -> None:
-    """Raise the limit on open files. A conversation in progress holds two connections, and the usual limit is 1,024."""
-    if sys.platform != "win32":
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65_536)), hard))

@@ -29,7 +29,9 @@ def print_json(value: object) -> None:
     print(_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", line))
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, numbers_from: int | None = None) -> None:
+def print_table(
+    columns: Sequence[str], rows: Iterable[Sequence[object]], *, numbers_from: int | None = None, console: Console = out
+) -> None:
     """Print a table. The columns from position `numbers_from` on are aligned to the right."""
     table = Table(box=None, pad_edge=False, header_style="bold")
     for position, column in enumerate(columns):
@@ -37,11 +39,11 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, num
         table.add_column(Text(safe(column)), justify="right" if numeric else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(safe("" if cell is None else cell)) for cell in row))
-    if out.is_terminal:
-        out.print(table)
+    if console.is_terminal:
+        console.print(table)
     else:
         for line in out.render_lines(table, pad=False):
-            print("".join(segment.text for segment in line).rstrip())
+            print("".join(segment.text for segment in line).rstrip(), file=console.file)
 
 
 def local_time(seconds: float) -> str:

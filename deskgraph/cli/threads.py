@@ -36,6 +36,7 @@ def _read_filter(args: argparse.Namespace) -> Filter:
         until=_read_time("--until", args.until, days_later=1 if until_is_a_day else 0),  # The whole day counts.
         rating=args.rating,
         forks=not args.no_forks,
+        variant=args.variant,
     )
 
 

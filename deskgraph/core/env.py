@@ -13,10 +13,13 @@ REFERENCE = re.compile(r"\$\{([^}]*)\}")
 
 # A `.env` file may spell the variables that start with these in any letter case.
 _OUR_PREFIXES = ("LLM_", "OPENAI_", "DESKGRAPH_")
+_dotenv_folders: list[Path] = []
 
 
 def load_dotenv(folder: Path) -> None:
     """Add the folder's `.env` to the environment. A variable that is set already keeps its value."""
+    if folder.absolute() not in _dotenv_folders:
+        _dotenv_folders.append(folder.absolute())
     path = folder / ".env"
     if not path.is_file():
         return
@@ -31,6 +34,12 @@ def load_dotenv(folder: Path) -> None:
         if entry.key and entry.value:
             is_ours = entry.key.upper().startswith(_OUR_PREFIXES)
             os.environ.setdefault(entry.key.upper() if is_ours else entry.key, entry.value)
+
+
+def load_dotenvs_again() -> None:
+    """Add the variables that are new in the `.env` files which this process has looked for, such as a new secret."""
+    for folder in _dotenv_folders:
+        load_dotenv(folder)
 
 
 def variable(name: str) -> str:

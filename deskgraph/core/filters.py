@@ -16,3 +16,4 @@ class Filter:
     until: float | None = None
     rating: str | None = None  # A reply in it has this rating now.
     forks: bool = True  # Whether forks are listed too.
+    variant: str | None = None

@@ -130,6 +130,9 @@ class ModelReply(BaseModel):
     failures: list[str] = Field(
         default_factory=list, description="The causes of the attempts that failed before this one."
     )
+    shrunk_to: list[int] = Field(
+        default_factory=list, description="The numbers of characters that the history was cut to, one after another."
+    )
 
 
 class InnerResult(TypedDict):

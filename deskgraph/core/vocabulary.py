@@ -16,7 +16,13 @@ DESK = "desk"
 # A limit on steps or messages that no thread reaches.
 ALL = 1 << 30
 
+# A quarter of an hour, in seconds. Every time zone's midnight falls on one.
+QUARTER = 900
+
 Status = Literal["open", "waiting", "claimed", "approval", "closed"]
+
+# Which desk serves a thread: the one that was started, or the one that its `[canary]` table names.
+Variant = Literal["main", "canary"]
 
 # Who wrote a message. A notice is a fixed line from the desk itself.
 MessageRole = Literal["customer", "agent", "operator", "notice"]

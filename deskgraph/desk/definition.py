@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from deskgraph.core.vocabulary import Variant
 from deskgraph.core.words import split
 from deskgraph.desk.settings import Settings
 
@@ -103,6 +104,13 @@ class Desk:
     version: str  # It changes with the settings, prompts, examples, tools.py and the helper files that it imports.
     channels: Mapping[str, Any] = field(default_factory=dict)  # The table of each channel that the desk uses.
     rules: Mapping[str, Callable[..., object]] = field(default_factory=dict)  # The functions that judge calls.
+    package: str = ""  # The name under which this load of its Python files is imported.
+    canary: "Desk | None" = None  # Only `load_with_canary` sets these two.
+    trial: str = ""  # It names the comparison with that canary, and changes whenever the canary's files do.
+
+    def for_variant(self, variant: Variant) -> "Desk":
+        """Return the desk that serves the threads of a variant. Once a canary is taken out, its threads are ours."""
+        return self.canary if self.canary and variant == "canary" else self
 
     @property
     def has_memory(self) -> bool:

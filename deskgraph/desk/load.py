@@ -14,7 +14,7 @@ from deskgraph.desk.channels import read_settings
 from deskgraph.desk.definition import APPROVAL, ASSISTANT, INTAKE, LEAD, Agent, Desk, Example, Skill
 from deskgraph.desk.front_matter import split_front_matter
 from deskgraph.desk.functions import read_functions
-from deskgraph.desk.modules import DeskModules
+from deskgraph.desk.modules import DeskModules, unload
 from deskgraph.desk.python_agents import defines_agent, read_python_agent
 from deskgraph.desk.schema import Names, Table, Text, check, place
 from deskgraph.desk.settings import Settings
@@ -38,6 +38,15 @@ class _FrontMatter(Table):
 def load_desk(folder: str | Path) -> Desk:
     """Read the desk in `folder`, running its Python files. Raises `BadInput` naming the first mistake in it."""
     folder = Path(folder).expanduser()
+    modules = DeskModules(folder)
+    try:
+        return _read_desk(folder, modules)
+    except BaseException:
+        unload(modules.package)
+        raise
+
+
+def _read_desk(folder: Path, modules: DeskModules) -> Desk:
     toml = find(folder, "desk.toml") if folder.is_dir() else None
     if not toml:
         raise BadInput(f"{folder} is not a folder with a desk.toml. Start a desk with: deskgraph init {folder}")
@@ -57,7 +66,6 @@ def load_desk(folder: str | Path) -> Desk:
     tools_file = find(folder, "tools.py")
     examples_file = find(folder, "examples.csv")
     lead_file = find(folder, "lead.md")
-    modules = DeskModules(folder)
     functions = read_functions(tools_file, modules) if tools_file else {}
     agents = {name: _read_agent(name, files, reviewers, settings, modules) for name in files}
     help_folder = find(folder, "help")
@@ -81,6 +89,7 @@ def load_desk(folder: str | Path) -> Desk:
         version=_version([path for path in parts if path], modules),
         channels=channels,
         rules=names.rules(),
+        package=modules.package,
     )
 
 

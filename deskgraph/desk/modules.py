@@ -113,6 +113,12 @@ class DeskModules:
         return home in _added_to_path and home != self.folder and sys.path.count(str(home)) == 1
 
 
+def unload(package: str) -> None:
+    """Forget the modules of one load of a desk, so that their memory can be freed."""
+    for name in [name for name in list(sys.modules) if name.partition(".")[0] == package]:
+        del sys.modules[name]
+
+
 def _usual_home(name: str) -> Path | None:
     """Return the folder in which a plain import finds this module. One that is built into Python has none."""
     with suppress(ValueError):  # A module that was made by hand has no spec.

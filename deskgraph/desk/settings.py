@@ -59,6 +59,13 @@ class QueueSettings(Table):
     first_reply_within: Annotated[float, Field(gt=0, le=90 * 86_400)] | None = None
 
 
+class CanarySettings(Table):
+    """The `[canary]` table: another desk's folder, and the share of new threads that it takes."""
+
+    desk: Text
+    share: Annotated[float, Field(ge=0, le=1)]
+
+
 class Price(Table):
     """What a million of a model's tokens cost, in the currency of your choice."""
 
@@ -133,6 +140,7 @@ class Settings(Table):
     phrases: dict[str, Any] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)
     wrap_up: tuple[WrapUpStage, ...] = ()
+    canary: CanarySettings | None = None
 
     @property
     def masking(self) -> Mask:

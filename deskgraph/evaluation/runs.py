@@ -109,7 +109,7 @@ async def run_case(runtime: DeskRuntime, case: Case, thread_id: str) -> Run:
 def _what_happens(turn: CaseTurn, thread: Thread, desk: Desk) -> list[Step]:
     """Make the steps with which a case's turn begins. A yes or no has none if the thread does not wait for it."""
     asked = thread.confirmation
-    notices = thread.addressee(desk.settings).notices
+    notices = thread.addressee(desk).notices
     if turn.say is not None:
         message = customer_message(desk.settings.masking(turn.say))
         return [as_answer(message, asked, notices) if asked else message]

@@ -5,13 +5,14 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from deskgraph.core.errors import BadInput, TooLarge, suggest
+from deskgraph.core.prompt_marks import Instructions
 from deskgraph.core.steps import KINDS, MessageStep, OpenStep, ReleaseStep, Step
 from deskgraph.core.vocabulary import Json, without_empty
 from deskgraph.desk.definition import Desk
@@ -29,6 +30,7 @@ _FIRST_FORMATS = {
 }
 _FILE = "file"  # The `kind` of a line that holds an attachment's bytes.
 _MAX_SEQ = 2**30
+_INSTRUCTIONS = TypeAdapter(list[Instructions])
 
 
 def export_lines(thread: WholeThread) -> list[Json]:
@@ -36,6 +38,7 @@ def export_lines(thread: WholeThread) -> list[Json]:
     version = max(map(_first_format_with, thread.steps), default=1)
     header = {"deskgraph": version, "thread_id": thread.thread_id, "steps": len(thread.steps)}
     header |= without_empty({"files": len(thread.files), "parent": thread.parent, "unfinished": thread.unfinished})
+    header |= without_empty({"instructions": [asdict(each) for each in thread.instructions]})
     files = [
         {"kind": _FILE, "id": file.id, "name": file.name, "data": base64.b64encode(file.data).decode()}
         for file in thread.files
@@ -182,7 +185,16 @@ def _read_header(line: Json, thread_id: str, where: str) -> _PartlyRead:
     parent = checked_id(str(line["parent"])) if line.get("parent") else None
     if parent == thread_id:
         raise BadInput("a thread cannot be a fork of itself.")
-    return _PartlyRead(WholeThread(thread_id, [], parent, unfinished, where), line["steps"], line.get("files", 0))
+    thread = WholeThread(thread_id, [], parent, unfinished, where, instructions=_read_instructions(line))
+    return _PartlyRead(thread, line["steps"], line.get("files", 0))
+
+
+def _read_instructions(header: Json) -> list[Instructions]:
+    """Read the desk's part of the thread's prompts. Each is stored under its digest, so none replaces another."""
+    try:
+        return _INSTRUCTIONS.validate_python(header.get("instructions", []))
+    except ValidationError:
+        raise BadInput('"instructions" must be a list of objects with a "system" text and "tools".') from None
 
 
 def _is_count(value: Any) -> bool:

@@ -1,5 +1,6 @@
 """Runs a stored thread again, turn by turn, each from the state that it really began in."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -10,17 +11,13 @@ from deskgraph.core.step_parts import ToolResult, Verdict
 from deskgraph.core.steps import (
     CheckStep,
     DecisionStep,
-    EscalationStep,
-    HandoffStep,
     MessageStep,
     ModelStep,
     OutageStep,
-    QuestionStep,
     ReleaseStep,
     Step,
     ToolStep,
     WithdrawStep,
-    is_message_from,
 )
 from deskgraph.core.summaries import summary_from_arguments
 from deskgraph.core.text import written_call
@@ -28,8 +25,10 @@ from deskgraph.core.turns import StoredTurn, turns_of
 from deskgraph.core.vocabulary import Json
 from deskgraph.graphs.recorder import SIMULATED, AskModel, Diverged, Recorder, RunRules, RunTool, outline
 from deskgraph.graphs.state import fingerprint
+from deskgraph.replay.changes import changes_between, replies_in, route_in, written_calls
 from deskgraph.runtime.rehearsal import Rehearsal
 from deskgraph.service.service import Service
+from deskgraph.service.usage import Usage
 from deskgraph.tools.tool import Tool
 
 # What differs: a step in a verification, and one of the other three in a live replay.
@@ -56,6 +55,10 @@ class Report:
     skipped: int = 0
     recalled: int = 0  # The turns of a live replay in which a Python agent's recorded output stood in for it.
     differences: list[Difference] = field(default_factory=list)
+    # These three are of a live replay, and cover the turns that were run.
+    changes: Counter[str] = field(default_factory=Counter)  # How many turns have changed in each way, in words.
+    used_before: Usage = field(default_factory=Usage)
+    used_now: Usage = field(default_factory=Usage)
 
     @property
     def differs(self) -> bool:
@@ -116,15 +119,16 @@ class _LiveRecorder(Recorder):
 async def verify(service: Service, thread_id: str) -> Report:
     """Run the graph on a thread's recorded replies and results, and report where it takes another step."""
     report = Report(thread_id)
-    rehearsal = Rehearsal(service.runtime, thread_id)
-    for turn in turns_of(await service.steps(thread_id)):
-        rehearsal.add([turn.first])
-        if turn.is_foreign:
-            report.skipped += 1
-        elif turn.ran:
-            report.turns += 1
-            report.differences += await verify_turn(rehearsal, turn)
-        rehearsal.add(turn.rest)
+    async with service.runtime_of(thread_id) as runtime:
+        rehearsal = Rehearsal(runtime, thread_id)
+        for turn in turns_of(await service.steps(thread_id)):
+            rehearsal.add([turn.first])
+            if turn.is_foreign:
+                report.skipped += 1
+            elif turn.ran:
+                report.turns += 1
+                report.differences += await verify_turn(rehearsal, turn)
+            rehearsal.add(turn.rest)
     return report
 
 
@@ -148,9 +152,14 @@ async def verify_turn(rehearsal: Rehearsal, turn: StoredTurn) -> list[Difference
 
 async def ask_again(service: Service, thread_id: str, run_reads: bool) -> Report:
     """Ask today's model and prompts each of a thread's questions, and report how the answers differ."""
-    report = Report(thread_id)
-    rehearsal = Rehearsal(service.runtime, thread_id, service.picture_reader(thread_id))
-    steps = await service.steps(thread_id)
+    async with service.runtime_of(thread_id) as runtime:
+        rehearsal = Rehearsal(runtime, thread_id, service.picture_reader(thread_id))
+        return await _ask_each_again(rehearsal, await service.steps(thread_id), run_reads)
+
+
+async def _ask_each_again(rehearsal: Rehearsal, steps: Sequence[Step], run_reads: bool) -> Report:
+    report = Report(rehearsal.thread.id)
+    prices = rehearsal.runtime.desk.settings.prices
     results = _first_results(steps)
     verdicts = _first_verdicts(steps)
     for turn in turns_of(steps):
@@ -162,6 +171,9 @@ async def ask_again(service: Service, thread_id: str, run_reads: bool) -> Report
             now = await rehearsal.run(_LiveRecorder(results, verdicts, run_reads))
             report.recalled += any(isinstance(step, ToolStep) and step.ran_an_agent for step in now)
             report.differences += _compare(turn, now)
+            report.changes.update(changes_between(turn.rest, now))
+            report.used_before.add_calls(turn.rest, prices)
+            report.used_now.add_calls(now, prices)
         elif turn.ran:
             report.skipped += 1
         rehearsal.add(turn.rest)
@@ -173,9 +185,9 @@ def _compare(turn: StoredTurn, now: Sequence[Step]) -> list[Difference]:
         if isinstance(step, OutageStep):
             raise Unavailable(f"The model could not be asked ({step.cause}), so the replay stops.")
     aspects: dict[Aspect, tuple[list[str], list[str]]] = {
-        "route": (_route(turn.rest), _route(now)),
-        "tools": (_calls(turn.rest), _calls(now)),
-        "reply": (_replies(turn.rest), _replies(now)),
+        "route": (route_in(turn.rest), route_in(now)),
+        "tools": (written_calls(turn.rest), written_calls(now)),
+        "reply": (replies_in(turn.rest), replies_in(now)),
     }
     return [
         Difference(turn.first.seq, _what_began(turn), what, before, after)
@@ -207,22 +219,3 @@ def _what_began(turn: StoredTurn) -> str:
         case ReleaseStep() | WithdrawStep():
             return f"{turn.first.to} gets the thread back"
     return outline(turn.first)
-
-
-def _route(steps: Sequence[Step]) -> list[str]:
-    return [outline(step) for step in steps if isinstance(step, HandoffStep | EscalationStep)]
-
-
-def _calls(steps: Sequence[Step]) -> list[str]:
-    """List the calls in a fixed order. The wording of a task for a colleague is left out, as a reply's is."""
-    calls = []
-    for step in steps:
-        if isinstance(step, ToolStep) and step.grounds is not None:
-            calls.append(step.tool)
-        elif isinstance(step, ToolStep | QuestionStep):
-            calls.append(written_call(step.tool, step.args))
-    return sorted(calls)
-
-
-def _replies(steps: Sequence[Step]) -> list[str]:
-    return [step.text for step in steps if is_message_from(step, "agent")]

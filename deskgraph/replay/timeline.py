@@ -39,7 +39,7 @@ def _who_and_what(step: Step, short: Callable[[str], str]) -> tuple[str, str]:
     """Say who took a step, and what it is. The type checker refuses a kind of step that has no case here."""
     match step:
         case steps.OpenStep():
-            return DESK, f"opens the thread, with {step.owner}"
+            return DESK, f"opens the thread{' on the canary' if step.variant == 'canary' else ''}, with {step.owner}"
         case steps.CustomerStep():
             return DESK, f"the customer is {step.customer_id}"
         case steps.AddressStep():

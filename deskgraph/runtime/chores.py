@@ -15,20 +15,31 @@ class Chores:
 
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[None]] = set()
+        self._resting: set[asyncio.Task[None]] = set()  # The repeated chores that are between two runs.
+        self._is_finishing = False
 
     def every(self, seconds: float, chore: Chore) -> None:
         """Run a chore again and again, with this long a wait before each run."""
 
         async def repeat() -> None:
-            while True:
+            while not self._is_finishing:
+                self._resting.add(task)
                 await asyncio.sleep(seconds)
+                self._resting.remove(task)
                 await _run_logged(chore)
 
-        self._start(repeat())
+        task = self._start(repeat())
 
     def once(self, chore: Chore) -> asyncio.Task[None]:
         """Start a chore now, without waiting for it."""
         return self._start(_run_logged(chore))
+
+    async def finish(self) -> None:
+        """Repeat no chore again, and wait for the runs that are in hand."""
+        self._is_finishing = True
+        for task in self._resting:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def stop(self) -> None:
         """Cancel every chore, and wait until all have ended."""

@@ -29,22 +29,22 @@ class Alarm:
 class Clock:
     """Rings the alarms of the timers that are due."""
 
-    def __init__(self, db: Database, alarms: Sequence[Alarm], chores: Chores) -> None:
+    def __init__(self, db: Database, list_alarms: Callable[[], Sequence[Alarm]], chores: Chores) -> None:
         self._db = db
-        self._alarms = {alarm.kind: alarm for alarm in alarms}
+        self._list_alarms = list_alarms  # They are listed at each tick, since a reload may change them.
         self._chores = chores
         self._ringing: dict[TimerKind, asyncio.Task[None]] = {}
 
     async def tick(self) -> None:
         """Start on the timers that are due. Each kind has a task of its own, so a slow wrap-up delays no reminder."""
-        delays = {kind: alarm.delay for kind, alarm in self._alarms.items()}
+        delays = {alarm.kind: alarm.delay for alarm in self._list_alarms()}
         for kind in await self._db.read(timers.due_kinds, delays):
             if kind not in self._ringing or self._ringing[kind].done():
                 self._ringing[kind] = self._chores.once(partial(self.ring_due, kind))
 
     async def ring_due(self, kind: TimerKind) -> None:
         """Ring every timer of one kind that is due, and wait until that is done."""
-        alarm = self._alarms.get(kind)
+        alarm = next((alarm for alarm in self._list_alarms() if alarm.kind == kind), None)
         while alarm and (due := await self._db.read(timers.due, kind, alarm.delay, BATCH)):
             for timer in due:
                 await alarm.ring(timer)

@@ -35,6 +35,7 @@ class DeskRuntime:
         engine = BuiltinEngine(desk=desk, router=self.router, centre=self.help_centre)
         self.models = Models(desk, endpoints, engine)
         self.resources = Resources(desk, self.models, self.toolbox, self.router)
+        self.stored_instructions: set[str] = set()  # The digests of those that its turns have put in the database.
 
     @classmethod
     def load(cls, folder: str | Path, model: BaseChatModel | None = None) -> Self:
@@ -75,6 +76,14 @@ class DeskRuntime:
         self.help_centre.warm()
         if not self.models.endpoints or self.resources.routes_first:
             self.router.warm()
+
+    def faults(self) -> dict[str, str]:
+        """Return what a runtime that is open and warm has to do without, by the name of each part."""
+        faults = self.toolbox.faults()
+        name = self.desk.settings.embedding_model
+        if name and self.help_centre.words_only:
+            faults[f"embeddings {name}"] = f'The embedding model "{name}" cannot be loaded. The log says why.'
+        return faults
 
     async def close(self) -> None:
         """End the processes and connections of its tools and models."""

@@ -13,7 +13,6 @@ from deskgraph.tools.tool import Tool
 class Drain:
     """Knows how long this process has left, and which turns it has left to the next one."""
 
-    settings: Settings
     ends_at: float = math.inf  # By `time.monotonic`.
     given_back: set[str] = field(default_factory=set)  # The ids of those turns' threads.
 
@@ -25,9 +24,9 @@ class Drain:
     def seconds_left(self) -> float:
         return max(0, self.ends_at - time.monotonic())
 
-    def may_cut_off(self, tool: Tool) -> bool:
+    def may_cut_off(self, tool: Tool, settings: Settings) -> bool:
         """Say whether a write that began now could be stopped halfway, with no safe way to try it again."""
-        longest = self.settings.turn_timeout if is_agent_file(tool.name) else self.settings.tool_timeout
+        longest = settings.turn_timeout if is_agent_file(tool.name) else settings.tool_timeout
         return not tool.repeatable and self.seconds_left < longest
 
     def is_over_for(self, thread_id: str) -> bool:

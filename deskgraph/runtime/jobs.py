@@ -121,9 +121,15 @@ def finish(tx: Tx, job: Job, steps: Sequence[Step], desk: Desk, failure: str | N
 def hold_turns(tx: Tx, thread: Thread, desk: Desk) -> Thread:
     """End the queued turns of a thread that no agent owns, apart from those that an agent may answer meanwhile."""
     turns = leases.queued(tx, thread.id)
-    if thread.status == "waiting" and desk.settings.answer_while_waiting:
+    if thread.status == "waiting" and thread.served_by(desk).settings.answer_while_waiting:
         turns = [turn for turn in turns if _is_for_a_person(journal.at(tx, thread.id, turn))]
     return leases.park_turns(tx, thread, turns)
+
+
+def version_steps(thread: Thread, desk: Desk) -> list[Step]:
+    """Make the step that says which version of the desk runs a thread, unless that version ran it last."""
+    desk = thread.served_by(desk)
+    return [] if thread.desk == desk.version else [DeskStep(name=desk.settings.name, version=desk.version)]
 
 
 def store_agents_note(tx: Tx, job: Job, note: WrittenNote) -> Thread:
@@ -171,8 +177,8 @@ def _next_job(tx: Tx, thread: Thread, lease: Lease, desk: Desk) -> Job | None:
         checkpointer.load(tx)
     last_checkpointed_turn = checkpointer.state.get("cursor", 0)
     steps = journal.read(tx, thread.id, after=last_checkpointed_turn)
-    if thread.desk != desk.version:
-        thread = journal.append(tx, thread, [DeskStep(name=desk.settings.name, version=desk.version)], turn=turn)
+    if noted := version_steps(thread, desk):
+        thread = journal.append(tx, thread, noted, turn=turn)
 
     def is_news(step: Step) -> bool:
         came_between_turns = last_checkpointed_turn < step.turn < turn
@@ -193,11 +199,11 @@ def _write_results(steps: Sequence[Step]) -> list[Step]:
 
 
 def _give_up(tx: Tx, thread: Thread, turn: int, desk: Desk, failure: str) -> Thread:
-    addressee = thread.addressee(desk.settings)
+    addressee = thread.addressee(desk)
     if thread.status == "waiting":  # An agent was answering meanwhile, and the first escalation stands.
         held = HeldStep(owner=thread.owner, status=thread.status)
         return journal.append(tx, thread, [held, notice(addressee.still_waiting(tx.now))], turn=turn)
     state = state_of(tx, thread.id, turn)
     why = Escalate("uncertain_write" if state["writes"] else "no_answer", failure)
-    escalation = escalation_step(state, why, desk.settings, given_up=True)
+    escalation = escalation_step(state, why, thread.served_by(desk).settings, given_up=True)
     return journal.append(tx, thread, [escalation, notice(addressee.person_is_called(tx.now))], turn=turn)

@@ -8,14 +8,16 @@ from contextlib import suppress
 from functools import partial
 from typing import Concatenate
 
-from deskgraph.checkpoints import leases
+from deskgraph.checkpoints import instructions, leases
 from deskgraph.checkpoints.database import Database, P, T, Tx
 from deskgraph.core.errors import InDoubt, Unavailable
+from deskgraph.core.prompt_marks import Instructions
 from deskgraph.core.step_parts import ToolResult
 from deskgraph.core.steps import HandoffStep, MessageStep, Step, ToolStartStep
 from deskgraph.core.vocabulary import Json
 from deskgraph.graphs.recorder import Recorder, RunTool, TurnEnded
 from deskgraph.runtime import jobs
+from deskgraph.runtime.desk_runtime import DeskRuntime
 from deskgraph.runtime.drain import Drain
 from deskgraph.runtime.jobs import Job, LeaseLost, StoredBatch
 from deskgraph.runtime.watch import Watch
@@ -50,10 +52,12 @@ class JournalRecorder(Recorder):
     The runner stores the last batch, `unsaved`, together with the checkpoint.
     """
 
-    def __init__(self, db: Database, watch: Watch, drain: Drain, job: Job) -> None:
+    def __init__(self, db: Database, watch: Watch, drain: Drain, job: Job, runtime: DeskRuntime) -> None:
         super().__init__(job.recorded)
         self.job = job
-        self.unsaved: list[Step] = []
+        # A reload may have come since the job was taken up.
+        self.unsaved = jobs.version_steps(job.thread, runtime.desk)
+        self._runtime = runtime
         self._db = db
         self._watch = watch
         self._drain = drain
@@ -74,13 +78,21 @@ class JournalRecorder(Recorder):
             if self.unsaved or check_lease or self._has_gap:
                 await self._store(jobs.store)
 
+    async def keep_instructions(self, given: Instructions) -> None:
+        stored = self._runtime.stored_instructions
+        if given.digest not in stored:
+            started = time.monotonic()
+            await retry_until_stored(self._db, instructions.add, [given])
+            self.seconds_saving += time.monotonic() - started
+            stored.add(given.digest)
+
     async def has_unread_message(self) -> bool:
         with suppress(Unavailable):  # Without the database, the turn is simply not merged with the next.
             return await self._db.read(jobs.has_newer_message, self.job)
         return False
 
     async def store_start(self, start: ToolStartStep, tool: Tool, *, despite_news: bool) -> bool:
-        if self._drain.may_cut_off(tool) and not self.job.thread.parent:
+        if self._drain.may_cut_off(tool, self._runtime.desk.settings) and not self.job.thread.parent:
             await self._give_back()
             raise LeaseLost
         async with self._saving:

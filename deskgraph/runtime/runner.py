@@ -20,6 +20,7 @@ from deskgraph.runtime.desk_runtime import DeskRuntime
 from deskgraph.runtime.drain import Drain
 from deskgraph.runtime.jobs import Job, LeaseLost
 from deskgraph.runtime.journal_recorder import Dropped, JournalRecorder, retry_until_stored
+from deskgraph.runtime.versions import Versions
 from deskgraph.runtime.watch import Watch
 
 ADOPTIONS_AT_ONCE = 100  # There is a limit so that leases are renewed in between.
@@ -29,10 +30,9 @@ log = logging.getLogger("deskgraph")
 class Runner:
     """Works through the queued turns of each thread whose lease this process holds, in a task for each thread."""
 
-    def __init__(self, db: Database, runtime: DeskRuntime, watch: Watch, drain: Drain) -> None:
+    def __init__(self, db: Database, versions: Versions, watch: Watch, drain: Drain) -> None:
         self._db = db
-        self._runtime = runtime
-        self._graph = runtime.graph  # It is compiled now, so that no turn waits for that.
+        self._versions = versions
         self._watch = watch
         self._drain = drain
         self._attempts: dict[leases.Lease, int] = {}  # Which attempt the turn in hand is at, under each lease.
@@ -96,7 +96,7 @@ class Runner:
         del self._attempts[lease]
 
     async def _adopt(self, thread_id: str) -> None:
-        self.start(await self._db.write(jobs.adopt, thread_id, self._runtime.desk))
+        self.start(await self._db.write(jobs.adopt, thread_id, self._versions.desk))
 
     async def _work_through(self, first: Job) -> None:
         logs.current_thread.set(first.thread.id)
@@ -112,19 +112,19 @@ class Runner:
             log.exception("A turn could not be stored. It is taken up again when its lease runs out.")
 
     async def _take_turn(self, job: Job) -> Job | None:
-        """Run one turn and store its end. Returns the thread's next turn."""
+        """Run one turn on the version of the desk that is current now, and store its end. Returns the next turn."""
         started = time.monotonic()
-        recorder = JournalRecorder(self._db, self._watch, self._drain, job)
-        with telemetry.turn_span(job.thread.id, job.turn) as span:
-            failure = await self._run_stoppably(recorder, span)
-            desk = self._runtime.desk
+        with self._versions.pinned(job.thread.variant) as runtime, telemetry.turn_span(job.thread.id, job.turn) as span:
+            recorder = JournalRecorder(self._db, self._watch, self._drain, job, runtime)
+            failure = await self._run_stoppably(runtime, recorder, span)
+            desk = self._versions.desk  # The thread's next turn is taken up in the same transaction.
             next_job = await retry_until_stored(self._db, jobs.finish, job, recorder.unsaved, desk, failure)
         log.info("A turn ended.", extra={"turn": job.turn, "attempt": job.attempt, "ms": milliseconds_since(started)})
         return next_job
 
-    async def _run_stoppably(self, recorder: JournalRecorder, span: telemetry.Span) -> str | None:
+    async def _run_stoppably(self, runtime: DeskRuntime, recorder: JournalRecorder, span: telemetry.Span) -> str | None:
         """Run the graph in a task that `stop_unwanted` can cancel. Returns why the turn failed, if it did."""
-        self._graph_runs[recorder] = asyncio.create_task(self._run_graph(recorder))
+        self._graph_runs[recorder] = asyncio.create_task(self._run_graph(runtime, recorder))
         try:
             await self._graph_runs[recorder]
         except (Dropped, asyncio.CancelledError):
@@ -143,7 +143,7 @@ class Runner:
             del self._graph_runs[recorder]
         return None
 
-    async def _run_graph(self, recorder: JournalRecorder) -> None:
+    async def _run_graph(self, runtime: DeskRuntime, recorder: JournalRecorder) -> None:
         job = recorder.job
         if job.attempt > suspects.MAX_ATTEMPTS:
             raise RuntimeError(f"the turn was begun {suspects.MAX_ATTEMPTS} times, and never ended")
@@ -156,7 +156,7 @@ class Runner:
             read_pictures=lambda ids: retry_until_stored(self._db, attachments.previews, job.thread.id, ids),
         )
         checkpointer = job.checkpointer
-        settings = self._runtime.desk.settings
+        settings = runtime.desk.settings
         given = graph_input(settings, checkpointer.state, job.news, job.turn, checkpointer.is_paused)
-        graph = self._graph.copy({"checkpointer": checkpointer})
+        graph = runtime.graph.copy({"checkpointer": checkpointer})
         await graph.ainvoke(given, checkpointer.config, context=context, durability="exit")

@@ -9,7 +9,7 @@ from typing import Literal
 from deskgraph.checkpoints import keys
 from deskgraph.checkpoints.database import Database
 from deskgraph.core.errors import TooMany, Unauthorized
-from deskgraph.desk.settings import Limits
+from deskgraph.runtime.versions import Versions
 from deskgraph.service import allowances, operators
 from deskgraph.service.inputs import checked_name
 
@@ -23,9 +23,9 @@ class KeyHolder:
 class Access:
     """The part of the service that knows keys and tokens."""
 
-    def __init__(self, db: Database, limits: Limits) -> None:
+    def __init__(self, db: Database, versions: Versions) -> None:
         self._db = db
-        self._limits = limits
+        self._versions = versions
         self._open_streams: Counter[str] = Counter()  # By thread, so that a new token brings no new allowance.
 
     async def holder_of(self, secret: str) -> KeyHolder | None:
@@ -44,12 +44,12 @@ class Access:
 
     async def count_request(self, address: str, thread_id: str) -> None:
         """Count a customer's request against its address, and its thread if it has one. Raises `TooMany`."""
-        await self._db.write(allowances.count_request, address, thread_id, self._limits)
+        await self._db.write(allowances.count_request, address, thread_id, self._versions.desk.settings.limits)
 
     @contextmanager
     def event_stream(self, thread_id: str) -> Iterator[None]:
         """Count a customer's open event stream for the length of a `with` block. Raises `TooMany`."""
-        allowed = self._limits.streams_per_token
+        allowed = self._versions.desk.settings.limits.streams_per_token
         if self._open_streams[thread_id] >= allowed:
             raise TooMany(f"{allowed} event streams are open on this thread already. Close one first.")
         self._open_streams[thread_id] += 1

@@ -10,9 +10,9 @@ from deskgraph.checkpoints.timers import Timer
 from deskgraph.core.statuses import Standing
 from deskgraph.core.steps import MessageStep, OverdueStep, Step, UnclaimStep, notice
 from deskgraph.core.vocabulary import DESK
-from deskgraph.desk.settings import Settings
+from deskgraph.desk.definition import Desk
 from deskgraph.runtime.clock import Alarm
-from deskgraph.runtime.desk_runtime import DeskRuntime
+from deskgraph.runtime.versions import Versions
 from deskgraph.runtime.watch import Watch
 from deskgraph.service.confirmations import expiry_steps
 from deskgraph.service.wrap_up import wrap_up
@@ -21,18 +21,23 @@ from deskgraph.service.wrap_up import wrap_up
 MakeSteps = Callable[[Tx, Thread], list[Step]]
 
 
-def alarms_of(db: Database, runtime: DeskRuntime, watch: Watch, never_idle: Collection[str]) -> list[Alarm]:
+def alarms_of(db: Database, versions: Versions, watch: Watch, never_idle: Collection[str]) -> list[Alarm]:
     """List a desk's alarms. The operators in `never_idle` stand for channels that have an inbox of their own."""
-    settings = runtime.desk.settings
+    desk = versions.desk
+    settings = desk.settings
 
     async def add_steps(make_steps: MakeSteps, timer: Timer) -> None:
         await db.write(_take_and_append, timer, make_steps)
         watch.changed(timer.thread_id)
 
     def expire(tx: Tx, thread: Thread) -> list[Step]:
-        return expiry_steps(thread, settings)
+        return expiry_steps(thread, desk)
 
-    remind = partial(_reminder, settings)
+    async def run_wrap_up(timer: Timer) -> None:
+        with versions.pinned() as runtime:
+            await wrap_up(db, runtime, timer)
+
+    remind = partial(_reminder, desk)
     unclaim = partial(_idle_unclaim, never_idle)
     alarms = [
         Alarm("reminder", settings.wait_notice_after, partial(add_steps, remind)),
@@ -41,7 +46,7 @@ def alarms_of(db: Database, runtime: DeskRuntime, watch: Watch, never_idle: Coll
         Alarm("overdue", 0, partial(add_steps, _overdue)),
     ]
     if settings.wrap_up:
-        alarms.append(Alarm("wrap_up", 0, partial(wrap_up, db, runtime)))
+        alarms.append(Alarm("wrap_up", 0, run_wrap_up))
     return alarms
 
 
@@ -51,7 +56,7 @@ def _take_and_append(tx: Tx, timer: Timer, make_steps: MakeSteps) -> None:
         journal.append(tx, thread, make_steps(tx, thread))
 
 
-def _reminder(settings: Settings, tx: Tx, thread: Thread) -> list[Step]:
+def _reminder(desk: Desk, tx: Tx, thread: Thread) -> list[Step]:
     """Tell the customer that nobody is free, unless they have been told since an agent last had the thread."""
     standing = Standing()
     was_told = False
@@ -61,7 +66,7 @@ def _reminder(settings: Settings, tx: Tx, thread: Thread) -> list[Step]:
             was_told = False
         elif isinstance(step, MessageStep) and step.reminder:
             was_told = True
-    addressee = thread.addressee(settings)
+    addressee = thread.addressee(desk)
     knows_team_is_away = addressee.team_is_away(tx.now) and addressee.team_is_away(thread.queued_at or tx.now)
     return [] if was_told or knows_team_is_away else [notice(addressee.still_waiting(tx.now), reminder=True)]
 

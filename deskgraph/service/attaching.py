@@ -6,7 +6,8 @@ from deskgraph.checkpoints import attachments, journal, threads
 from deskgraph.checkpoints.attachments import StoredFile
 from deskgraph.checkpoints.database import Tx
 from deskgraph.core.errors import BadInput, Conflict, NotFound
-from deskgraph.core.steps import MessageStep, OpenStep
+from deskgraph.core.steps import MessageStep
+from deskgraph.desk.canary import first_step
 from deskgraph.desk.definition import Desk
 from deskgraph.service.uploads import MAX_FILES
 
@@ -15,7 +16,7 @@ def store_upload(tx: Tx, thread_id: str, file: StoredFile, create: bool, desk: D
     """Store a file for a message that is still to come. With `create`, a thread that does not exist is started."""
     thread = threads.get_or_create(tx, thread_id) if create else threads.get(tx, thread_id, lock=True)
     if not thread.seq:
-        journal.append(tx, thread, [OpenStep(owner=desk.first_agent)])
+        journal.append(tx, thread, [first_step(thread_id, desk)])
     attachments.add(tx, thread_id, file)
 
 

@@ -22,13 +22,17 @@ def close(tx: Tx, thread_id: str, operator: str, desk: Desk, *, tell: bool = Fal
     if desk.settings.wrap_up and not thread.parent:
         timers.start(tx, thread_id, "wrap_up", tx.now)
     told = [_farewell(tx, thread, desk)] if tell and thread.subject else []
-    closed = journal.append(tx, thread, [*told, CloseStep(operator=operator, owner=desk.first_agent)])
+    closed = journal.append(tx, thread, [*told, _close_step(thread, operator, desk)])
     return leases.park_turns(tx, closed)
+
+
+def _close_step(thread: Thread, operator: str, desk: Desk) -> CloseStep:
+    return CloseStep(operator=operator, owner=thread.served_by(desk).first_agent)
 
 
 def _farewell(tx: Tx, thread: Thread, desk: Desk) -> MessageStep:
     """Make the notice of a close. Only a customer who has had their answer is asked for a rating."""
-    notices = thread.addressee(desk.settings).notices
+    notices = thread.addressee(desk).notices
     if thread.status == "approval" or (thread.queued_at and not _has_had_a_person(tx, thread)):
         return notice(notices.ended_unanswered)
     return notice(notices.ended).model_copy(update={"closing": True, "asks_rating": notices.rate})
@@ -55,7 +59,7 @@ def close_quiet(tx: Tx, seconds: float, desk: Desk) -> list[str]:
         if thread.asked > last_close and overdue < LATEST_FAREWELL:
             close(tx, thread_id, DESK, desk, tell=True)
         else:
-            journal.append(tx, thread, [CloseStep(operator=DESK, owner=desk.first_agent)])
+            journal.append(tx, thread, [_close_step(thread, DESK, desk)])
     return thread_ids
 
 
@@ -67,7 +71,7 @@ def restart(tx: Tx, thread_id: str, desk: Desk) -> Thread:
     last = next(journal.backwards(tx, thread_id, MessageStep), None)
     if last is None or last.divider:
         return thread
-    divider = notice(thread.addressee(desk.settings).notices.restarted).model_copy(update={"divider": True})
+    divider = notice(thread.addressee(desk).notices.restarted).model_copy(update={"divider": True})
     return journal.append(tx, close(tx, thread_id, "customer", desk), [divider])
 
 
@@ -83,7 +87,7 @@ def reopen(tx: Tx, thread_id: str, operator: str, desk: Desk) -> Thread:
     closed_by = next(journal.backwards(tx, thread_id, CloseStep))
     has_begun_anew = any(step.divider for step in journal.read_kind(tx, thread_id, MessageStep, after=closed_by.seq))
     if has_begun_anew:
-        return journal.append(tx, thread, [OpenStep(owner=desk.first_agent)])
+        return journal.append(tx, thread, [OpenStep(owner=thread.served_by(desk).first_agent)])
     before = journal.replayed(tx, thread_id, before=closed_by.seq)
     if before.queued_at is None:
         return journal.append(tx, thread, [OpenStep(owner=before.owner)])
@@ -94,7 +98,7 @@ def reopen(tx: Tx, thread_id: str, operator: str, desk: Desk) -> Thread:
     if before.status != "waiting":
         steps.append(ClaimStep(operator=operator))
     last_message = journal.at(tx, thread_id, closed_by.seq - 1)
-    addressee = thread.addressee(desk.settings)
+    addressee = thread.addressee(desk)
     notices = addressee.notices
     if isinstance(last_message, MessageStep) and last_message.text in (notices.ended, notices.ended_unanswered):
         steps.append(notice(addressee.person_is_called(tx.now)))  # They were told that it had closed.

@@ -6,6 +6,7 @@ from deskgraph.checkpoints.threads import OpenQuestion, Thread
 from deskgraph.core.consent import is_only_yes
 from deskgraph.core.errors import Conflict, NotFound
 from deskgraph.core.steps import ConfirmationStep, LapseStep, MessageStep, Step, customer_message, notice
+from deskgraph.desk.definition import Desk
 from deskgraph.desk.notices import Wording
 from deskgraph.desk.settings import Settings
 
@@ -41,8 +42,8 @@ def has_expired(tx: Tx, thread: Thread, settings: Settings) -> bool:
     return asked is not None and not thread.parent and tx.now >= asked["at"] + settings.confirm_within
 
 
-def expiry_steps(thread: Thread, settings: Settings) -> list[Step]:
+def expiry_steps(thread: Thread, desk: Desk) -> list[Step]:
     """Make the steps that end the thread's confirmation, if it has one, and tell the customer so."""
     if not thread.confirmation:
         return []
-    return [LapseStep(id=thread.confirmation["id"], expired=True), notice(thread.addressee(settings).notices.expired)]
+    return [LapseStep(id=thread.confirmation["id"], expired=True), notice(thread.addressee(desk).notices.expired)]

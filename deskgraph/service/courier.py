@@ -38,6 +38,12 @@ class Courier:
                 self._rounds.add(task)
                 task.add_done_callback(self._rounds.discard)
 
+    async def finish(self) -> None:
+        """Take no more parcels, and wait for the attempts in hand."""
+        self._is_closing = True
+        if self._rounds:
+            await asyncio.wait(self._rounds)
+
     async def close(self) -> None:
         """Give the attempts in hand a moment to end, since one that is cut short is made again."""
         self._is_closing = True

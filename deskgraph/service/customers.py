@@ -18,6 +18,7 @@ from deskgraph.core.steps import (
 )
 from deskgraph.core.text import clean
 from deskgraph.core.vocabulary import ALL, Json
+from deskgraph.desk.canary import first_step
 from deskgraph.desk.definition import Desk
 from deskgraph.desk.settings import Settings
 from deskgraph.runtime import jobs
@@ -102,14 +103,15 @@ def accept(tx: Tx, incoming: Incoming, step: MessageStep, desk: Desk) -> Accepte
     if len(leases.queued(tx, thread_id)) > limit:
         raise TooMany(f"{limit} messages are waiting on this thread already. Wait for an answer, then resend.")
     if incoming.sender and thread.customer_id is None and not step.human:
-        step = _charged(tx, incoming.sender.address, thread, step, desk.settings)
+        step = _charged(tx, incoming.sender.address, thread, step, thread.served_by(desk).settings)
 
     opening += context_steps(thread, incoming.context, incoming.browser, desk.settings)
-    opening += recall_steps(tx, thread, thread.customer_id or incoming.customer_id, desk)
+    variant = thread.variant if thread.seq else first_step(thread_id, desk).variant
+    opening += recall_steps(tx, thread, thread.customer_id or incoming.customer_id, desk.for_variant(variant))
     if confirmations.has_expired(tx, thread, desk.settings):
-        opening += confirmations.expiry_steps(thread, desk.settings)
+        opening += confirmations.expiry_steps(thread, desk)
     elif thread.confirmation and _has_seen(tx, incoming, thread.confirmation):
-        step = confirmations.as_answer(step, thread.confirmation, thread.addressee(desk.settings).notices)
+        step = confirmations.as_answer(step, thread.confirmation, thread.addressee(desk).notices)
     return begin_turn(tx, journal.append(tx, thread, [*opening, step]), desk)
 
 
@@ -119,7 +121,7 @@ def press_button(tx: Tx, press: ButtonPress, desk: Desk) -> Accepted:
     if press.sender:
         keys.thread_of(tx, press.sender.token)
     asked = confirmations.open_question(tx, thread, press.confirmation_id, desk.settings)
-    notices = thread.addressee(desk.settings).notices
+    notices = thread.addressee(desk).notices
     step = confirmations.button_message(asked, press.confirm, notices, stream=press.stream)
     if press.sender and thread.customer_id is None:
         allowances.charge_visitor(tx, press.sender.address, thread.id, step, desk.settings)
@@ -189,8 +191,12 @@ def _has_seen(tx: Tx, incoming: Incoming, asked: OpenQuestion) -> bool:
 def opening_steps(thread: Thread, customer_id: str | None, desk: Desk) -> list[Step]:
     """Make the steps that open a new or closed thread, and that sign its customer in."""
     steps: list[Step] = []
-    if not thread.seq or thread.status == "closed":
-        steps.append(OpenStep(owner=desk.first_agent))
+    own_desk = thread.served_by(desk)
+    has_lost_its_agent = thread.status == "open" and thread.owner not in own_desk.owners  # As after a rollback.
+    if not thread.seq:
+        steps.append(first_step(thread.id, desk))
+    elif thread.status == "closed" or has_lost_its_agent:
+        steps.append(OpenStep(owner=own_desk.first_agent))
     if customer_id is not None and customer_id != thread.customer_id:
         if thread.customer_id is not None:
             raise Conflict("This thread belongs to another customer. Start a new thread for this one.")

@@ -9,7 +9,7 @@ from deskgraph.agents.models.trial import try_all
 from deskgraph.core.errors import BadInput
 from deskgraph.desk.definition import Desk
 from deskgraph.runtime.desk_runtime import DeskRuntime
-from deskgraph.service.channel import channels_of
+from deskgraph.service.post_room import PostRoom
 from deskgraph.tools.tool import Tool
 
 
@@ -30,8 +30,7 @@ async def inspect_desk(desk: Desk, *, try_models: bool) -> Inspection:
     runtime = DeskRuntime(desk, read_endpoints())
     if try_models and not runtime.chat_model:
         raise BadInput("There is no chat model to try. Set LLM_MODEL. A Python agent's own model is not tried.")
-    for channel in channels_of(desk):
-        channel.check_secrets()
+    PostRoom(desk).check_secrets()
     try:
         await runtime.open(strict=True)
         await asyncio.to_thread(runtime.warm)

@@ -12,6 +12,8 @@ from prometheus_client.registry import Collector
 from deskgraph.checkpoints import leases, outbox, search, tallies
 from deskgraph.checkpoints.database import Tx
 from deskgraph.core.vocabulary import Reason
+from deskgraph.desk.definition import Desk
+from deskgraph.service.comparison import Comparison, Conclusion, compare_variants
 
 Series = Mapping[tuple[str, ...], float]  # Amounts, by the values of their labels.
 _NO_LABELS = ()
@@ -42,10 +44,13 @@ class _Snapshot(Collector):
         return self.families
 
 
-def read_metrics(tx: Tx, channels: Sequence[str], queues: Sequence[str]) -> bytes:
+def read_metrics(tx: Tx, channels: Sequence[str], desk: Desk) -> bytes:
     """Read every metric, and write them in Prometheus's text format."""
     totals = tallies.totals(tx)
+    queues = list(desk.settings.all_queues)
     families = [*_counters(totals), *_histograms(totals), *_inbox(tx, queues), *_outbox(tx, channels)]
+    if comparison := compare_variants(tx, desk):
+        families += _canary(comparison)
     return generate_latest(_Snapshot(families))
 
 
@@ -99,6 +104,23 @@ def _outbox(tx: Tx, channels: Sequence[str]) -> Iterator[Metric]:
     ages = {backlog.destination: round(backlog.oldest_seconds, 3) for backlog in backlogs}
     yield _gauge_by("destination", "deskgraph_outbox_backlog", "Deliveries still to be made.", sizes)
     yield _gauge_by("destination", "deskgraph_outbox_oldest_seconds", "The age of the oldest of them.", ages)
+
+
+def _canary(comparison: Comparison) -> list[Metric]:
+    threads = _gauge_by("variant", "deskgraph_canary_threads", "Threads in the comparison.", comparison.threads)
+    values = GaugeMetricFamily(
+        "deskgraph_canary_measure", "Each side's mean, and its interval.", labels=("measure", "variant", "value")
+    )
+    verdicts = GaugeMetricFamily(
+        "deskgraph_canary_verdict", "It is 1 for what can be said of the canary.", labels=("measure", "verdict")
+    )
+    for measure in comparison.measures:
+        for variant, estimate in {"main": measure.main, "canary": measure.canary}.items():
+            for part, value in estimate.model_dump(exclude={"threads"}, exclude_none=True).items():
+                values.add_metric([measure.name, variant, part], value)
+        for verdict in get_args(Conclusion):
+            verdicts.add_metric([measure.name, verdict], int(verdict == measure.verdict))
+    return [threads, values, verdicts]
 
 
 def _gauge_by(label: str, name: str, meaning: str, amounts: Mapping[str, float]) -> Metric:

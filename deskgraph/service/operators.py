@@ -82,6 +82,7 @@ def reply(tx: Tx, thread_id: str, operator: str, step: MessageStep, file_ids: Se
 def release(tx: Tx, thread_id: str, operator: str, to: str | None, answer: bool, desk: Desk) -> Accepted:
     """Hand a thread that the operator holds to an agent. With `answer`, it takes up what has had no reply."""
     thread = threads.get(tx, thread_id, lock=True)
+    desk = thread.served_by(desk)
     # Where one agent speaks for all the others, naming any of them means that one.
     if not to or (to in desk.agents and to not in desk.owners):
         to = desk.first_agent
@@ -148,7 +149,7 @@ def correct(tx: Tx, thread_id: str, operator: str, seq: int, team: str | None, d
     asked = journal.at(tx, thread_id, seq)
     if not is_message_from(asked, "customer"):
         raise NotFound(f"This thread has no customer message with the seq {seq}.")
-    teams = [*desk.agents, HUMAN]
+    teams = [*thread.served_by(desk).agents, HUMAN]
     if team is not None and team not in teams:
         raise BadInput(f"There is no team {team!a}.{suggest(team, teams)}")
     step = CorrectionStep(operator=operator, message=seq, text=asked.text, team=team or "")

@@ -50,8 +50,9 @@ def write_first(tx: Tx, outgoing: Outgoing, step: MessageStep, desk: Desk) -> Me
         return earlier
     if thread.confirmation:  # Otherwise a yes to this message would confirm the call.
         steps.append(LapseStep(id=thread.confirmation["id"]))
+    thread = journal.append(tx, thread, steps)
     signed = step.model_copy(update={"author": last_agent(tx, thread, desk)})
-    thread = journal.append(tx, thread, [*steps, signed])
+    thread = journal.append(tx, thread, [signed])
     return signed.placed(seq=thread.seq, turn=thread.seq, at=thread.updated_at)
 
 

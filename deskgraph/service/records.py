@@ -1,7 +1,7 @@
 """Reads stored threads: where one stands, what it has cost, and its steps. It also makes forks of them."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Self
@@ -23,9 +23,10 @@ from deskgraph.core.steps import (
     WrapUpStep,
     is_message_from,
 )
-from deskgraph.core.vocabulary import Json, Status
+from deskgraph.core.vocabulary import Json, Status, Variant
+from deskgraph.desk.definition import Desk
 from deskgraph.desk.queues import checked_queue
-from deskgraph.desk.settings import Price, Settings
+from deskgraph.desk.settings import Settings
 from deskgraph.graphs.fold import Fold
 from deskgraph.service.answers import Confirmation, Message
 from deskgraph.service.usage import Usage, usage_by_agent
@@ -79,6 +80,9 @@ class Summary(BaseModel):
     handled_by: str = Field(description="Its owner, or on a closed thread the owner that it had until then.")
     email: str | None = Field(description="The address with which it is carried on by e-mail. That is no sign-in.")
     asked: int = Field(description="The `seq` of the customer's last message.")
+    variant: Variant = Field(
+        description="The side that it was given when it began. With no canary, both are served alike."
+    )
 
     @classmethod
     def of(cls, thread: Thread, **more: object) -> Self:
@@ -127,17 +131,26 @@ class Details(Summary):
     context: Json
     browser: Json
     wrap_up: dict[str, WrapUpOutput]
+    agents: list[str] = Field(description="The agents of the desk that serves it.")
+    owners: list[str] = Field(description="The agents that it can be released to.")
 
 
-def details(tx: Tx, thread_id: str, prices: Mapping[str, Price]) -> Details:
+def details(tx: Tx, thread_id: str, desk: Desk) -> Details:
     """Read a thread's details."""
     thread = threads.get(tx, thread_id)
     found = journal.read(tx, thread_id, kinds=[ModelStep, NoteStep, WrapUpStep])
     notes = Fold({}, [step for step in found if isinstance(step, NoteStep)]).state["notes"]
     wrap_up = {step.stage: step.output for step in found if isinstance(step, WrapUpStep) and step.output is not None}
-    usage = usage_by_agent(found, prices)
+    desk = thread.served_by(desk)
     return Details.of(
-        thread, usage=usage, notes=notes, context=thread.context or {}, browser=thread.browser or {}, wrap_up=wrap_up
+        thread,
+        usage=usage_by_agent(found, desk.settings.prices),
+        notes=notes,
+        context=thread.context or {},
+        browser=thread.browser or {},
+        wrap_up=wrap_up,
+        agents=list(desk.agents),
+        owners=list(desk.owners),
     )
 
 

@@ -1,15 +1,17 @@
 """What the desk can say about itself as a whole: its statistics, metrics, gaps, corrections and graph."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from deskgraph.checkpoints import corrections, gaps, indexer, outages
 from deskgraph.checkpoints.database import Database
+from deskgraph.core.vocabulary import Variant
 from deskgraph.desk.definition import Example
-from deskgraph.runtime.desk_runtime import DeskRuntime
+from deskgraph.runtime.versions import Versions
+from deskgraph.service.comparison import Comparison, compare_variants
 from deskgraph.service.statistics import Gap, Period, Statistics, group_gaps, read_statistics
 
 LATEST_GAPS = 10_000
@@ -47,15 +49,15 @@ class ModelStatus(BaseModel):
 class Reports:
     """The part of the service that reports on the whole desk. It first counts the steps that are not counted yet."""
 
-    def __init__(self, db: Database, runtime: DeskRuntime, channel_names: Sequence[str]) -> None:
+    def __init__(self, db: Database, versions: Versions, channel_names: Callable[[], Sequence[str]]) -> None:
         self._db = db
-        self._runtime = runtime
+        self._versions = versions
         self._channel_names = channel_names
 
     async def statistics(self, period: Period) -> Statistics:
         """Add up what happened in a period, in quarters of an hour."""
         await indexer.catch_up_if_possible(self._db)
-        prices = self._runtime.desk.settings.prices
+        prices = self._versions.desk.settings.prices
         return await self._db.read(read_statistics, period, prices)
 
     async def gaps(self, period: Period, limit: int) -> list[Gap]:
@@ -64,19 +66,25 @@ class Reports:
         found = await self._db.read(lambda tx: group_gaps(gaps.between(tx, period.since, period.until, LATEST_GAPS)))
         return found[:limit]
 
+    async def comparison(self) -> Comparison | None:
+        """Compare the canary with the main desk, if there is a canary."""
+        await indexer.catch_up_if_possible(self._db)
+        return await self._db.read(compare_variants, self._versions.desk)
+
     async def metrics(self) -> bytes:
         """Return the desk's metrics in Prometheus's text format."""
         from deskgraph.service.metrics import read_metrics  # A desk that nobody scrapes need not import the client.
 
         await indexer.catch_up_if_possible(self._db)
-        return await self._db.read(read_metrics, self._channel_names, list(self._runtime.desk.settings.all_queues))
+        return await self._db.read(read_metrics, self._channel_names(), self._versions.desk)
 
     async def model_status(self) -> ModelStatus:
         """Say whether the chat model is answering."""
-        model = self._runtime.chat_model
+        runtime = self._versions.current.main
+        model = runtime.chat_model
         outage = await self._last_outage() if model else None
-        on_failure = self._runtime.desk.settings.on_model_failure
-        return ModelStatus(model=model, answered_by=self._runtime.answered_by, on_failure=on_failure, outage=outage)
+        on_failure = runtime.desk.settings.on_model_failure
+        return ModelStatus(model=model, answered_by=runtime.answered_by, on_failure=on_failure, outage=outage)
 
     async def _last_outage(self) -> LastOutage | None:
         await indexer.catch_up_if_possible(self._db)
@@ -90,10 +98,11 @@ class Reports:
         """List operators' corrections of the router."""
         return await self._db.read(corrections.read_all)
 
-    async def graph(self) -> Graph:
+    async def graph(self, variant: Variant = "main") -> Graph:
         """List the graph's nodes and edges, and the specialists that a lead asks from inside its node."""
-        desk = self._runtime.desk
-        drawn = await asyncio.to_thread(self._runtime.graph.get_graph)
+        runtime = self._versions.current.for_variant(variant)
+        desk = runtime.desk
+        drawn = await asyncio.to_thread(runtime.graph.get_graph)
         nodes = [Node(name=name, kind="agent" if name in desk.owners else "desk") for name in drawn.nodes]
         edges = [(edge.source, edge.target) for edge in drawn.edges]
         if desk.settings.topology == "supervisor":

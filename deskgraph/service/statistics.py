@@ -12,6 +12,7 @@ from deskgraph.checkpoints.gaps import UnansweredSearch
 from deskgraph.checkpoints.tallies import Tally
 from deskgraph.core.errors import BadInput
 from deskgraph.core.text import shorten
+from deskgraph.core.vocabulary import QUARTER
 from deskgraph.desk.settings import Price
 from deskgraph.service.usage import Usage
 
@@ -90,7 +91,7 @@ def read_statistics(tx: Tx, period: Period, prices: Mapping[str, Price]) -> Stat
         threads=int(sums["threads"].get((), 0)),
         with_person=int(sums["threads_with_person"].get((), 0)),
         hours=_threads_by_span(begun, 3600),
-        quarters=_threads_by_span(begun, tallies.QUARTER),
+        quarters=_threads_by_span(begun, QUARTER),
         escalations=_counts(sums["escalations"]),
         handoffs=[Handoffs(source=source, target=target, count=int(count)) for (source, target), count in handoffs],
         first_replies=[
@@ -115,7 +116,7 @@ def _counts(sums: _Sums, *first_labels: str) -> Counts:
 def _threads_by_span(begun: Sequence[Tally], seconds: int) -> list[Hour]:
     spans: dict[int, Counter[str]] = defaultdict(Counter)
     for tally in begun:
-        spans[tally.quarter * tallies.QUARTER // seconds * seconds][tally.name] += int(tally.amount)
+        spans[tally.quarter * QUARTER // seconds * seconds][tally.name] += int(tally.amount)
     return [
         Hour(start=start, threads=counts["threads"], with_person=counts["threads_with_person"])
         for start, counts in spans.items()

@@ -6,12 +6,13 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from deskgraph.checkpoints import attachments, copying, journal, leases, threads
+from deskgraph.checkpoints import attachments, copying, instructions, journal, leases, threads
 from deskgraph.checkpoints.attachments import StoredFile
 from deskgraph.checkpoints.backends.connect import connect
 from deskgraph.checkpoints.backends.sqlite_versions import lock_file_of
 from deskgraph.checkpoints.database import Tx
 from deskgraph.core.errors import Conflict, DeskgraphError
+from deskgraph.core.prompt_marks import Instructions
 from deskgraph.core.steps import HeldStep, Step, notice
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.definition import Desk
@@ -30,6 +31,7 @@ class WholeThread:
     unfinished: list[int] = field(default_factory=list)  # The turns that had not ended.
     origin: str = ""  # The file and line that it was read from, for errors.
     files: list[StoredFile] = field(default_factory=list)
+    instructions: list[Instructions] = field(default_factory=list)  # The desk's part of its prompts.
 
 
 # It is a function, because a transaction may be run again and then needs the threads from the start.
@@ -41,7 +43,8 @@ def export_thread(tx: Tx, thread_id: str) -> WholeThread:
     thread = threads.get(tx, thread_id)
     steps = journal.read(tx, thread_id)
     files = attachments.sent_in(tx, thread_id)
-    return WholeThread(thread.id, steps, thread.parent, leases.queued(tx, thread_id), files=files)
+    given = instructions.named_by(tx, steps)
+    return WholeThread(thread.id, steps, thread.parent, leases.queued(tx, thread_id), files=files, instructions=given)
 
 
 def import_threads(tx: Tx, read_threads: ReadThreads, desk: Desk, overwrite: bool) -> int:
@@ -62,6 +65,7 @@ def _import_thread(tx: Tx, whole: WholeThread, desk: Desk) -> None:
     empty = threads.get_or_create(tx, whole.thread_id)
     marked = replace(empty, parent=whole.parent, imported=whole.steps[-1].seq, created_at=whole.steps[0].at or tx.now)
     thread = journal.append(tx, threads.save(tx, empty, marked), whole.steps)
+    instructions.add(tx, whole.instructions)
     for file in whole.files:
         attachments.add(tx, thread.id, file, is_sent=True)
     if not (thread.approvals or thread.confirmation or whole.unfinished):
@@ -71,7 +75,7 @@ def _import_thread(tx: Tx, whole: WholeThread, desk: Desk) -> None:
     why = Escalate("uncertain_write", "it was imported unfinished, and may have gone on where it came from")
     steps: list[Step] = [escalation_step(state, why, desk.settings)]
     if whole.unfinished:
-        steps.append(notice(thread.addressee(desk.settings).person_is_called(tx.now)))
+        steps.append(notice(thread.addressee(desk).person_is_called(tx.now)))
         steps += [HeldStep(owner=HUMAN, status="waiting", turn=turn) for turn in whole.unfinished]
     journal.append(tx, thread, steps)
 

@@ -24,7 +24,14 @@ class Usage(BaseModel):
         self.output_tokens += tokens.get("output", 0)
         self.cached_tokens += tokens.get("cached", 0)
         if price:
-            self.cost = round((self.cost or 0) + _cost(tokens, price), 9)
+            self.cost = round((self.cost or 0) + cost_of(tokens, price), 9)
+
+    def add_calls(self, steps: Iterable[Step], prices: Mapping[str, Price]) -> None:
+        """Add the model calls among these steps."""
+        for step in steps:
+            if isinstance(step, ModelStep):
+                self.calls += 1
+                self.add(step.usage, prices.get(step.model))
 
 
 def usage_by_agent(steps: Iterable[Step], prices: Mapping[str, Price]) -> dict[str, Usage]:
@@ -32,8 +39,7 @@ def usage_by_agent(steps: Iterable[Step], prices: Mapping[str, Price]) -> dict[s
     by_agent: dict[str, Usage] = defaultdict(Usage)
     for step in steps:
         if isinstance(step, ModelStep):
-            by_agent[step.agent].calls += 1
-            by_agent[step.agent].add(step.usage, prices.get(step.model))
+            by_agent[step.agent].add_calls([step], prices)
     return dict(by_agent)
 
 
@@ -49,7 +55,8 @@ def total_usage(parts: Collection[Usage]) -> Usage:
     )
 
 
-def _cost(tokens: Mapping[str, int], price: Price) -> float:
+def cost_of(tokens: Mapping[str, int], price: Price) -> float:
+    """Return what these tokens cost."""
     discount = 0 if price.cached is None else price.input - price.cached
     at_full_price = tokens.get("input", 0) * price.input + tokens.get("output", 0) * price.output
     return (at_full_price - tokens.get("cached", 0) * discount) / 1e6

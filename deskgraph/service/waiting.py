@@ -25,7 +25,7 @@ _NO_WITHDRAWAL = {
 def call_person(tx: Tx, thread: Thread, why: Escalate, desk: Desk) -> Thread:
     """Escalate a thread from outside its turns. The caller then parks those that are running or queued."""
     running_turn = next(iter(leases.queued(tx, thread.id)), None)
-    step = escalation_step(jobs.state_of(tx, thread.id, running_turn), why, desk.settings)
+    step = escalation_step(jobs.state_of(tx, thread.id, running_turn), why, thread.served_by(desk).settings)
     return journal.append(tx, thread, [step])
 
 
@@ -59,7 +59,7 @@ def withdraw(tx: Tx, thread_id: str, sender: TokenHolder | None, desk: Desk) -> 
             allowances.charge_visitor(tx, sender.address, thread.id, question, desk.settings)
         except TooMany:
             raise Conflict("No agent can answer this visitor just now, so the thread stays with people.") from None
-    thread = journal.append(tx, thread, [notice(thread.addressee(desk.settings).notices.withdrawn)])
+    thread = journal.append(tx, thread, [notice(thread.addressee(desk).notices.withdrawn)])
     return hand_to_agent(tx, thread, WithdrawStep(to=last_agent(tx, thread, desk), answer=bool(question)), desk)
 
 
@@ -93,6 +93,7 @@ def _only_calls_a_person(message: MessageStep, thread: Thread) -> bool:
 
 def last_agent(tx: Tx, thread: Thread, desk: Desk) -> str:
     """Return the agent who owns the thread, or who did until it went to a person."""
+    desk = thread.served_by(desk)
     names = (step.from_ for step in journal.backwards(tx, thread.id, EscalationStep))
     name = thread.owner if thread.owner in desk.owners else next(names, "")
     return name if name in desk.owners else desk.first_agent

@@ -3,14 +3,16 @@
 import re
 import time
 
+from deskgraph.agents import prompts
 from deskgraph.agents.history import Entry, desk_note, is_customers, own_words, task_entry
 from deskgraph.agents.models.faults import Outage
 from deskgraph.agents.models.request import Request
 from deskgraph.agents.transcript import transcript
 from deskgraph.agents.window import fit
-from deskgraph.checkpoints import journal, threads, timers
+from deskgraph.checkpoints import instructions, journal, threads, timers
 from deskgraph.checkpoints.database import Database, Tx
 from deskgraph.checkpoints.timers import Timer
+from deskgraph.core.prompt_marks import Instructions
 from deskgraph.core.steps import ModelStep, Step, WrapUpOutput, WrapUpStep
 from deskgraph.core.text import shorten
 from deskgraph.core.words import characters_and_pairs, is_unspaced, split
@@ -20,7 +22,7 @@ from deskgraph.runtime.jobs import state_of
 
 MAX_TEXT_CHARS = 2000
 ATTEMPTS = 2
-_WRAP_UP = "wrap_up"  # The `agent`, `role` and `path` of its steps.
+WRAP_UP = "wrap_up"  # The `agent`, `role` and `path` of its steps.
 
 
 async def wrap_up(db: Database, runtime: DeskRuntime, timer: Timer) -> None:
@@ -34,43 +36,59 @@ async def wrap_up(db: Database, runtime: DeskRuntime, timer: Timer) -> None:
     steps: list[Step] = []
     for stage in settings.wrap_up:
         if runtime.chat_model:
-            steps += await _ask_model(runtime, timer.thread_id, stage, _task(history, steps, settings.history_chars))
+            await _ask_model(runtime, timer.thread_id, stage, history, steps)
         else:
             steps.append(_without_a_model(stage, history))
-    await db.write(_store, reserved, steps)
+    given = [_instructions(stage) for stage in settings.wrap_up] if runtime.chat_model else []
+    await db.write(_store, reserved, steps, given)
 
 
-def _store(tx: Tx, reserved: Timer, steps: list[Step]) -> None:
+def _store(tx: Tx, reserved: Timer, steps: list[Step], given: list[Instructions]) -> None:
     """Store the wrap-up, unless the thread has been closed again or deleted meanwhile."""
     thread = threads.find(tx, reserved.thread_id, lock=True)
     if thread and timers.take(tx, reserved):
-        journal.append(tx, thread, [step.placed(path=_WRAP_UP) for step in steps])
+        instructions.add(tx, given)
+        journal.append(tx, thread, [step.placed(path=WRAP_UP) for step in steps])
 
 
-def _task(history: list[Entry], steps_so_far: list[Step], max_chars: int) -> str:
-    """Write what a stage is given to read: the conversation, and the outputs of the stages before it."""
-    conversation = transcript(fit(history, max_chars)) or "(no messages)"
+def stage_history(system: str, conversation: list[Entry], steps_so_far: list[Step], max_chars: int) -> list[Entry]:
+    """Write what a stage reads: the conversation, the outputs of the stages before it, and its own failed attempt."""
+    written = transcript(fit(conversation, max_chars)) or "(no messages)"
     stages = [step for step in steps_so_far if isinstance(step, WrapUpStep) and step.output is not None]
-    return "\n\n".join([conversation, *(f"{step.stage}: {step.output}" for step in stages)])
+    history = [task_entry("\n\n".join([written, *(f"{step.stage}: {step.output}" for step in stages)]))]
+    attempt = steps_so_far[-1] if steps_so_far else None
+    if isinstance(attempt, ModelStep):
+        form = system.rpartition("\n\n")[2]
+        history += [{"type": "ai", "content": attempt.text}, desk_note(f"That is not valid. {form}")]
+    return history
 
 
-async def _ask_model(runtime: DeskRuntime, thread_id: str, stage: WrapUpStage, task: str) -> list[Step]:
-    """Ask the chat model for a stage's output. Returns its calls, and last the stage's own step."""
-    system = f"{stage.prompt}\n\n{_form(stage)}"
-    history = [task_entry(task)]
-    deadline = time.monotonic() + runtime.desk.settings.turn_timeout
-    steps: list[Step] = []
+async def _ask_model(
+    runtime: DeskRuntime, thread_id: str, stage: WrapUpStage, conversation: list[Entry], steps: list[Step]
+) -> None:
+    """Ask the chat model for a stage's output, and add its calls and then the stage's own step to `steps`."""
+    settings = runtime.desk.settings
+    given = _instructions(stage)
+    deadline = time.monotonic() + settings.turn_timeout
+    ending = WrapUpStep(stage=stage.name, error="the model's output was not valid")
     for _ in range(ATTEMPTS):
+        history = stage_history(given.system, conversation, steps, settings.history_chars)
         try:
-            reply = await runtime.models.ask(Request(thread_id, _WRAP_UP, system, history, deadline))
+            reply = await runtime.models.ask(Request(thread_id, WRAP_UP, given.system, history, deadline))
         except Outage:
-            return [*steps, WrapUpStep(stage=stage.name, error="the model could not be reached")]
-        steps.append(ModelStep(agent=_WRAP_UP, role=_WRAP_UP, **dict(reply)))
+            ending = WrapUpStep(stage=stage.name, error="the model could not be reached")
+            break
+        mark = prompts.mark(given, 0, len(history), given.system, history)
+        steps.append(ModelStep(agent=WRAP_UP, role=WRAP_UP, prompt=str(mark), **dict(reply)))
         output = None if reply.fault else _read_output(stage, reply.text)
         if output is not None:
-            return [*steps, WrapUpStep(stage=stage.name, output=output)]
-        history += [{"type": "ai", "content": reply.text}, desk_note(f"That is not valid. {_form(stage)}")]
-    return [*steps, WrapUpStep(stage=stage.name, error="the model's output was not valid")]
+            ending = WrapUpStep(stage=stage.name, output=output)
+            break
+    steps.append(ending)
+
+
+def _instructions(stage: WrapUpStage) -> Instructions:
+    return Instructions(f"{stage.prompt}\n\n{_form(stage)}", [])
 
 
 def _form(stage: WrapUpStage) -> str:

@@ -11,6 +11,7 @@ from deskgraph.core import telemetry
 from deskgraph.core.errors import DeskgraphError
 from deskgraph.core.step_parts import BUILTIN, Citation, ToolCall, ToolResult
 from deskgraph.core.steps import ModelStep
+from deskgraph.core.vocabulary import Json
 from deskgraph.desk.definition import DELEGATE, LOAD_SKILL, REMEMBER, WRITE_NOTE
 from deskgraph.graphs import notes
 from deskgraph.graphs.loop import knowledge
@@ -56,15 +57,15 @@ class Colleagues:
         return await self._ask_specialist(call)
 
     async def _ask_specialist(self, call: CheckedCall) -> ToolResult:
-        track = self._asker.track.branch(call.id, [task_entry(call.args["task"])])
+        track = self._asker.track.branch(call.id, opening_history([], call.args))
         budget = self._asker.budget.share(self._calls_per_specialist)
         return await self._get_report(Assignment(self._specialists[call.tool.name], Role.SPECIALIST, track, budget))
 
     async def _delegate(self, call: CheckedCall) -> ToolResult:
         asker = self._asker
-        earlier = _before_last_calls(asker.track.state["messages"]) if call.args.get("fork") else []
+        history = opening_history(asker.track.state["messages"], call.args)
         async with self._helper_places:
-            track = asker.track.branch(call.id, [*earlier, task_entry(call.args["task"])])
+            track = asker.track.branch(call.id, history)
             return await self._get_report(Assignment(asker.agent, Role.HELPER, track, asker.budget.share(HELPER_STEPS)))
 
     async def _get_report(self, colleague: Assignment) -> ToolResult:
@@ -98,6 +99,12 @@ class Colleagues:
         except DeskgraphError as error:
             return ToolResult.failure(str(error))
         return ToolResult(result=f"Saved as version {note['version']}.", grounds="", note=note)
+
+
+def opening_history(askers_history: list[Entry], args: Json) -> list[Entry]:
+    """Return the history that a colleague starts from: its task, and with `fork` all that the asker had read."""
+    earlier = _before_last_calls(askers_history) if args.get("fork") else []
+    return [*earlier, task_entry(args["task"])]
 
 
 def _status_and_text(outcome: Outcome) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """What an agent is shown, and which of that its reply may take figures from."""
 
 import hashlib
+from collections.abc import Mapping
 from copy import deepcopy
 
 from deskgraph.agents import prompts
@@ -8,22 +9,25 @@ from deskgraph.agents.grounding.figures import Grounds
 from deskgraph.agents.grounding.sources import sources
 from deskgraph.agents.history import Entry
 from deskgraph.agents.langchain_messages import as_messages
+from deskgraph.core.prompt_marks import Instructions
 from deskgraph.core.vocabulary import Json, without_empty
 from deskgraph.desk.definition import Agent
 from deskgraph.graphs.loop.assignment import Assignment, Role
 from deskgraph.graphs.loop.background import background
 from deskgraph.graphs.loop.checked_call import CheckedCall
 from deskgraph.graphs.track import Track
-from deskgraph.tools.tool import CallContext
+from deskgraph.tools.tool import CallContext, Tool
 
 
-def system_prompt(assignment: Assignment) -> str:
-    """Write the system prompt for an agent in its role."""
+def instructions_of(assignment: Assignment, tools: Mapping[str, Tool]) -> Instructions:
+    """Write the desk's part of the prompt for an agent in its role."""
     desk = assignment.track.resources.desk
     if assignment.role is Role.REVIEWER:
-        return prompts.reviewer(desk, assignment.agent.policy or "")
+        return Instructions(prompts.reviewer(desk, assignment.agent.policy or ""), [])
     audience: prompts.Audience = "customer" if assignment.role.faces_customer else "colleague"
-    return prompts.system(desk, assignment.agent, audience, assignment.track.state["customer_id"], assignment.skills)
+    specs = [tool.spec(assignment.track.state["customer_id"]) for tool in tools.values()]
+    system = prompts.for_agent(desk, assignment.agent, audience, assignment.skills)
+    return Instructions(system, specs, desk.settings.timezone)
 
 
 def history_of(assignment: Assignment) -> list[Entry]:

@@ -125,12 +125,14 @@ class Connection:
         except TimeoutError:
             raise self._unreachable("it has not answered yet") from None
         if session.is_over or not session.client:
-            cause = session.failure
-            last_printed = self._transport.last_printed
-            if last_printed:
-                cause += f', and last printed "{last_printed}"'
-            raise self._unreachable(cause)
+            raise self._failure_of(session)
         return session, session.client
+
+    @property
+    def outage(self) -> str:
+        """Say why the server is not connected just now, or return "" if it is."""
+        session = self._sessions[-1]
+        return str(self._failure_of(session)) if session.is_over or not session.client else ""
 
     async def call(self, tool: str, args: Json, wait_seconds: float, *, may_retry: bool = True) -> CallToolResult:
         """Call one of the server's tools, after waiting at most `wait_seconds` for a connection.
@@ -173,6 +175,11 @@ class Connection:
             new_session = _Session(self._transport, self._connect_timeout, self._on_listing)
             self._sessions = [*still_ending, new_session]
         return self._sessions[-1]
+
+    def _failure_of(self, session: _Session) -> ToolError:
+        last_printed = self._transport.last_printed
+        ending = f', and last printed "{last_printed}"' if last_printed else ""
+        return self._unreachable(session.failure + ending)
 
     def _unreachable(self, cause: str) -> ToolError:
         cause = self.secrets.hide(cause)

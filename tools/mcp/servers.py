@@ -65,6 +65,9 @@ class McpToolset(Toolset):
             retry = asyncio.create_task(_retry_until_connected(self._connections[server]))
             self._retries.append(retry)
 
+    def faults(self) -> dict[str, str]:
+        return {f"mcp.{name}": each.outage for name, each in self._connections.items() if each.outage}
+
     async def close(self) -> None:
         """Stop the retries, and close every connection."""
         retries = self._retries

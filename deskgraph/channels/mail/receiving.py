@@ -12,8 +12,9 @@ from deskgraph.checkpoints.mails import KnownMail
 from deskgraph.checkpoints.threads import Thread, key_of
 from deskgraph.core.errors import TooMany
 from deskgraph.core.step_parts import Envelope
-from deskgraph.core.steps import AddressStep, MessageStep, OpenStep, customer_message
+from deskgraph.core.steps import AddressStep, MessageStep, customer_message
 from deskgraph.core.vocabulary import ALL, without_empty
+from deskgraph.desk.canary import first_step
 from deskgraph.desk.definition import Desk
 from deskgraph.service import allowances, customers
 from deskgraph.service.customers import Accepted, Incoming
@@ -40,7 +41,7 @@ def store_letter(tx: Tx, letter: Letter, settings: EmailSettings, desk: Desk) ->
     thread = _thread_that_it_answers(tx, answered, letter) or _new_thread(tx, letter, desk)
     answers_question = _answers_the_question(tx, thread, answered)
     if answers_question and isinstance(earlier := journal.at(tx, thread.id, thread.asked), MessageStep):
-        letter = as_answer(letter, earlier, thread.addressee(desk.settings).notices.yes)
+        letter = as_answer(letter, earlier, thread.addressee(desk).notices.yes)
     step = _as_message(tx, thread, letter, settings, desk)
     for file in letter.files:
         attachments.add(tx, thread.id, file)
@@ -97,7 +98,7 @@ def _new_thread(tx: Tx, letter: Letter, desk: Desk) -> Thread:
     thread = threads.get_or_create(tx, f"email-{secrets.token_hex(8)}")
     sender = "" if key_of(letter.sender) == key_of(letter.reply_to) else letter.sender
     address = AddressStep(email=letter.reply_to, subject=letter.subject, sender=sender)
-    return journal.append(tx, thread, [OpenStep(owner=desk.first_agent), address])
+    return journal.append(tx, thread, [first_step(thread.id, desk), address])
 
 
 def _as_message(tx: Tx, thread: Thread, letter: Letter, settings: EmailSettings, desk: Desk) -> MessageStep:

@@ -8,6 +8,7 @@ from deskgraph.core.step_parts import AGENT_FILE, BaseStep, ModelReply, Placemen
 from deskgraph.core.vocabulary import Decider, Json
 
 WrapUpOutput = str | int | list[str]
+_PROMPT = "A short mark, from which the exact prompt can be written again."
 
 
 class MeanwhileStep(BaseStep):
@@ -31,6 +32,7 @@ class ModelStep(BaseStep, ModelReply):
     kind: Literal["model"] = "model"
     agent: str
     role: str = Field(default="", description="Set on a call that is not the turn's own, such as a `reviewer`'s.")
+    prompt: str = Field(default="", description=_PROMPT)
 
 
 class OutageStep(BaseStep):
@@ -41,6 +43,7 @@ class OutageStep(BaseStep):
     role: str = ""
     failures: list[str]
     said: str = Field(default="", description="The providers' own messages, without keys or the customer's words.")
+    prompt: str = Field(default="", description=_PROMPT)
 
     @property
     def cause(self) -> str:

@@ -14,14 +14,16 @@ from deskgraph.core.step_parts import (
     PastThread,
     ShownQuestion,
 )
-from deskgraph.core.vocabulary import Json, MessageRole, Status
+from deskgraph.core.vocabulary import Json, MessageRole, Status, Variant
 
 
 class OpenStep(BaseStep):
-    """The thread begins, or opens again after it was closed."""
+    """The thread begins, or opens again after it was closed, or gets a new owner because the desk has lost its own."""
 
     kind: Literal["open"] = "open"
     owner: str
+    variant: Variant = Field(default="main", description="Which desk serves the thread. Only its first step says.")
+    trial: str = Field(default="", description="The comparison with a canary that the thread counts in, if any.")
 
 
 class CustomerStep(BaseStep):

@@ -2,15 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager
 from functools import partial
 from pathlib import Path
 from typing import Concatenate, Self
 
 from langchain_core.language_models import BaseChatModel
 
-from deskgraph.checkpoints import attachments
+from deskgraph.checkpoints import attachments, threads
 from deskgraph.checkpoints.backends.connect import connect
 from deskgraph.checkpoints.database import Database, P, Tx
 from deskgraph.checkpoints.threads import Thread
@@ -22,20 +22,20 @@ from deskgraph.graphs.turn import ReadPictures
 from deskgraph.runtime.desk_runtime import DeskRuntime
 from deskgraph.runtime.drain import Drain
 from deskgraph.runtime.runner import Runner
+from deskgraph.runtime.versions import Version, Versions
 from deskgraph.runtime.watch import Watch
-from deskgraph.service import (
-    erasure,
-    following,
-)
+from deskgraph.service import erasure, following
 from deskgraph.service.access import Access
 from deskgraph.service.answers import Answer, Event
 from deskgraph.service.board import Board
-from deskgraph.service.channel import Arrival, Door, channels_of
+from deskgraph.service.channel import Arrival, Door
 from deskgraph.service.customers import Accepted
 from deskgraph.service.exchanges import Exchanges
 from deskgraph.service.health import Health
 from deskgraph.service.inputs import checked_id, checked_name
+from deskgraph.service.post_room import PostRoom
 from deskgraph.service.records import Summary
+from deskgraph.service.reloading import Reloaded, Reloader
 from deskgraph.service.reports import Reports
 from deskgraph.service.upkeep import Upkeep
 
@@ -52,6 +52,7 @@ class ServiceBase:
     reports: Reports
     _db: Database
     _health: Health
+    _reloader: Reloader
     _runner: Runner
     _upkeep: Upkeep
 
@@ -63,14 +64,21 @@ class ServiceBase:
         background: bool = True,
         model: BaseChatModel | None = None,
     ) -> None:
-        self.runtime = DeskRuntime.load(desk_folder(desk), model)
+        self._loaded_at = time.monotonic()
+        self._versions = Versions(Version.load(desk_folder(desk), model))
+        # The path is not resolved, so that a reload follows a link which now points at another release.
+        self._load_again = partial(Version.load, desk_folder(desk).absolute(), model)
         self.is_open = False
         self._url = env.database_url(database)
         self._background = background
-        self._channels = {channel.name: channel for channel in channels_of(self.desk)}
         self._watch = Watch()
         self._reading_files = asyncio.Semaphore(2)  # A large picture takes hundreds of megabytes while it is read.
-        self._drain = Drain(self.desk.settings)
+        self._drain = Drain()
+
+    @property
+    def runtime(self) -> DeskRuntime:
+        """Return the main desk's current runtime. Work that must outlast a reload uses `runtime_of`."""
+        return self._versions.current.main
 
     @property
     def desk(self) -> Desk:
@@ -90,47 +98,63 @@ class ServiceBase:
 
     async def __aenter__(self) -> Self:
         if self._background:
-            self.check_channels()
+            PostRoom(self.desk).check_secrets()
             await self.check_models()
         telemetry.set_up()
         self._db = await asyncio.to_thread(connect, self._url)
-        self._drain = Drain(self.desk.settings)
+        self._drain = Drain()
         self._health = Health(self._db)
-        self._runner = Runner(self._db, self.runtime, self._watch, self._drain)
-        self._upkeep = Upkeep(self._db, self.runtime, self._runner, self._watch, list(self._channels.values()))
-        self.access = Access(self._db, self.desk.settings.limits)
+        self._runner = Runner(self._db, self._versions, self._watch, self._drain)
+        self._upkeep = Upkeep(self._db, self._versions, self._runner, self._watch)
+        self._reloader = Reloader(self._db, self._versions, self._upkeep, self._load_again)
+        self.access = Access(self._db, self._versions)
         self.exchanges = Exchanges(self._db)
-        self.reports = Reports(self._db, self.runtime, list(self._channels))
+        self.reports = Reports(self._db, self._versions, lambda: list(self._upkeep.post_room.channels))
         self.board = Board(self._db, self._watch, self.reports, lambda: self.is_stopping)
         try:
-            await self.runtime.open()
+            await self._versions.current.open()
             await self._upkeep.learn_corrections()
+            if self._background:
+                await self._reloader.join(self._loaded_at)
         except BaseException:
             await self.__aexit__()
             raise
         self._upkeep.start_for_own_turns()
         if self._background:
-            self._upkeep.start_for_whole_desk(Door(self._db, self._admit))
+            self._upkeep.start_for_whole_desk(Door(self._db, self._admit), self._reloader.follow)
         self.is_open = True
         return self
 
     async def __aexit__(self, *_: object) -> None:
         self.stop()
+        await self._reloader.leave()
         await self._runner.drain()
         await self._upkeep.stop()
-        await self.runtime.close()
+        await self._versions.close()
         await asyncio.to_thread(telemetry.flush)
         await asyncio.to_thread(self._db.close)
         self.is_open = False
 
-    def check_channels(self) -> None:
-        """Raise `BadInput` if one of the desk's channels lacks a secret."""
-        for channel in self._channels.values():
-            channel.check_secrets()
+    async def reload(self, *, everywhere: bool = True) -> Reloaded:
+        """Serve the desk's files as they are now, here and in every worker on the database. Turns in hand go on.
+
+        Raises `BadInput` for a mistake in the desk, and the old one then serves on.
+        """
+        if self.is_stopping:
+            raise Unavailable("The service is stopping.")
+        return await (self._reloader.reload_everywhere() if everywhere else self._reloader.reload_here())
 
     async def check_models(self) -> None:
         """Raise `BadInput` if one of the desk's chat models cannot be set up. None of them is asked."""
-        await asyncio.to_thread(self.runtime.models.clients)
+        for runtime in self._versions.current.runtimes:
+            await asyncio.to_thread(runtime.models.clients)
+
+    @asynccontextmanager
+    async def runtime_of(self, thread_id: str) -> AsyncIterator[DeskRuntime]:
+        """Give the runtime that serves a thread, and keep it open for the length of a `with` block."""
+        thread = await self._db.read(threads.get, checked_id(thread_id))
+        with self._versions.pinned(thread.variant) as runtime:
+            yield runtime
 
     def picture_reader(self, thread_id: str) -> ReadPictures:
         """Make the function with which a run apart from the thread, such as a replay, gets its pictures."""
@@ -138,7 +162,7 @@ class ServiceBase:
 
     async def warm(self) -> None:
         """Load the models and index the articles now, so that no customer waits for it."""
-        await asyncio.to_thread(self.runtime.warm)
+        await asyncio.to_thread(self._versions.current.warm)
 
     async def check_health(self) -> None:
         """Raise `Unavailable` unless the service takes messages, and the database can store them."""
@@ -191,7 +215,7 @@ class ServiceBase:
         accepted = await self._begin_turn(arrival.store)
         await self._tell_of_change(accepted.thread_id)
         if arrival.closes_thread:
-            await self.runtime.toolbox.forget(accepted.thread_id)
+            await self._versions.forget(accepted.thread_id)
 
     async def _act(
         self,
@@ -213,7 +237,7 @@ class ServiceBase:
         """Drop what this process and the database's files still hold of deleted threads."""
         for thread_id in deleted:
             await self._tell_of_change(thread_id)
-            await self.runtime.toolbox.forget(thread_id)
+            await self._versions.forget(thread_id)
         await erasure.clear_traces(self._db)
         await self._upkeep.learn_corrections()
 

@@ -114,7 +114,7 @@ class ForCustomers(ServiceBase):
         """Close the customer's conversation, and mark where their next one begins."""
         await self._db.write(closing.restart, checked_id(thread_id), self.desk)
         self._watch.changed(thread_id)
-        await self.runtime.toolbox.forget(thread_id)
+        await self._versions.forget(thread_id)
         return await self.chat_status(thread_id)
 
     async def upload(
@@ -152,18 +152,27 @@ class ForCustomers(ServiceBase):
         """Store the customer's rating of a reply."""
         await self._db.write(customers.rate, checked_id(thread_id), seq, rating)
 
-    async def article(self, path: str, *, for_staff: bool = False) -> Article:
-        """Return a help article, by the `path` that a reply's source gives. Only staff get an internal one."""
-        found = await asyncio.to_thread(self.runtime.help_centre.article, path, for_staff=for_staff)
-        if not found:
-            raise NotFound(f"There is no article {path[:200]!a}. It may have been moved or removed.")
-        return found
+    async def article(self, path: str, *, for_staff: bool = False, thread_id: str | None = None) -> Article:
+        """Return a help article, by the `path` that a reply's source gives. Only staff get an internal one.
+
+        It is looked for on the desk that serves `thread_id`, or else on the main desk and then on its canary.
+        """
+        version = self._versions.current
+        if thread_id:
+            runtimes = [version.for_variant((await self._db.read(threads.get, thread_id)).variant)]
+        else:
+            runtimes = version.runtimes
+        for runtime in runtimes:
+            if found := await asyncio.to_thread(runtime.help_centre.article, path, for_staff=for_staff):
+                return found
+        raise NotFound(f"There is no article {path[:200]!a}. It may have been moved or removed.")
 
     async def receive(self, channel_name: str, headers: Mapping[str, str], body: bytes) -> bool:
         """Store what another service has posted, and return whether it was for the desk. Replies go by the outbox."""
-        if channel_name not in self._channels:
+        channels = self._upkeep.post_room.channels
+        if channel_name not in channels:
             raise NotFound(f"This desk has no [{channel_name}] table in its desk.toml.")
-        arrival = self._channels[channel_name].receive(headers, body)
+        arrival = channels[channel_name].receive(headers, body)
         if arrival:
             await self._admit(arrival)
         return arrival is not None

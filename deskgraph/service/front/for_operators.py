@@ -60,7 +60,7 @@ class ForOperators(ServiceBase):
     async def close(self, thread_id: str, operator: str, *, tell: bool = False) -> Summary:
         """Close a thread, declining its approvals. With `tell`, the customer gets a notice of it."""
         closed = await self._act(closing.close, thread_id, operator, self.desk, tell=tell)
-        await self.runtime.toolbox.forget(thread_id)
+        await self._versions.forget(thread_id)
         return closed
 
     async def reopen(self, thread_id: str, operator: str) -> Summary:
@@ -110,6 +110,6 @@ class ForOperators(ServiceBase):
 
     async def suggest(self, thread_id: str) -> Suggestion:
         """Draft a reply for an operator to edit."""
-        await self._db.read(threads.get, checked_id(thread_id))
-        state = await self._db.read(jobs.state_of, thread_id)
-        return await suggest_reply(self.runtime, thread_id, state, self.picture_reader(thread_id))
+        async with self.runtime_of(thread_id) as runtime:
+            state = await self._db.read(jobs.state_of, thread_id)
+            return await suggest_reply(runtime, thread_id, state, self.picture_reader(thread_id))

@@ -1,8 +1,9 @@
 """What the service does with stored threads, and with all that is known of a customer."""
 
-from deskgraph.checkpoints import indexer, journal, search, threads
+from deskgraph.checkpoints import indexer, instructions, journal, search, threads
 from deskgraph.core.errors import BadInput
 from deskgraph.core.filters import Filter
+from deskgraph.core.prompt_marks import Instructions
 from deskgraph.core.steps import DeskStep, Step
 from deskgraph.service import erasure, memory, records, storage
 from deskgraph.service.front.base import ServiceBase
@@ -17,7 +18,7 @@ class ForRecords(ServiceBase):
 
     async def thread(self, thread_id: str) -> Details:
         """Return who has a thread, why, and what it has cost."""
-        return await self._db.read(records.details, checked_id(thread_id), self.desk.settings.prices)
+        return await self._db.read(records.details, checked_id(thread_id), self.desk)
 
     async def summary(self, thread_id: str) -> Summary:
         """Return where a thread stands, without reading its steps."""
@@ -26,6 +27,10 @@ class ForRecords(ServiceBase):
     async def steps(self, thread_id: str, after: int = 0) -> list[Step]:
         """Return a thread's journal, oldest first."""
         return await self._db.read(records.steps, checked_id(thread_id), after)
+
+    async def instructions_for(self, step: Step) -> Instructions | None:
+        """Return the desk's part of a model call's prompt, if it was kept."""
+        return next(iter(await self._db.read(instructions.named_by, [step])), None)
 
     async def last_desk_name(self, thread_id: str) -> str | None:
         """Return the name of the desk that last ran a turn on this thread, if any has."""

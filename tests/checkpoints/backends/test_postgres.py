@@ -216,7 +216,7 @@ async def test_a_copy_leaves_behind_only_what_is_of_the_moment(tmp_path):
     with closing(connect(str(tmp_path / "file.db"))) as db:
         tables = await db.read(lambda tx: tx.rows("SELECT name FROM sqlite_master WHERE type = 'table'"))
     left = {name for (name,) in tables if not name.startswith("word_index")} - copying.TABLES.keys()
-    of_the_moment = {"leases", "probes", "rates", "viewers", "checkpoints", "writes"}
+    of_the_moment = {"leases", "probes", "rates", "viewers", "workers", "last_reload", "checkpoints", "writes"}
     assert left == of_the_moment | {"migrations", "sqlite_sequence", "unswept"}
 
 
