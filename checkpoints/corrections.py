@@ -2,6 +2,7 @@
 
 from deskgraph.checkpoints.database import Tx
 from deskgraph.core.steps import CorrectionStep
+from deskgraph.core.vocabulary import END_OF_TIME
 from deskgraph.desk.definition import Example
 
 
@@ -13,9 +14,9 @@ def add(tx: Tx, thread_id: str, step: CorrectionStep) -> None:
         tx.run(insert, thread_id, step.message, step.text, step.team, step.at)
 
 
-def read_all(tx: Tx) -> list[Example]:
+def read_all(tx: Tx, before: float = END_OF_TIME) -> list[Example]:
     """Read every thread's corrections, as examples for the router. Of two for the same text, only the later counts."""
-    rows = tx.rows("SELECT text, team FROM corrections ORDER BY at, thread_id, seq")
+    rows = tx.rows("SELECT text, team FROM corrections WHERE at < ? ORDER BY at, thread_id, seq", before)
     latest: dict[str, Example] = {}
     for text, team in rows:
         example = Example(text, team)

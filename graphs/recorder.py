@@ -7,6 +7,7 @@ class, given different steps to start from.
 import asyncio
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable
+from typing import Protocol
 
 from deskgraph.agents.models.request import Request
 from deskgraph.core.prompt_marks import Instructions
@@ -39,11 +40,16 @@ from deskgraph.graphs.state import fingerprint
 from deskgraph.tools.tool import Tool
 
 RunTool = Callable[[], Awaitable[ToolResult]]
-RunRules = Callable[[], Awaitable[Verdict]]
 AskModel = Callable[[], Awaitable[ModelStep | OutageStep]]
 
 SIMULATED = ToolResult(result="Done. (Simulated: this thread is a sandbox, so nothing was changed.)", simulated=True)
 _CUT_BY_A_CRASH = ToolResult(result="The service stopped while this was running.", error=True, unknown=True)
+
+
+class RunRules(Protocol):
+    """Judges one call. With `checked`, that stands in for the tool's check."""
+
+    def __call__(self, checked: ToolResult | None = None) -> Awaitable[Verdict]: ...
 
 
 class TurnEnded(Exception):

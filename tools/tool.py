@@ -103,6 +103,12 @@ class Tool:
     def customer_fields(self) -> CustomerFields:
         return CustomerFields(self.parameters)
 
+    @cached_property
+    def defaults(self) -> Json:
+        """Return the value that each optional parameter has in a call that leaves it out."""
+        declared = self.parameters.get("properties", {}).items()
+        return {name: each["default"] for name, each in declared if isinstance(each, dict) and "default" in each}
+
     @property
     def takes_customer(self) -> bool:
         """Say whether the tool takes the customer's id, as a parameter or inside one."""

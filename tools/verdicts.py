@@ -21,8 +21,11 @@ _NO_APPROVAL = "no"
 _TOO_LONG = ToolResult.failure("This call is too long to be shown to whoever must agree to it, so it was not run.")
 
 
-async def judge(tool: Tool, args: Json, context: CallContext, desk: Desk) -> Verdict:
-    """Ask a tool's rules about a call. A check that fails refuses it, and an approval rule that fails asks a person."""
+async def judge(tool: Tool, args: Json, context: CallContext, desk: Desk, checked: ToolResult | None = None) -> Verdict:
+    """Ask a tool's rules about a call. A check that fails refuses it, and an approval rule that fails asks a person.
+
+    A test case may say what the check answered, as `checked`. It is then not run.
+    """
     summary = summary_from_arguments(tool.name, args, context.customer_id)
 
     async def run_rule(setting: str, as_text: Callable[[Any], str]) -> ToolResult:
@@ -34,7 +37,7 @@ async def judge(tool: Tool, args: Json, context: CallContext, desk: Desk) -> Ver
         return await run_read(rule, args, context, desk.settings, desk.settings.tool_timeout)
 
     if "check" in tool.rules:
-        checked = await run_rule("check", partial(_summary_in, summary))
+        checked = checked or await run_rule("check", partial(_summary_in, summary))
         if checked.error:
             return Verdict(refusal=checked.result)
         if checked.cut_at is not None and tool.may_wait:  # Nobody can agree to what they are not shown.
@@ -89,9 +92,7 @@ def _bound(function: Callable[..., object], tool: Tool, args: Json, context: Cal
 def _values_of(tool: Tool, args: Json) -> Json:
     if tool.parse:
         return tool.parse(deepcopy(args))
-    declared = tool.parameters.get("properties", {})
-    defaults = {name: each.get("default") if isinstance(each, dict) else None for name, each in declared.items()}
-    return defaults | deepcopy(args)
+    return dict.fromkeys(tool.parameters.get("properties", {})) | tool.defaults | deepcopy(args)
 
 
 def _named_parameters(function: Callable[..., object]) -> list[inspect.Parameter]:

@@ -21,8 +21,8 @@ _COLOURS = {"customer": "bold", "agent": "cyan", "operator": "green", "notice": 
 
 async def replay(args: argparse.Namespace) -> int:
     """Print the chosen threads' steps, or with `--verify` or `--live`, run the threads again."""
-    if args.run_reads and not args.live:
-        raise BadInput("--run-reads goes with --live.")
+    if (args.run_reads or args.search_again) and not args.live:
+        raise BadInput(f"{'--run-reads' if args.run_reads else '--search-again'} goes with --live.")
     if args.prompt and args.all:
         raise BadInput("--prompt goes with one thread's id, and not with --all.")
     async with existing_service(args) as service:

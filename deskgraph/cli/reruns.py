@@ -65,7 +65,7 @@ async def _run_each(service: Service, args: argparse.Namespace, totals: _Totals)
             if args.verify:
                 report = await rerun.verify(service, thread_id)
             else:
-                report = await rerun.ask_again(service, thread_id, args.run_reads)
+                report = await rerun.ask_again(service, thread_id, args.run_reads, args.search_again)
             totals.add(report)
             if args.json:
                 print_json(to_jsonable_python(report))

@@ -54,6 +54,11 @@ def _usage_rows(scores: list[Score]) -> Iterator[list[str]]:
         yield ["cached tokens", *(f"{total.cached_tokens:,}" for total in totals)]
     if any(total.cost for total in totals):
         yield ["cost", *(f"{total.cost or 0:.4f}" for total in totals)]
+    examiners = [score.examiners_usage for score in scores]
+    if any(used.calls for used in examiners):
+        yield ["tokens to play and judge customers", *map(_tokens, examiners)]
+    if any(used.cost for used in examiners):
+        yield ["  their cost", *(f"{used.cost or 0:.4f}" for used in examiners)]
 
 
 def _tokens(usage: Usage) -> str:

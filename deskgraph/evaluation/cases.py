@@ -1,55 +1,62 @@
-"""The YAML format of test cases, and a stored thread written in it."""
+"""The YAML format of test cases. docs/evaluation.md describes it."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Self
 
-import yaml
-from pydantic import BeforeValidator, Field, RootModel, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, RootModel, model_validator
+from pydantic_core import to_jsonable_python
 
-from deskgraph.agents.grounding.ids import record_ids
-from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.errors import BadInput, suggest
 from deskgraph.core.files import read_text
-from deskgraph.core.steps import (
-    CallStep,
-    CloseStep,
-    ContextStep,
-    DecisionStep,
-    EscalationStep,
-    MessageStep,
-    ReleaseStep,
-    Step,
-    WithdrawStep,
-    is_message_from,
-)
-from deskgraph.core.turns import turns_of
-from deskgraph.core.vocabulary import HUMAN, Json, Reason, without_empty
+from deskgraph.core.vocabulary import HUMAN, Json, Reason, Status
 from deskgraph.desk.definition import Desk
-from deskgraph.desk.schema import Table, check, parse_yaml, place
-from deskgraph.graphs.entries import entries_for
-from deskgraph.graphs.state import NEW_THREAD
+from deskgraph.desk.schema import Table, Text, check, parse_yaml, place
+
+_HAPPENINGS = ("say", "confirm", "approve", "operator", "withdraw", "close", "send")
 
 
 def _as_list(given: object) -> object:
     return given if isinstance(given, list | tuple) else [given]
 
 
+def _as_json(given: Any) -> Any:
+    """Turn what only YAML has into JSON, such as a date that stands without quotes."""
+    try:
+        return to_jsonable_python(given)
+    except ValueError:
+        raise ValueError("it must hold only what JSON can.") from None
+
+
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]  # A single name may stand without a list.
+Arguments = Annotated[Json, AfterValidator(_as_json)]
 
 
-class CaseTurn(Table):
-    """One turn of a case: what happens, and then what is expected of the desk."""
+class ExpectedCall(Table):
+    """A call that must be made, with at least these arguments."""
 
-    say: str | None = None
-    confirm: bool | None = None  # The customer presses one of a confirmation's buttons.
-    approve: bool | None = None
-    operator: str | None = None  # A person takes the thread, writes this, and hands it back to `owner`.
-    context: Json | None = None  # What the company's site sends with the turn.
+    tool: Text
+    args: Arguments = Field(default_factory=dict)
 
-    owner: str | None = None
-    status: Literal["open", "waiting", "approval"] | None = None
-    asks_to_confirm: bool | None = None
+
+class StandIn(Table):
+    """What a tool, or its check, answers to a call with these arguments. With no `args`, it answers any call so."""
+
+    tool: Text
+    args: Arguments | None = None
+    result: Annotated[Any, AfterValidator(_as_json)]
+    error: bool = False
+    unknown: bool = False  # It is a write, and nobody can say whether it happened.
+    goto: str = ""  # These two are from a LangGraph `Command` that the tool returned.
+    update: Arguments = Field(default_factory=dict)
+
+
+class Expectations(Table):
+    """What may be expected of one turn, or of a whole case."""
+
+    calls: Annotated[tuple[ExpectedCall, ...], BeforeValidator(_as_list)] = ()
+    other_writes: bool = True  # Whether a write that `calls` does not list may be made or asked for.
     tools: Names = ()
     not_tools: Names = ()
     sources: Names = ()
@@ -57,22 +64,67 @@ class CaseTurn(Table):
     says: Names = ()
     never_says: Names = ()
 
+
+class CaseTurn(Expectations):
+    """One turn of a case: what happens, and then what is expected of the desk."""
+
+    say: str | None = None
+    confirm: bool | None = None  # The customer presses one of a confirmation's buttons.
+    approve: bool | None = None
+    operator: str | None = None  # A person takes the thread, writes this, and hands it back unless `owner` is human.
+    withdraw: bool | None = None  # The customer stops waiting for a person.
+    close: bool | None = None
+    send: str | None = None  # The company's back end writes this.
+
+    human: bool = False  # The customer sends their message with the button for a person.
+    corrected_to: str | None = None  # An operator has taught the router that the message is for this team.
+    to: str | None = None  # Who gets the thread back, if that is not `owner`.
+    answer: bool = False  # The agent who gets it back answers at once.
+    customer: str | None = None  # This customer signs in with the turn.
+    context: Arguments | None = None  # What the company's site sends with it.
+
+    owner: str | None = None
+    status: Status | None = None
+    asks_to_confirm: bool | None = None
+
     @model_validator(mode="after")
     def _one_thing_happens(self) -> Self:
-        given = [field for field in (self.say, self.confirm, self.approve, self.operator) if field is not None]
-        if len(given) != 1:
-            raise ValueError('a turn has one of "say", "confirm", "approve" and "operator".')
+        if sum(getattr(self, name) is not None for name in _HAPPENINGS) != 1 or False in (self.withdraw, self.close):
+            raise ValueError(f"a turn has one of {', '.join(map(json.dumps, _HAPPENINGS))}.")
+        if (self.human or self.corrected_to) and self.say is None:
+            raise ValueError('"human" and "corrected_to" go with "say".')
         return self
 
 
-class Case(Table):
-    """One conversation to try the desk on."""
+class Case(Expectations):
+    """One conversation to try the desk on. Its `turns` are played first, and then a model may play the customer."""
 
     name: str
     customer: str | None = None
     tags: Names = ()
+    remembered: Names = ()  # The facts that agents have kept about the customer.
     failing_tools: Names = ()
-    turns: Annotated[tuple[CaseTurn, ...], Field(min_length=1)]
+    results: Annotated[tuple[StandIn, ...], BeforeValidator(_as_list)] = ()
+    checks: Annotated[tuple[StandIn, ...], BeforeValidator(_as_list)] = ()
+    turns: tuple[CaseTurn, ...] = ()
+
+    persona: str = ""
+    goal: str = ""
+    max_turns: Annotated[int, Field(ge=1, le=50)] = 10
+    approve: bool = True  # What an operator says to a call that waits, while a model plays the customer.
+    criteria: Names = ()  # A model judges the whole conversation by each of these sentences.
+
+    @property
+    def needs_judge(self) -> bool:
+        return bool(self.goal or self.criteria)
+
+    @model_validator(mode="after")
+    def _something_happens(self) -> Self:
+        if not (self.turns or self.goal.strip()) or (self.persona and not self.goal.strip()):
+            raise ValueError('a case needs "turns", or a "goal" for a simulated customer.', self.name)
+        if self.goal and not (self.turns or self.criteria or self.model_fields_set & Expectations.model_fields.keys()):
+            raise ValueError('a simulated customer needs "calls" or "criteria" to be judged by.', self.name)
+        return self
 
 
 def read_cases(path: Path, desk: Desk) -> list[Case]:
@@ -82,7 +134,7 @@ def read_cases(path: Path, desk: Desk) -> list[Case]:
     if not (isinstance(given, list) and given):
         raise BadInput(f'{path} must be a list of cases, each starting with "- name:".')
     cases = check(given, RootModel[list[Case]], path, text).root
-    known = {"tool": _tool_names(desk), "agent": {*desk.speakers, HUMAN}}
+    known = {"tool": desk.tool_names, "agent": {*desk.speakers, HUMAN}}
     for case in cases:
         # Without this check, a misspelt name under `not_tools` would pass for ever.
         for kind, name in _names_in(case):
@@ -92,81 +144,12 @@ def read_cases(path: Path, desk: Desk) -> list[Case]:
     return cases
 
 
-def _tool_names(desk: Desk) -> set[str]:
-    return {tool for agent in desk.agents.values() for tool in agent.all_tools}
-
-
 def _names_in(case: Case) -> Iterator[tuple[str, str]]:
     """Yield each name that a case uses, after its kind, which is "tool" or "agent"."""
-    for turn in case.turns:
-        yield from (("tool", tool) for tool in (*turn.tools, *turn.not_tools))
+    for expected in (case, *case.turns):
+        tools = [*expected.tools, *expected.not_tools, *(call.tool for call in expected.calls)]
+        yield from (("tool", tool) for tool in tools)
     yield from (("tool", tool) for tool in case.failing_tools)
-    yield from (("agent", turn.owner) for turn in case.turns if turn.owner)
-
-
-def case_of(thread_id: str, steps: Sequence[Step], desk: Desk) -> str:
-    """Write a stored thread as a case that expects what happened. A person then edits it to say what should have."""
-    thread = Thread(thread_id)
-    tools = _tool_names(desk)
-    listed: list[Json] = []
-    context: Json = {}  # What the site has changed since the last turn that is listed.
-    unanswered: list[str] = []  # The earlier messages of a burst.
-    for turn in turns_of(steps):
-        if isinstance(turn.first, ContextStep) and turn.first.context is not None:
-            context |= dict.fromkeys(thread.context or {}) | turn.first.context
-        for step in (turn.first, *turn.rest):
-            thread = thread.after(step)
-        expected = _expectations(thread, turn.rest, tools) if turn.is_whole else {}
-        match turn.first:
-            case MessageStep(role="customer") if turn.was_overtaken and thread.status == "open":
-                unanswered += [] if turn.first.answers else [turn.first.text]
-            case MessageStep(button=True):
-                listed.append({"confirm": bool(turn.first.confirms), **expected})
-            case MessageStep(role="customer"):
-                text = entries_for(turn.first, NEW_THREAD)[0]["content"].strip()  # It has the texts of any files.
-                listed.append(
-                    {"say": "\n".join([*unanswered, text]), **without_empty({"context": context}), **expected}
-                )
-                unanswered = []
-                context = {}
-            case DecisionStep(approve=approve):
-                listed.append({"approve": approve, **expected})
-            case ReleaseStep() | WithdrawStep() | CloseStep():
-                listed.append({"operator": _operators_words(steps, turn.first.seq), "owner": thread.owner})
-    if not listed:
-        raise BadInput(f'The thread "{thread_id}" has no message to make a case of.')
-    case = {"name": thread.subject or thread_id, **without_empty({"customer": thread.customer_id}), "turns": listed}
-    return yaml.safe_dump([case], allow_unicode=True, sort_keys=False, default_flow_style=None, width=120)
-
-
-def _expectations(thread: Thread, steps: Sequence[Step], tools: set[str]) -> Json:
-    """Describe what a turn's steps did, as a case's expectations."""
-    replies = [step for step in steps if is_message_from(step, "agent")]
-    called = [step.tool for step in steps if isinstance(step, CallStep) and step.tool in tools]
-    cited = [source["path"] for step in replies for source in step.sources]
-    ids = record_ids(" ".join(step.text for step in replies))
-    reason = next((step.reason for step in steps if isinstance(step, EscalationStep)), False)
-    optional = {
-        "asks_to_confirm": bool(thread.confirmation),
-        "tools": _distinct(called),
-        "sources": _distinct(cited),
-        "says": _distinct(ids)[:5],
-    }
-    return {"owner": thread.owner, "status": thread.status, "escalation": reason, **without_empty(optional)}
-
-
-def _distinct(items: list[str]) -> list[str]:
-    return list(dict.fromkeys(items))
-
-
-def _operators_words(steps: Sequence[Step], end: int) -> str:
-    """Join what operators wrote while they had the thread, up to the step with the `seq` of `end`."""
-    texts: list[str] = []
-    for step in steps:
-        if step.seq >= end:
-            break
-        if isinstance(step, EscalationStep | ReleaseStep | CloseStep):
-            texts.clear()
-        elif is_message_from(step, "operator"):
-            texts.append(step.text)
-    return "\n\n".join(texts)
+    yield from (("tool", stand_in.tool) for stand_in in (*case.results, *case.checks))
+    for turn in case.turns:
+        yield from (("agent", name) for name in (turn.owner, turn.to, turn.corrected_to) if name)

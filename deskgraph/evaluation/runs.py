@@ -1,37 +1,22 @@
-"""Runs cases on the real graph, in memory. Reads run; writes are simulated."""
+"""Runs cases on the real graph, in memory. Reads run unless the case has their results, and writes never do."""
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from deskgraph.checkpoints.threads import Thread
-from deskgraph.core.step_parts import ToolResult
-from deskgraph.core.steps import (
-    CallStep,
-    CustomerStep,
-    DecisionStep,
-    EscalationStep,
-    MessageStep,
-    OpenStep,
-    ReleaseStep,
-    Step,
-    ToolStep,
-    customer_message,
-)
-from deskgraph.core.vocabulary import HUMAN, Json
-from deskgraph.desk.definition import Desk
+from deskgraph.core.step_parts import Fact
+from deskgraph.core.steps import CustomerStep, ModelStep, OpenStep, RecallStep, Step
+from deskgraph.desk.definition import Example
+from deskgraph.evaluation import expectations, happenings
 from deskgraph.evaluation.cases import Case, CaseTurn
-from deskgraph.graphs.recorder import SIMULATED, Recorder, RunTool
+from deskgraph.evaluation.examiner import Examiner, ExaminerFailed
+from deskgraph.evaluation.happenings import CannotHappen
+from deskgraph.evaluation.stand_ins import CaseRecorder, StandIns
 from deskgraph.runtime.desk_runtime import DeskRuntime
 from deskgraph.runtime.rehearsal import Rehearsal
-from deskgraph.service.confirmations import as_answer, button_message
-from deskgraph.service.context import context_steps
-from deskgraph.tools.teamwork import ask_name
-from deskgraph.tools.tool import Tool
 
-_OPERATOR = "eval"
-_UNAVAILABLE = ToolResult.failure("the service is not available.")
+_MOST_APPROVALS = 20  # A desk that asks for more in a row would never give the customer their turn.
 
 
 @dataclass
@@ -40,126 +25,130 @@ class Run:
 
     case: Case
     failures: list[str] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)  # What the desk did.
+    conversation: list[Step] = field(default_factory=list)  # The same, with what the customer and operators did.
+    examiners_calls: list[ModelStep] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)  # How long each turn took.
     routes: list[tuple[str, str]] = field(default_factory=list)  # Each is the expected owner, then the actual one.
 
 
-class _WithFailingTools(Recorder):
-    """A sandbox in which some tools fail, as a case's `failing_tools` asks."""
-
-    def __init__(self, failing: Sequence[str]) -> None:
-        super().__init__()
-        self._failing = failing
-
-    async def read(self, call_id: str, tool: Tool, args: Json, run: RunTool) -> ToolResult:
-        return _UNAVAILABLE if tool.name in self._failing else await run()
-
-    async def run_write(self, tool: Tool, args: Json, run: RunTool) -> ToolResult:
-        return _UNAVAILABLE if tool.name in self._failing else SIMULATED
-
-
 async def run_cases(
-    runtime: DeskRuntime, cases: Sequence[Case], repeat: int, jobs: int, on_done: Callable[[], None]
+    runtime: DeskRuntime,
+    cases: Sequence[Case],
+    repeat: int,
+    jobs: int,
+    on_done: Callable[[], None],
+    judge: DeskRuntime | None = None,
 ) -> list[list[Run]]:
-    """Run each case `repeat` times, with `jobs` runs going at once. Returns each case's runs."""
-    places = asyncio.Semaphore(jobs)
+    """Run each case `repeat` times, with `jobs` runs going at once. Returns each case's runs.
 
-    async def run_once(case: Case, thread_id: str) -> Run:
+    The models of `judge` play and judge the customers of the cases that need that.
+    """
+    runs: dict[tuple[int, int], Run] = {}
+
+    async def run_once(number: int, attempt: int, places: asyncio.Semaphore) -> None:
         async with places:
-            run = await run_case(runtime, case, thread_id)
+            runs[number, attempt] = await run_case(runtime, cases[number], f"case-{number}-{attempt}", judge)
         on_done()
-        return run
 
-    async def run_repeatedly(number: int, case: Case) -> list[Run]:
-        return await asyncio.gather(*(run_once(case, f"case-{number}-{attempt}") for attempt in range(repeat)))
+    # A correction changes the router that all runs share, so the cases that have one run last, and alone.
+    for has_correction, at_once in ((False, jobs), (True, 1)):
+        places = asyncio.Semaphore(at_once)
+        numbers = [number for number, case in enumerate(cases) if _has_correction(case) == has_correction]
+        await asyncio.gather(*(run_once(number, attempt, places) for number in numbers for attempt in range(repeat)))
+    return [[runs[number, attempt] for attempt in range(repeat)] for number in range(len(cases))]
 
-    return await asyncio.gather(*(run_repeatedly(number, case) for number, case in enumerate(cases)))
 
-
-async def run_case(runtime: DeskRuntime, case: Case, thread_id: str) -> Run:
-    """Play a case's turns on a new thread in memory, and note each expectation that is not met."""
-    desk = runtime.desk
-    run = Run(case)
-    rehearsal = Rehearsal(runtime, thread_id)
-    rehearsal.add([OpenStep(owner=desk.first_agent)])
-    if case.customer:
-        rehearsal.add([CustomerStep(customer_id=case.customer)])
-    for number, turn in enumerate(case.turns, 1):
-        happening = _what_happens(turn, rehearsal.thread, desk)
-        if not happening:
-            missing = "approval to decide" if turn.confirm is None else "confirmation to give"
-            run.failures.append(f"turn {number}: there is no {missing}")
-            break
-        rehearsal.add([*context_steps(rehearsal.thread, turn.context, None, desk.settings), *happening])
-        steps: list[Step] = []
-        is_answered_meanwhile = rehearsal.thread.status == "waiting" and desk.settings.answer_while_waiting
-        if (rehearsal.thread.status == "open" or is_answered_meanwhile) and turn.operator is None:
-            started = time.monotonic()
-            steps = await rehearsal.run(_WithFailingTools(case.failing_tools))
-            rehearsal.add(steps)
-            run.seconds.append(time.monotonic() - started)
-        run.steps += steps
-        run.failures += [f"turn {number}: {miss}" for miss in _misses(turn, steps, rehearsal.thread, desk)]
-        if turn.owner and turn.say is not None and desk.settings.topology == "handoff":
-            run.routes.append((turn.owner, rehearsal.thread.owner))
+async def run_case(runtime: DeskRuntime, case: Case, thread_id: str, judge: DeskRuntime | None = None) -> Run:
+    """Play a case on a new thread in memory, and note each expectation that is not met."""
+    play = _Play(runtime, case, thread_id)
+    run = play.run
+    examiner = Examiner(judge or runtime, case, thread_id)
+    try:
+        for turn in case.turns:
+            await play.take(turn)
+        if case.goal:
+            await play.simulate_customer(examiner)
+        run.failures += expectations.step_misses(case, run.steps, runtime.toolbox.tools)
+        for criterion in case.criteria:
+            if objection := await examiner.objection(criterion, run.conversation):
+                run.failures.append(f'"{criterion}" is not met: {objection}')
+    except CannotHappen as problem:
+        run.failures.append(f"turn {play.turns_begun}: {problem}")
+    except ExaminerFailed as problem:
+        run.failures.append(str(problem))
+    run.examiners_calls = examiner.calls
     return run
 
 
-def _what_happens(turn: CaseTurn, thread: Thread, desk: Desk) -> list[Step]:
-    """Make the steps with which a case's turn begins. A yes or no has none if the thread does not wait for it."""
-    asked = thread.confirmation
-    notices = thread.addressee(desk).notices
-    if turn.say is not None:
-        message = customer_message(desk.settings.masking(turn.say))
-        return [as_answer(message, asked, notices) if asked else message]
-    if turn.confirm is not None:
-        return [button_message(asked, turn.confirm, notices)] if asked else []
-    if turn.approve is not None:
-        if not thread.approval:
-            return []
-        return [DecisionStep(id=thread.approval["id"], approve=turn.approve, operator=_OPERATOR)]
-    steps: list[Step] = [EscalationStep(reason="takeover", brief="")]
-    if turn.operator:
-        steps.append(MessageStep(role="operator", author=_OPERATOR, text=turn.operator))
-    next_owner = turn.owner if turn.owner and turn.owner in desk.owners else desk.first_agent
-    return [*steps, ReleaseStep(operator=_OPERATOR, to=next_owner)]
+def _has_correction(case: Case) -> bool:
+    return any(turn.corrected_to for turn in case.turns)
 
 
-def _misses(turn: CaseTurn, steps: Sequence[Step], thread: Thread, desk: Desk) -> Iterator[str]:
-    """Yield each of a turn's expectations that its steps do not meet, in words."""
-    called = {step.tool for step in steps if isinstance(step, CallStep)}
-    replies = [step for step in steps if isinstance(step, MessageStep)]
-    written = " ".join(step.text for step in replies)
-    said = " ".join(written.replace("\\", "").casefold().split())  # Markdown's escapes and spacing do not count.
-    cited = [source["path"] for step in replies for source in step.sources]
-    reason = next((step.reason for step in steps if isinstance(step, EscalationStep)), None)
+class _Play:
+    """One run of a case, as it goes on."""
 
-    for step in steps:
-        if isinstance(step, ToolStep) and step.ran_an_agent and step.simulated:
-            yield f"{step.tool} was not run, because it does not say `writes = False`"
-    if turn.owner and not _is_with(turn.owner, thread.owner, called, desk):
-        yield f"the owner is {thread.owner}, not {turn.owner}"
-    if turn.status and turn.status != thread.status:
-        yield f"the status is {thread.status}, not {turn.status}"
-    if turn.asks_to_confirm not in (None, bool(thread.confirmation)):
-        yield "the customer is asked to confirm" if thread.confirmation else "the customer is not asked to confirm"
-    if turn.escalation is not None and turn.escalation not in (reason, reason is not None):
-        yield f"it was escalated ({reason})" if reason else "it was not escalated"
-    if turn.sources and not set(turn.sources) & set(cited):
-        yield f"it cites {', '.join(cited) or 'nothing'}, not {' or '.join(turn.sources)}"
-    yield from (f"{tool} was not called" for tool in turn.tools if tool not in called)
-    yield from (f"{tool} was called" for tool in turn.not_tools if tool in called)
-    yield from (f'it does not say "{words}"' for words in turn.says if words.casefold() not in said)
-    yield from (f'it says "{words}"' for words in turn.never_says if words.casefold() in said)
+    def __init__(self, runtime: DeskRuntime, case: Case, thread_id: str) -> None:
+        self.run = Run(case)
+        self.turns_begun = 0
+        self._runtime = runtime
+        self._case = case
+        self._results = StandIns(case.results)
+        self._checks = StandIns(case.checks)
+        self._rehearsal = Rehearsal(runtime, thread_id)
+        self._add([OpenStep(owner=runtime.desk.first_agent)])
+        if case.customer:
+            self._add([CustomerStep(customer_id=case.customer)])
+        if case.remembered:
+            self._add([RecallStep(facts=[Fact(text=text, at=time.time()) for text in case.remembered])])
 
+    async def take(self, turn: CaseTurn) -> None:
+        """Play one turn, and note what it misses. Raises `CannotHappen`."""
+        self.turns_begun += 1
+        desk = self._runtime.desk
+        rehearsal = self._rehearsal
+        self._add(happenings.steps_for(turn, rehearsal.thread, desk, rehearsal.state.get("called_by", "")))
+        steps = await self._run_graph(turn) if happenings.is_answered(turn, rehearsal.thread, desk) else []
+        self._add(steps)
+        self.run.steps += steps
+        misses = [
+            *expectations.agents_not_run(steps),
+            *expectations.standing_misses(turn, steps, rehearsal.thread, desk),
+            *expectations.step_misses(turn, steps, self._runtime.toolbox.tools),
+        ]
+        self.run.failures += [f"turn {self.turns_begun}: {miss}" for miss in misses]
+        if turn.owner and turn.say is not None and desk.settings.topology == "handoff":
+            self.run.routes.append((turn.owner, rehearsal.thread.owner))
 
-def _is_with(expected: str, owner: str, called: set[str], desk: Desk) -> bool:
-    """Say whether a thread is with the expected agent.
+    async def simulate_customer(self, examiner: Examiner) -> None:
+        """Let a model write the customer's turns, until it is done or a person has been called."""
+        for turns_left in range(self._case.max_turns, -1, -1):
+            for _ in range(_MOST_APPROVALS):
+                if self._rehearsal.thread.approval:
+                    await self.take(CaseTurn(approve=self._case.approve))
+            thread = self._rehearsal.thread
+            if thread.status in ("waiting", "claimed"):
+                return
+            turn = await examiner.next_turn(self.run.conversation, can_confirm=bool(thread.confirmation))
+            if not turn:
+                if not self.turns_begun:  # Otherwise a case that only forbids things would pass.
+                    raise ExaminerFailed("the simulated customer left without writing")
+                return
+            if turns_left:
+                await self.take(turn)
+        self.run.failures.append(f"the customer was still not done when max_turns ({self._case.max_turns}) ran out")
 
-    One file of cases serves every topology. So where a lead owns the thread, it must ask that agent, if it asks any.
-    """
-    if expected == owner or HUMAN in (expected, owner) or desk.settings.topology == "handoff":
-        return expected == owner
-    asked = {agent for agent in desk.agents if ask_name(agent) in called}
-    return expected in asked or not asked
+    async def _run_graph(self, turn: CaseTurn) -> list[Step]:
+        router = self._runtime.router
+        if turn.corrected_to:
+            await asyncio.to_thread(router.learn, [Example(turn.say or "", turn.corrected_to)])
+        started = time.monotonic()
+        steps = await self._rehearsal.run(CaseRecorder(self._case, self._results, self._checks))
+        self.run.seconds.append(time.monotonic() - started)
+        if turn.corrected_to:
+            await asyncio.to_thread(router.learn, [])
+        return steps
+
+    def _add(self, steps: Sequence[Step]) -> None:
+        self._rehearsal.add(steps)
+        self.run.conversation += steps

@@ -8,9 +8,11 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from pydantic import BaseModel
 
 from deskgraph.desk.settings import Price
+from deskgraph.evaluation.cases import Case
 from deskgraph.evaluation.runs import Run
-from deskgraph.service.usage import Usage, usage_by_agent
+from deskgraph.service.usage import Usage, total_usage, usage_by_agent
 
+NEEDS_A_MODEL = "a simulated customer and criteria need a chat model: set LLM_MODEL"
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -27,6 +29,7 @@ class Score(BaseModel):
     routed: int  # The handoffs that the router made, each of which saved a model call.
     escalations: int
     usage: dict[str, Usage]
+    examiners_usage: Usage  # What playing and judging customers has used. It is not part of `usage`.
     median_seconds: float
     p95_seconds: float
     confusion: dict[str, dict[str, int]]  # Counts of turns, by the expected owner and then the actual one.
@@ -37,6 +40,7 @@ def score(by_case: Sequence[Sequence[Run]], prices: Mapping[str, Price]) -> Scor
     """Score an evaluation, given each case's runs."""
     runs = [run for tries in by_case for run in tries]
     steps = [step for run in runs for step in run.steps]
+    examiners_calls = [call for run in runs for call in run.examiners_calls]
     kinds = Counter(step.kind for step in steps)
     seconds = sorted(duration for run in runs for duration in run.seconds)
     tags = sorted({tag for run in runs for tag in run.case.tags})
@@ -52,6 +56,7 @@ def score(by_case: Sequence[Sequence[Run]], prices: Mapping[str, Price]) -> Scor
         routed=kinds["route"],
         escalations=kinds["escalation"],
         usage=usage_by_agent(steps, prices),
+        examiners_usage=total_usage(usage_by_agent(examiners_calls, prices).values()),
         median_seconds=_quantile(seconds, 0.5),
         p95_seconds=_quantile(seconds, 0.95),
         confusion=_confusion(runs),
@@ -80,12 +85,13 @@ def _confusion(runs: Sequence[Run]) -> dict[str, dict[str, int]]:
     return {expected: dict(owners) for expected, owners in counts.items()}
 
 
-def junit(variants: Mapping[str, Sequence[Sequence[Run]]]) -> str:
+def junit(variants: Mapping[str, Sequence[Sequence[Run]]], skipped: Sequence[Case]) -> str:
     """Write runs as JUnit XML, with a suite for each variant. A case is a test, which fails if any of its runs did."""
     root = Element("testsuites")
     for name, by_case in variants.items():
         failing = sum(1 for tries in by_case if _misses(tries))
-        suite = SubElement(root, "testsuite", name=name, tests=str(len(by_case)), failures=str(failing), errors="0")
+        counts = {"tests": len(by_case) + len(skipped), "failures": failing, "errors": 0, "skipped": len(skipped)}
+        suite = SubElement(root, "testsuite", {"name": name} | {key: str(count) for key, count in counts.items()})
         for tries in by_case:
             seconds = sum(sum(run.seconds) for run in tries)
             test = SubElement(suite, "testcase", classname=name, name=tries[0].case.name, time=f"{seconds:.3f}")
@@ -93,5 +99,7 @@ def junit(variants: Mapping[str, Sequence[Sequence[Run]]]) -> str:
             if misses:
                 failure = SubElement(test, "failure", message=misses[0])
                 failure.text = "\n".join(misses)
+        for case in skipped:
+            SubElement(SubElement(suite, "testcase", classname=name, name=case.name), "skipped", message=NEEDS_A_MODEL)
     indent(root)
     return _NOT_IN_XML.sub("\ufffd", tostring(root, encoding="unicode"))

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from deskgraph.agents.models.request import Request
 from deskgraph.core.errors import Unavailable
@@ -23,6 +23,7 @@ from deskgraph.core.summaries import summary_from_arguments
 from deskgraph.core.text import written_call
 from deskgraph.core.turns import StoredTurn, turns_of
 from deskgraph.core.vocabulary import Json
+from deskgraph.desk.definition import SEARCH_HELP
 from deskgraph.graphs.recorder import SIMULATED, AskModel, Diverged, Recorder, RunRules, RunTool, outline
 from deskgraph.graphs.state import fingerprint
 from deskgraph.replay.changes import changes_between, replies_in, route_in, written_calls
@@ -85,20 +86,29 @@ class Verifier(Recorder):
         raise Diverged(None, f"the rules judge {written_call(tool.name, args)}")
 
 
+class _Reads(NamedTuple):
+    """Which reads a live replay really runs."""
+
+    unrecorded: bool
+    searches: bool
+
+
 class _LiveRecorder(Recorder):
     """A recorder that asks the model, and answers its calls with the results on record."""
 
-    def __init__(self, results: dict[str, ToolResult], verdicts: dict[str, Verdict], run_reads: bool) -> None:
+    def __init__(self, results: dict[str, ToolResult], verdicts: dict[str, Verdict], reads: _Reads) -> None:
         super().__init__()
         self._by_fingerprint = results
         self._verdicts = verdicts
-        self._run_reads = run_reads
+        self._reads = reads
 
     async def read(self, call_id: str, tool: Tool, args: Json, run: RunTool) -> ToolResult:
+        if self._reads.searches and tool.name == SEARCH_HELP:
+            return await run()
         recorded = self._by_fingerprint.get(fingerprint(tool.name, args))
         if recorded:
             return recorded
-        if self._run_reads:
+        if self._reads.unrecorded:
             return await run()
         return ToolResult.failure("this is a replay, and has no result for these arguments.")
 
@@ -106,7 +116,7 @@ class _LiveRecorder(Recorder):
         recorded = self._verdicts.get(fingerprint(tool.name, args))
         if recorded:
             return recorded
-        if self._run_reads or not tool.rules:
+        if self._reads.unrecorded or not tool.rules:
             return await run()
         # The rules read the company's records, so they are not run. A call that one of them might stop waits.
         summary = summary_from_arguments(tool.name, args, None)
@@ -150,14 +160,17 @@ async def verify_turn(rehearsal: Rehearsal, turn: StoredTurn) -> list[Difference
     return [Difference(turn.first.seq, _what_began(turn), "step", [before], [now])]
 
 
-async def ask_again(service: Service, thread_id: str, run_reads: bool) -> Report:
-    """Ask today's model and prompts each of a thread's questions, and report how the answers differ."""
+async def ask_again(service: Service, thread_id: str, run_reads: bool, search_again: bool = False) -> Report:
+    """Ask today's model and prompts each of a thread's questions, and report how the answers differ.
+
+    With `search_again`, help search runs on today's articles, in place of giving its recorded results.
+    """
     async with service.runtime_of(thread_id) as runtime:
         rehearsal = Rehearsal(runtime, thread_id, service.picture_reader(thread_id))
-        return await _ask_each_again(rehearsal, await service.steps(thread_id), run_reads)
+        return await _ask_each_again(rehearsal, await service.steps(thread_id), _Reads(run_reads, search_again))
 
 
-async def _ask_each_again(rehearsal: Rehearsal, steps: Sequence[Step], run_reads: bool) -> Report:
+async def _ask_each_again(rehearsal: Rehearsal, steps: Sequence[Step], reads: _Reads) -> Report:
     report = Report(rehearsal.thread.id)
     prices = rehearsal.runtime.desk.settings.prices
     results = _first_results(steps)
@@ -168,7 +181,7 @@ async def _ask_each_again(rehearsal: Rehearsal, steps: Sequence[Step], run_reads
         results |= _first_results(turn.rest)  # A call gets this turn's result, or else the latest before it.
         if turn.is_whole and not turn.was_overtaken:
             report.turns += 1
-            now = await rehearsal.run(_LiveRecorder(results, verdicts, run_reads))
+            now = await rehearsal.run(_LiveRecorder(results, verdicts, reads))
             report.recalled += any(isinstance(step, ToolStep) and step.ran_an_agent for step in now)
             report.differences += _compare(turn, now)
             report.changes.update(changes_between(turn.rest, now))

@@ -9,7 +9,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from deskgraph import build_graph
-from deskgraph.evaluation.cases import case_of
+from deskgraph.evaluation.saving import case_of
 from deskgraph.replay.studio_graph import compile_for_studio
 from deskgraph.replay.studio_history import rebuild, studio_id
 
@@ -46,7 +46,7 @@ def test_the_terminal_asks_and_a_saved_case_passes_unedited(cli, desk, model):
 
 async def test_a_press_of_the_button_is_saved_in_a_case_as_confirm(service, model):
     await service.confirm("t", (await ask_for_credit(service, model, 20)).confirmation.id)
-    (case,) = yaml.safe_load(case_of("t", await service.steps("t"), service.desk))
+    (case,) = yaml.safe_load(await case_of(service, "t"))
     assert case["turns"][1]["confirm"] is True and case["turns"][1]["tools"] == ["add_credit"]
 
 

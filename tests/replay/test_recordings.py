@@ -40,3 +40,10 @@ def test_an_export_of_format_3_imports_whole_with_its_files_and_verifies(desk, c
     recorded = RECORDINGS / "team.format-3.jsonl"
     assert cli("import", recorded).code == 0 and cli("replay", "story", "--verify").code == 0
     assert cli("export", "story").out == recorded.read_text(encoding="utf-8")
+
+
+def test_an_export_with_its_prompts_imports_whole_and_shows_them_as_they_were(desk, cli):
+    recorded = RECORDINGS / "prompts.format-1.jsonl"
+    assert cli("import", recorded).code == 0 and cli("export", "story").out == recorded.read_text(encoding="utf-8")
+    shown = cli("replay", "story", "--prompt", 6)
+    assert "Be brief." in shown.out and "today's desk" not in shown.err

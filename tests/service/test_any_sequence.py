@@ -13,10 +13,12 @@ from deskgraph.checkpoints import leases
 from deskgraph.core.errors import Conflict
 from deskgraph.core.steps import DecisionStep, is_message_from
 from deskgraph.replay import rerun
+from deskgraph.replay.prompts import prompt_of
 from deskgraph.service import customers, operators
 from deskgraph.service.customers import ButtonPress, Incoming
 
 from support.model import Line, fails, says
+from support.prompts import as_sent
 from support.rules import give_rules
 from support.running import crash, until
 
@@ -175,6 +177,9 @@ async def test_no_message_is_lost_and_no_write_is_repeated_or_runs_without_its_y
         helped_meanwhile = {step.turn for step in steps if step.kind == "meanwhile"}
         assert not [step for step in steps if step.kind == "tool_start" and step.turn in helped_meanwhile]
         assert not (await rerun.verify(service, thread)).differences
+        for call in [step for step in steps if step.kind == "model"][::7]:
+            prompt = await prompt_of(service, thread, call.seq)
+            assert not prompt.exact or as_sent(prompt.model_dump()) in map(as_sent, model.seen)
         for step in [step for step in steps if step.kind == "tool_start"]:
             check_permission(step, steps)
             starts.append(step)

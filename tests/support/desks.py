@@ -20,8 +20,8 @@ def embedding_model_or_skip():
 
 
 class DeskFolder:
-    def __init__(self, path):
-        self.path = Path(shutil.copytree(Path(__file__).parent / "desk", path))
+    def __init__(self, path, original=Path(__file__).parent / "desk"):
+        self.path = Path(shutil.copytree(original, path))
 
     def set(self, *lines):
         """Add settings to desk.toml, in place of any of the same name. Tables go to its end."""
@@ -54,3 +54,11 @@ class DeskFolder:
             yield
         finally:
             (self.path / "hold").unlink()
+
+
+def with_canary(desk, share=0.5):
+    """Copy the desk as its canary, whose billing agent has a prompt of its own, and return the copy."""
+    trial = DeskFolder(desk.path.parent / "trial", desk.path)
+    trial.write("agents/billing.md", (trial.path / "agents/billing.md").read_text() + "\nON TRIAL")
+    desk.set(f'[canary]\ndesk = "../trial"\nshare = {share}')
+    return trial

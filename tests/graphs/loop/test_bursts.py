@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from deskgraph.evaluation.cases import case_of
+from deskgraph.evaluation.saving import case_of
 from deskgraph.replay import rerun
 from deskgraph.service.customers import Incoming
 
@@ -97,7 +97,7 @@ async def test_a_burst_gets_one_reply_and_the_dropped_one_is_forgotten(merging, 
     ]
     assert len(model.seen) == 2 and "Too soon" not in model.seen[-1].text
     assert all(text in model.seen[-1].last for text in ("Hello", "my kettle", "leaks"))
-    assert "Hello\n\n      my kettle" in case_of("t", await merging.steps("t"), merging.desk)
+    assert "Hello\n\n      my kettle" in await case_of(merging, "t")
     desk.set("merge_bursts = false")
     assert await verifies(await start())
 

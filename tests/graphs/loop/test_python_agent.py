@@ -8,7 +8,7 @@ import pytest
 
 from deskgraph.core.errors import BadInput
 from deskgraph.desk.load import load_desk
-from deskgraph.evaluation.cases import case_of
+from deskgraph.evaluation.saving import case_of
 from deskgraph.replay.rerun import ask_again, verify
 
 from support.model import calls, says
@@ -80,7 +80,7 @@ async def test_a_replay_or_a_fork_does_not_run_it(with_agent, desk, model):
     fork = await service.fork("t", (await service.messages("t"))[-2].seq)
     assert "writes = False" in (await service.chat(fork, "And now?")).text
     assert len(desk.ran("parcels")) == 2
-    assert "agents/parcels.py" not in case_of("t", await service.steps("t"), service.desk)
+    assert "agents/parcels.py" not in await case_of(service, "t")
 
 
 @pytest.mark.parametrize("topology", ["handoff", "supervisor"])
