@@ -25,6 +25,7 @@ from deskgraph.api.routes import (
     console,
     customers,
     desk,
+    insights,
     monitoring,
     operators,
     pages,
@@ -34,8 +35,10 @@ from deskgraph.api.routes import (
 from deskgraph.core import env
 from deskgraph.core.errors import BudgetSpent, DeskgraphError
 from deskgraph.core.text import clean
+from deskgraph.insights.topics import TopicFinder
 from deskgraph.service.service import Service
 
+_ROUTES = (chat, tokens, attachments, operators, threads, customers, completions, monitoring, desk, console, insights)
 _HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "30"}, 503: {"Retry-After": "2"}}
 
 
@@ -67,7 +70,8 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
     )
     app.state.service = service
     app.state.api_key = env.variable("DESKGRAPH_API_KEY") if api_key is None else api_key
-    for module in (chat, tokens, attachments, operators, threads, customers, completions, monitoring, desk, console):
+    app.state.topic_finder = TopicFinder(service)
+    for module in _ROUTES:
         app.include_router(module.router)
     app.include_router(langgraph.router)
     app.include_router(channels.make_router())

@@ -106,6 +106,20 @@ def find(tx: Tx, wanted: Filter, limit: int, before: int | None = None) -> list[
     return [threads.from_row(row) for row in tx.rows(f"{select} ORDER BY lead.thread DESC LIMIT ?", *values)]
 
 
+def troubled(tx: Tx, since: float, until: float, after: int, limit: int) -> list[Thread]:
+    """Read the threads of a period that may have gone wrong, by rising `number` from `after` on. Forks are left out."""
+    signs = [
+        "reason IS NOT NULL",
+        "imported > 0",  # Its searches are not among the gaps.
+        "EXISTS (SELECT 1 FROM ratings WHERE thread = number AND rating = 'down')",
+        "EXISTS (SELECT 1 FROM gaps WHERE thread_id = id)",
+        "EXISTS (SELECT 1 FROM corrections WHERE thread_id = id)",
+    ]
+    in_period = "updated_at >= ? AND created_at + 0 <= ? AND parent IS NULL"
+    select = f"SELECT {COLUMNS} FROM threads WHERE number > ? AND {in_period} AND ({' OR '.join(signs)})"
+    return [threads.from_row(row) for row in tx.rows(f"{select} ORDER BY number LIMIT ?", after, since, until, limit)]
+
+
 def _field_terms(tx: Tx, wanted: Filter) -> list[Clause]:
     """Write a query for the threads' numbers for each field that a search names."""
     columns = {"handled_by": wanted.owner, "status": wanted.status, "reason": wanted.reason, "variant": wanted.variant}

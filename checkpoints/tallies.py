@@ -26,7 +26,7 @@ from deskgraph.core.steps import (
     ToolStep,
     WrapUpStep,
 )
-from deskgraph.core.vocabulary import QUARTER
+from deskgraph.core.vocabulary import END_OF_TIME, QUARTER
 
 # The upper ends of the histograms' buckets, in seconds.
 MODEL_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)
@@ -149,7 +149,7 @@ def between(tx: Tx, since: float, until: float, names: Sequence[str]) -> list[Ta
     return [Tally(quarter, name, tuple(json.loads(label)), amount) for quarter, name, label, amount in rows]
 
 
-def totals(tx: Tx, since: float = 0, until: float = 2**40) -> Mapping[str, Mapping[tuple[str, ...], float]]:
+def totals(tx: Tx, since: float = 0, until: float = END_OF_TIME) -> Mapping[str, Mapping[tuple[str, ...], float]]:
     """Add up the quarters that a period touches. Returns the amounts by name, and then by labels."""
     found: dict[str, dict[tuple[str, ...], float]] = defaultdict(dict)
     select = "SELECT name, label, sum(amount) FROM tallies WHERE quarter >= ? AND quarter < ?"

@@ -33,7 +33,6 @@ _EVENT_NAMES = {
 _BOARD_EVENTS: dict[int | str, dict[str, Any]] = {
     200: {**streams.AS_EVENTS[200], "model": board.BoardEvent, "description": "Each event's data is one of these."}
 }
-_WEEK = 7 * 86_400
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -75,6 +74,7 @@ class Me(BaseModel):
     queues: list[Queue]
     colleagues: list[str] = Field(description="The operators who have keys.")
     saved_replies: dict[str, str] = Field(description="Texts by their titles.")
+    has_canary: bool
 
 
 class Gaps(BaseModel):
@@ -84,11 +84,7 @@ class Gaps(BaseModel):
 
 
 async def _period(since: PeriodEnd = None, until: PeriodEnd = None) -> statistics.Period:
-    if until is None:
-        until = time.time()
-    if since is None:
-        since = until - _WEEK
-    return statistics.Period(since, until)
+    return statistics.Period.of(since, until, usual_days=7)
 
 
 AskedPeriod = Annotated[statistics.Period, Depends(_period)]
@@ -128,6 +124,7 @@ async def me(caller: Staff, service: OurService) -> Me:
         queues=[Queue(name=name, description=queue.description) for name, queue in desk.settings.all_queues.items()],
         colleagues=list(await service.access.operators()),
         saved_replies=desk.settings.saved_replies,
+        has_canary=desk.canary is not None,
     )
 
 

@@ -10,7 +10,7 @@ from deskgraph.api.access import Admin, OurService, Staff, ThreadId
 from deskgraph.api.routes.chat import After
 from deskgraph.core.filters import Filter
 from deskgraph.core.vocabulary import Status, Variant
-from deskgraph.evaluation.cases import case_of
+from deskgraph.evaluation.saving import case_of
 from deskgraph.replay.prompts import Prompt, prompt_of
 from deskgraph.service.records import Details
 
@@ -64,8 +64,7 @@ async def prompt(thread_id: ThreadId, seq: int, _: Staff, service: OurService) -
 @router.get("/{thread_id}/case", response_class=Response, responses={200: {"content": {"text/yaml": {}}}})
 async def case(thread_id: ThreadId, _: Staff, service: OurService) -> Response:
     """Get the thread as a test case for `deskgraph eval`."""
-    stored = await service.steps(thread_id)
-    return Response(case_of(thread_id, stored, service.desk), media_type="text/yaml")
+    return Response(await case_of(service, thread_id), media_type="text/yaml")
 
 
 @router.post("/{thread_id}/fork", status_code=201)

@@ -31,6 +31,7 @@ def parser() -> Parser:
 
     _add_running_commands(add_command)
     _add_building_commands(add_command)
+    _add_improving_commands(add_command)
     _add_operator_commands(add_command)
     _add_thread_commands(add_command)
     _add_database_commands(add_command)
@@ -64,10 +65,6 @@ def _add_running_commands(add_command: AddCommand) -> None:
     serve.add_argument("--workers", type=_number(1, 256), default=1)
     serve.add_argument("--reload", action="store_true", help="reload the desk whenever one of its files is saved")
 
-    add_command("reload", "shipping:reload", "have every running server read its desk's files again")
-    canary = add_command("canary", "shipping:canary", "compare the canary with the main desk")
-    canary.add_argument("--json", action="store_true")
-
 
 def _add_building_commands(add_command: AddCommand) -> None:
     init = add_command("init", "desks:init", "start a desk of your own")
@@ -88,10 +85,32 @@ def _add_building_commands(add_command: AddCommand) -> None:
     evaluate.add_argument("file", type=Path, nargs="?", help="YAML cases (default: the desk's cases.yaml)")
     evaluate.add_argument("--repeat", type=_number(1, 100), default=1, metavar="K", help="run each case K times")
     evaluate.add_argument("--jobs", type=_number(1, 64), default=4, metavar="N", help="cases at once (default: 4)")
+    about = "the model that plays and judges simulated customers (default: LLM_MODEL)"
+    evaluate.add_argument("--judge-model", metavar="NAME", help=about)
+    evaluate.add_argument("--transcripts", action="store_true", help="also print the conversations that failed")
     evaluate.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
     evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
     about = "side by side: topologies, desk folders, or model=NAME (default: the three topologies)"
     evaluate.add_argument("--compare", nargs="*", metavar="VARIANT", help=about)
+
+
+def _add_improving_commands(add_command: AddCommand) -> None:
+    insights = add_command("insights", "insights:insights", "group what the desk could not handle into topics")
+    insights.add_argument("topic", type=_number(1, 1_000_000), nargs="?", help="list this topic's threads")
+    insights.add_argument("--limit", type=_number(1, 1_000_000), default=20, help="how many topics (default: 20)")
+    insights.add_argument("--json", action="store_true")
+
+    draft = add_command("draft", "insights:draft", "draft an article and test cases from a topic's threads")
+    draft.add_argument("topic", type=_number(1, 1_000_000), help="its number, as `deskgraph insights` shows it")
+    draft.add_argument("--output", type=Path, default=Path("drafts"), metavar="DIR", help="default: drafts")
+
+    for command in (insights, draft):
+        command.add_argument("--since", metavar="DATE", help="from this day or time (default: 28 days before the end)")
+        command.add_argument("--until", metavar="DATE", help="up to this one (default: now)")
+
+    add_command("reload", "shipping:reload", "have every running server read its desk's files again")
+    canary = add_command("canary", "shipping:canary", "compare the canary with the main desk")
+    canary.add_argument("--json", action="store_true")
 
 
 def _add_operator_commands(add_command: AddCommand) -> None:
@@ -148,6 +167,7 @@ def _add_thread_commands(add_command: AddCommand) -> None:
     mode.add_argument("--live", action="store_true", help="ask today's model and prompts, on the recorded results")
     mode.add_argument("--prompt", type=_number(1, 2**31 - 1), metavar="SEQ", help="print a model call's exact prompt")
     replay.add_argument("--run-reads", action="store_true", help="with --live, run read-only calls that have no record")
+    replay.add_argument("--search-again", action="store_true", help="with --live, search today's help articles")
     _add_choice_of_threads(replay)
 
     export = add_command("export", "threads:export", "write threads out as JSON Lines")

@@ -25,19 +25,25 @@ _PAGE_SIZE = 200
 
 
 def _read_filter(args: argparse.Namespace) -> Filter:
-    until_is_a_day = len(args.until or "") <= len("2026-10-08")
+    since, until = read_period(args)
     return Filter(
         text=clean(args.text),
         customer_id=clean(args.customer),
         owner=clean(args.owner),
         status=args.status,
         reason=clean(args.reason),
-        since=_read_time("--since", args.since),
-        until=_read_time("--until", args.until, days_later=1 if until_is_a_day else 0),  # The whole day counts.
+        since=since,
+        until=until,
         rating=args.rating,
         forks=not args.no_forks,
         variant=args.variant,
     )
+
+
+def read_period(args: argparse.Namespace) -> tuple[float | None, float | None]:
+    """Read `--since` and `--until`, as seconds since 1970. A day that is given as the end counts whole."""
+    until_is_a_day = len(args.until or "") <= len("2026-10-08")
+    return _read_time("--since", args.since), _read_time("--until", args.until, days_later=1 if until_is_a_day else 0)
 
 
 def _read_time(flag: str, text: str | None, days_later: int = 0) -> float | None:

@@ -16,6 +16,9 @@ DESK = "desk"
 # A limit on steps or messages that no thread reaches.
 ALL = 1 << 30
 
+# A time that no step reaches, in seconds since 1970.
+END_OF_TIME = 2.0**40
+
 # A quarter of an hour, in seconds. Every time zone's midnight falls on one.
 QUARTER = 900
 

@@ -115,7 +115,12 @@ class Desk:
     @property
     def has_memory(self) -> bool:
         """Say whether an agent may use the built-in tool `remember`."""
-        return REMEMBER not in self.functions and any(REMEMBER in agent.all_tools for agent in self.agents.values())
+        return REMEMBER not in self.functions and REMEMBER in self.tool_names
+
+    @property
+    def tool_names(self) -> set[str]:
+        """Return the names of the tools that its agents list, or can get from a skill."""
+        return {tool for agent in self.agents.values() for tool in agent.all_tools}
 
     @property
     def first_agent(self) -> str:

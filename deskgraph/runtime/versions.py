@@ -1,6 +1,7 @@
 """The versions of a desk that one process holds: the current one, and those that still have work to finish."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager
@@ -107,6 +108,8 @@ class Versions:
 
     def switch_to(self, version: Version) -> None:
         """Make an open version the current one."""
+        # Modules refer to themselves, so only a full collection frees earlier versions, and Python seldom runs one.
+        gc.collect()
         old = self.current
         self.current = version
         self._finishing.add(old)

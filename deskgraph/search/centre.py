@@ -63,6 +63,12 @@ class HelpCentre:
         return self._current().for_customers
 
     @property
+    def published(self) -> list[Article]:
+        """Return the articles that customers may see."""
+        contents = self._current()
+        return [indexed.article for path, indexed in contents.articles.items() if path not in contents.internal]
+
+    @property
     def internal(self) -> Collection[str]:
         """Return the paths of the articles that are only for operators."""
         return self._current().internal

@@ -1,20 +1,23 @@
 """What the desk can say about itself as a whole: its statistics, metrics, gaps, corrections and graph."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from deskgraph.checkpoints import corrections, gaps, indexer, outages
-from deskgraph.checkpoints.database import Database
-from deskgraph.core.vocabulary import Variant
+from deskgraph.checkpoints import corrections, gaps, indexer, journal, outages, search
+from deskgraph.checkpoints.database import Database, Tx
+from deskgraph.core.steps import CorrectionStep, EscalationStep, MessageStep, RatingStep, Step, ToolStep
+from deskgraph.core.vocabulary import END_OF_TIME, Variant
 from deskgraph.desk.definition import Example
 from deskgraph.runtime.versions import Versions
 from deskgraph.service.comparison import Comparison, compare_variants
 from deskgraph.service.statistics import Gap, Period, Statistics, group_gaps, read_statistics
 
 LATEST_GAPS = 10_000
+THREADS_IN_A_PAGE = 100
+_TELLING_KINDS = (MessageStep, EscalationStep, RatingStep, CorrectionStep, ToolStep)
 
 
 class Node(BaseModel):
@@ -66,6 +69,20 @@ class Reports:
         found = await self._db.read(lambda tx: group_gaps(gaps.between(tx, period.since, period.until, LATEST_GAPS)))
         return found[:limit]
 
+    async def troubled_threads(self, period: Period) -> AsyncIterator[dict[str, list[Step]]]:
+        """Yield the threads that may have gone wrong in a period, a page at a time: their steps, by their ids."""
+        await indexer.catch_up_if_possible(self._db)
+
+        def read_page(tx: Tx, after: int) -> tuple[int, dict[str, list[Step]]]:
+            page = search.troubled(tx, period.since, period.until, after, THREADS_IN_A_PAGE)
+            steps = {thread.id: journal.read(tx, thread.id, kinds=_TELLING_KINDS) for thread in page}
+            return page[-1].number if page else 0, steps
+
+        after, steps = await self._db.read(read_page, 0)
+        while steps:
+            yield steps
+            after, steps = await self._db.read(read_page, after)
+
     async def comparison(self) -> Comparison | None:
         """Compare the canary with the main desk, if there is a canary."""
         await indexer.catch_up_if_possible(self._db)
@@ -94,9 +111,9 @@ class Reports:
         thread_id, step = found
         return LastOutage(thread_id=thread_id, at=step.at, cause=step.cause)
 
-    async def corrections(self) -> list[Example]:
-        """List operators' corrections of the router."""
-        return await self._db.read(corrections.read_all)
+    async def corrections(self, before: float = END_OF_TIME) -> list[Example]:
+        """List operators' corrections of the router. With `before`, only those that were made by then."""
+        return await self._db.read(corrections.read_all, before)
 
     async def graph(self, variant: Variant = "main") -> Graph:
         """List the graph's nodes and edges, and the specialists that a lead asks from inside its node."""

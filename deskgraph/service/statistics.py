@@ -1,8 +1,10 @@
 """The desk's statistics over a period, added up from the tallies."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from pydantic import BaseModel, Field
 
@@ -33,6 +35,12 @@ class Period:
             raise BadInput("The period ends before it starts.")
         if self.until - self.since > MAX_DAYS * 86_400:
             raise BadInput(f"A period is at most {MAX_DAYS} days long. Choose a shorter one.")
+
+    @classmethod
+    def of(cls, since: float | None, until: float | None, usual_days: int) -> Self:
+        """Make a period whose ends may be missing. It then ends now, and is as long as usual."""
+        until = time.time() if until is None else until
+        return cls(until - usual_days * 86_400 if since is None else since, until)
 
 
 class Hour(BaseModel):
