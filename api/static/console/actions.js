@@ -26,17 +26,20 @@ export function drawActions(thread) {
   );
 }
 
-/** Return the agent who last sent the thread to a person, if the desk still has it. @param {Step[]} steps */
-export function lastAgent(steps) {
+/**
+ * Return the agent who last sent the thread to a person, if its desk still has it.
+ * @type {(thread: OpenThread, steps?: Step[]) => string | null}
+ */
+export function lastAgent(thread, steps = thread.steps) {
   const name = steps.findLast((step) => step.kind === "escalation")?.from;
-  return name && me.owners.includes(name) ? name : null;
+  return name && thread.details.owners.includes(name) ? name : null;
 }
 
 /** Ask which agent gets the thread. The one that escalated it is offered first. @param {OpenThread} thread */
 export function handBack(thread) {
-  const agents = me.owners.map((name) => option(name, teamLabel(name)));
+  const agents = thread.details.owners.map((name) => option(name, teamLabel(name)));
   const choice = h("select", { name: "to" }, agents);
-  choice.value = lastAgent(thread.steps) ?? choice.value;
+  choice.value = lastAgent(thread) ?? choice.value;
   const words = h("p.muted", "It knows what you said, and answers whatever the customer has asked since.");
   /** @param {Record<string, string>} values */
   const release = ({ to }) => thread.act("release", { to, answer: true });

@@ -1,4 +1,4 @@
-// Two kinds of chart, made of plain elements, so that they fit any width and read as lists to a screen reader.
+// The charts are made of plain elements, so that they fit any width and read as lists to a screen reader.
 import { h } from "../common/dom.js";
 import { numeral } from "./words.js";
 
@@ -12,6 +12,24 @@ export function barChart(bars) {
     h("li", h("span", label), h("span.track", h("i", { style: shareStyle(amount, most) })), h("b", text)),
   );
   return h("ul.bars", rows);
+}
+
+/** Draw some counts over time, at the size of a word. @param {number[]} counts */
+export function trendChart(counts) {
+  const most = Math.max(...counts);
+  const columns = counts.map((count) => h("i", { style: shareStyle(count, most) }));
+  return h("span.trend", { role: "img", "aria-label": `Oldest first: ${counts.join(", ")}` }, columns);
+}
+
+/**
+ * Draw a mean with its interval, on a scale from 0 to `top`.
+ * @type {(low: number, mean: number, high: number, top: number) => HTMLElement}
+ */
+export function intervalChart(low, mean, high, top) {
+  /** @param {number} value */
+  const place = (value) => `${top ? (100 * value) / top : 0}%`;
+  const style = { "--low": place(low), "--mean": place(mean), "--high": place(high) };
+  return h("span.interval", { "aria-hidden": true, style }, h("i"), h("b"));
 }
 
 /** Draw a column of threads for each bucket, split by whether they needed a person. @param {Bucket[]} buckets */

@@ -23,13 +23,14 @@ export function detailsPanel(thread) {
     const { memories, threads } = thread.past;
     const { context, browser } = thread.details;
     const { escalation, notes, wrap_up, usage, customer_id, handled_by, created_at } = thread.details;
-    const { email, queue, due_at } = thread.details;
+    const { email, queue, due_at, variant } = thread.details;
     const about = {
       Customer: customer_id ?? "Not signed in",
       "E-mail": email ?? "",
       Owner: teamLabel(handled_by),
       Queue: me.queues.length > 1 && (escalation || thread.details.approval) ? titled(queue) : "",
       "Reply due": due_at ? when(due_at) : "",
+      Variant: variant === "canary" ? "Canary" : "",
       Began: when(created_at),
       Id: thread.id,
     };

@@ -1,8 +1,9 @@
-// The console's frame, and which screen an address shows: #/inbox/ID, #/threads/ID/replay, #/statistics.
+// The console's frame, and which screen an address shows: #/inbox/ID, #/threads/ID/replay, #/insights.
 import { avatar, fill, h } from "../common/dom.js";
 import { icon } from "../common/icons.js";
 import { threadIn } from "./addresses.js";
 import { inboxList } from "./inbox.js";
+import { insightsScreen } from "./insights.js";
 import { listenToKeys } from "./keys.js";
 import { lookAt, on, stayLive } from "./live.js";
 import { modelBanner } from "./model_banner.js";
@@ -31,6 +32,7 @@ const tabs = {
   inbox: tab("inbox", "inbox", "Inbox", waiting),
   threads: tab("threads", "search", "Threads"),
   statistics: tab("statistics", "chart", "Statistics"),
+  insights: tab("insights", "spark", "Insights"),
 };
 const rail = h(
   "nav.rail",
@@ -58,6 +60,7 @@ function readAddress() {
   const [, name, id, view] = location.hash.split("/");
   // Bookmarks may have the statistics as #/figures.
   if (name === "statistics" || name === "figures") return { section: "statistics", threadId: null, view };
+  if (name === "insights") return { section: name, threadId: null, view };
   const section = Object.hasOwn(tabs, name) ? name : "inbox";
   return { section, threadId: id ? threadIn(id) : null, view };
 }
@@ -69,7 +72,7 @@ function route() {
     link.setAttribute("aria-current", name === section ? "page" : "false");
   }
   for (const [name, list] of Object.entries(lists)) list.show(name === section, threadId);
-  main.classList.toggle("has-pane", Boolean(threadId) || section === "statistics");
+  main.classList.toggle("has-pane", Boolean(threadId) || !Object.hasOwn(lists, section));
   main.classList.toggle("replaying", view === "replay");
 
   if (section !== shown?.section || threadId !== shown.threadId) {
@@ -86,6 +89,7 @@ function route() {
 /** @type {(section: string, threadId: string | null, signal: AbortSignal) => ConsoleScreen} */
 function screenFor(section, threadId, signal) {
   if (section === "statistics") return statisticsScreen(signal);
+  if (section === "insights") return insightsScreen(signal);
   if (threadId) return threadScreen(section, threadId, signal);
   return { element: empty("chat", "No thread is open", "Choose one from the list to read it, reply, or replay it.") };
 }

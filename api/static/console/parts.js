@@ -49,6 +49,9 @@ export const button = (classes, work, ...label) =>
  */
 export const empty = (picture, title, ...words) => h(".empty", h("span", icon(picture)), h("b", title), h("p", words));
 
+/** Draw a text exactly as it is, for a list of `.blocks`. @type {(title: string, text: string) => HTMLElement} */
+export const textBlock = (title, text) => h("div", h("b", title), h("pre", { dir: "auto" }, text));
+
 /** @type {(value: string, label: string) => HTMLOptionElement} */
 export const option = (value, label) => h("option", { value }, label);
 

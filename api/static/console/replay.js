@@ -8,6 +8,7 @@ import { changeDraft } from "./drafts.js";
 import { graphPicture } from "./graph.js";
 import { button, empty, toast } from "./parts.js";
 import { walk } from "./path.js";
+import { promptOf } from "./prompt.js";
 import { download, get, me, post } from "./session.js";
 import { headline, inputAndOutput, isMessageFrom, pictureOf } from "./steps.js";
 import { numeral, when } from "./words.js";
@@ -55,7 +56,7 @@ export function replay(thread) {
     const { thread_id } = await post(`${thread.path}/fork`, { before: question.seq });
     const path = /** @type {const} */ (`threads/${encodeURIComponent(thread_id)}`);
     if ((await get(path)).owner === "human") {
-      const to = lastAgent(thread.steps.filter(({ turn }) => turn < question.seq));
+      const to = lastAgent(thread, thread.steps.filter(({ turn }) => turn < question.seq));
       await post(`${path}/release`, { operator: me.name, to });
       toast("A person had the thread at this point. In the sandbox, it is handed back so that an agent answers.");
     }
@@ -97,13 +98,13 @@ export function replay(thread) {
     if (canvas.scrollWidth > canvas.clientWidth) centreGraph();
     markRow();
     const earlier = visits.slice(0, place).map((visit) => visit.step);
-    fill(detail, h("h2", headline(step)), drawChips(step), inputAndOutput(step, earlier));
+    fill(detail, h("h2", headline(step)), drawChips(step), inputAndOutput(step, earlier), promptOf(thread, step));
   }
 
   async function update() {
     if (element.hidden || !thread.steps.length) return;
     try {
-      graph ??= await get("graph");
+      graph ??= await get("graph", { variant: thread.details.variant });
     } catch (error) {
       fill(canvas, empty("alert", "The graph cannot be shown", messageOf(error)));
       return;

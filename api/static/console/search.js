@@ -36,6 +36,7 @@ export function searchList() {
     filterField("rating", "Rating", { up: "Helpful", down: "Not helpful" }),
     field("Customer", h("input", { name: "customer_id", maxlength: 256 })),
     filterField("forks", "Forks", { false: "Hidden" }, "Shown"),
+    me.has_canary && filterField("variant", "Variant", { main: "Main", canary: "Canary" }),
     field("From", h("input", { name: "since", type: "date" })),
     field("To", h("input", { name: "until", type: "date" })),
   );

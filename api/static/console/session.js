@@ -21,6 +21,7 @@ export const me = {
   queues: [],
   colleagues: [],
   saved_replies: {},
+  has_canary: false,
   now: 0,
 };
 let clockAhead = 0;
@@ -45,16 +46,17 @@ export function signOut() {
  * @template {string} Path
  * @param {Path} path
  * @param {Record<string, string | number | null | undefined>} query
+ * @param {CallOptions} options
  * @returns {Promise<AnswerAt<`v1/${Path}`, "get">>}
  */
-export function get(path, query = {}) {
+export function get(path, query = {}, options = {}) {
   const search = new URLSearchParams();
   for (const [name, value] of Object.entries(query)) {
     if (value != null && value !== "") search.set(name, String(value));
   }
   // The query has no bearing on the type of the answer.
   const address = /** @type {`v1/${Path}`} */ (`v1/${path}?${search}`);
-  return getJson(address, { key: savedKey.get() });
+  return getJson(address, { key: savedKey.get(), ...options });
 }
 
 /**

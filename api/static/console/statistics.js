@@ -3,6 +3,7 @@ import { h, redraw, titled } from "../common/dom.js";
 import { messageOf } from "../common/http.js";
 import { icon } from "../common/icons.js";
 import { addressOf } from "./addresses.js";
+import { canaryCard } from "./canary.js";
 import { barChart, columnChart } from "./charts.js";
 import { keepLoaded } from "./live.js";
 import { button, empty, field, option } from "./parts.js";
@@ -37,6 +38,7 @@ export function statisticsScreen(signal) {
   const exportCorrections = () => download("corrections.csv", "corrections.csv");
   const exportButton = button("", exportCorrections, icon("download"), "Export corrections");
   const controls = h(".buttons", { onchange: () => refresh() }, dates, choice, exportButton);
+  const canary = h("div");
   const body = h("div");
 
   /** @type {(day: HTMLInputElement, time: string) => number} */
@@ -55,7 +57,12 @@ export function statisticsScreen(signal) {
   async function load() {
     dates.hidden = choice.value !== "custom";
     const period = chosenPeriod();
-    const [statistics, { questions }] = await Promise.all([get("figures", period), get("gaps", period)]);
+    const [statistics, { questions }, { comparison }] = await Promise.all([
+      get("figures", period),
+      get("gaps", period),
+      get("desk/canary"),
+    ]);
+    redraw(canary, comparison ? [comparison] : [], canaryCard);
     redraw(body, [{ statistics, questions, buckets: bucketsOf(statistics.quarters, period) }], drawCards);
   }
 
@@ -66,7 +73,7 @@ export function statisticsScreen(signal) {
 
   const refresh = keepLoaded(["pulse"], signal, load, showFailure);
   const header = h("header", h("h1", "Statistics"), controls);
-  return { element: h(".statistics", { tabindex: 0 }, h("div", header, body)) };
+  return { element: h(".statistics", { tabindex: 0 }, h("div", header, canary, body)) };
 }
 
 /**

@@ -1,5 +1,6 @@
 // Puts a journal's step into words: one line, and what went in and came out.
 import { h, titled } from "../common/dom.js";
+import { textBlock } from "./parts.js";
 import { pretty, reasonLabel, teamLabel } from "./words.js";
 
 const COMMON_FIELDS = ["seq", "turn", "kind", "at", "path"];
@@ -15,7 +16,10 @@ const CLOSED_BY = new Map([
  */
 const VIEWS = {
   // The conversation
-  open: { picture: "info", headline: (step) => `Opened with ${teamLabel(step.owner)}` },
+  open: {
+    picture: "info",
+    headline: (step) => `Opened with ${teamLabel(step.owner)}${step.variant === "canary" ? ", on the canary" : ""}`,
+  },
   customer: { picture: "info", headline: (step) => `Customer ${step.customer_id} is signed in` },
   address: { picture: "info", headline: (step) => `By e-mail, with ${step.email}` },
   context: {
@@ -160,7 +164,7 @@ function toolHeadline(step) {
  */
 export function inputAndOutput(step, earlier) {
   const parts = Object.entries(partsOf(step, earlier)).filter(([, value]) => value);
-  const blocks = parts.map(([title, value]) => h("div", h("b", title), h("pre", { dir: "auto" }, pretty(value))));
+  const blocks = parts.map(([title, value]) => textBlock(title, pretty(value)));
   return h(".blocks", blocks);
 }
 
@@ -203,7 +207,7 @@ function callInWords({ name, args }) {
 }
 
 /**
- * Return what the history gained since the last model call in the same context. The journal keeps no prompts.
+ * Return what the history gained since the last model call in the same context.
  * @type {(step: StepsByKind["model"], earlier: Step[]) => string | undefined}
  */
 function newInput(step, earlier) {

@@ -5,7 +5,7 @@ import { icon } from "../common/icons.js";
 import { markdown } from "../common/markdown.js";
 import { sourceList } from "../common/sources.js";
 import { ask, field, option, toast } from "./parts.js";
-import { me, savedKey } from "./session.js";
+import { savedKey } from "./session.js";
 import { headline, inputAndOutput, isMessageFrom, pictureOf } from "./steps.js";
 import { customerLabel, teamLabel, when } from "./words.js";
 
@@ -72,7 +72,7 @@ export function timeline(thread) {
    * @type {(step: StepsByKind["message"], isCorrected: boolean) => void}
    */
   function correct(step, isCorrected) {
-    const teams = [...me.agents, "human"].map((name) => option(name, teamLabel(name)));
+    const teams = [...thread.details.agents, "human"].map((name) => option(name, teamLabel(name)));
     const none = option("", isCorrected ? "Withdraw the correction" : "Choose a team");
     const choice = h("select", { name: "team", required: !isCorrected }, none, teams);
     const content = [
