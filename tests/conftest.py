@@ -15,6 +15,7 @@ import pytest
 
 from deskgraph import Service
 from deskgraph.cli.main import main
+from deskgraph.core import env
 
 from support.chromium import write_launcher
 from support.desks import DeskFolder
@@ -36,6 +37,7 @@ def environment(monkeypatch, tmp_path):
         del os.environ[name]
     os.environ["DESKGRAPH_DB"] = str(tmp_path / "threads.db")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(env, "_dotenv_folders", [])
     yield
     os.environ.clear()
     os.environ.update(before)

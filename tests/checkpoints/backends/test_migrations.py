@@ -8,6 +8,7 @@ import pytest
 
 from deskgraph.core.filters import Filter
 from deskgraph.replay import rerun
+from deskgraph.replay.prompts import prompt_of
 
 from support.model import says
 from support.rules import credited, give_rules, verifies
@@ -17,7 +18,7 @@ RECORDINGS = Path(__file__).parents[2] / "recordings"
 WRAP_UP = '[[wrap_up]]\nname = "summary"\nprompt = "Sum up."'
 
 
-@pytest.fixture(params=[f"{number}.{kind}" for number in range(1, 6) for kind in ("db", "sql")])
+@pytest.fixture(params=[f"{number}.{kind}" for number in range(1, 7) for kind in ("db", "sql")])
 def recorded(request):
     """A database with a thread in each status, as the deskgraph of that format left it."""
     restore(request, request.param)
@@ -106,3 +107,13 @@ async def test_a_stored_queue_file_and_rating_go_on(request, name, start, desk, 
     assert thread.due_at and [found.thread_id for found in await service.search(Filter(rating="down"))] == ["filed"]
     (file,) = (await service.messages("filed"))[0].attachments
     assert (await service.attachment("filed", file.id)).data == b"disk full"
+
+
+@pytest.mark.parametrize("name", ["6.db", "6.sql"])
+async def test_a_stored_variant_and_prompt_are_read(request, name, start, model):
+    restore(request, name)
+    service = await start(background=False)
+    (call,) = [step for step in await service.steps("tried") if step.kind == "model"]
+    prompt = await prompt_of(service, "tried", call.seq)
+    assert prompt.exact and "Be brief." in prompt.messages[0]["content"]
+    assert [thread.thread_id for thread in await service.search(Filter(variant="canary"))] == ["tried"]
