@@ -155,6 +155,18 @@ async def seconds_to_find(texts: Sequence[str]) -> tuple[float, float]:
     return times[1] - times[0], times[2] - times[1]
 
 
+def time_two_sizes(questions: Questions) -> None:
+    """Time all the questions at once, and each tenth of them: five before and five after, as the machine may drift."""
+    size = len(questions.texts) // 10
+    texts = [questions.texts[place] for place in questions.even(10 * size, 0)]
+    tenths = [texts[start : start + size] for start in range(0, len(texts), size)]
+    timings = [asyncio.run(seconds_to_find(each)) for each in [*tenths[:5], texts, *tenths[5:]]]
+    whole = timings.pop(5)
+    for look, large, *smalls in zip(("first look", "second look"), whole, *timings, strict=True):
+        small = mean(smalls)
+        print(f"{look}: {size:,} threads {small:.1f} s, {10 * size:,} threads {large:.1f} s, ratio {large / small:.1f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("folder", type=Path)
@@ -167,10 +179,7 @@ def main() -> None:
         fit(train, embedder)
         return
     compare(Questions(args.folder / "test.csv", embedder), embedder)
-    size = len(train.texts) // 10
-    timings = [asyncio.run(seconds_to_find([train.texts[at] for at in train.even(n, 0)])) for n in (size, 10 * size)]
-    for look, small, large in zip(("first look", "second look"), *timings, strict=True):
-        print(f"{look}: {size:,} threads {small:.1f} s, {10 * size:,} threads {large:.1f} s, ratio {large / small:.1f}")
+    time_two_sizes(train)
 
 
 if __name__ == "__main__":
