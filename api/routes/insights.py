@@ -15,17 +15,17 @@ from deskgraph.service.statistics import Period
 router = APIRouter(prefix="/v1/insights", tags=["Console and widget"])
 
 
-class Question(BaseModel):
+class ChosenThread(BaseModel):
     """One of a topic's `threads`."""
 
     thread_id: str
     seq: bodies.Seq
 
 
-class Questions(BaseModel):
+class ChosenThreads(BaseModel):
     """The threads to draft from."""
 
-    threads: list[Question] = Field(min_length=1, max_length=MOST_THREADS)
+    threads: list[ChosenThread] = Field(min_length=1, max_length=MOST_THREADS)
 
 
 @router.get("")
@@ -43,6 +43,6 @@ async def insights(
 
 
 @router.post("/draft")
-async def draft(body: Questions, _: Staff, service: OurService) -> DraftedFix:
+async def draft(body: ChosenThreads, _: Staff, service: OurService) -> DraftedFix:
     """Draft an article and test cases from some of a topic's threads. Nothing is stored or changed."""
     return await draft_fix(service, [(asked.thread_id, asked.seq) for asked in body.threads])
