@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from deskgraph.checkpoints import journal
-from deskgraph.checkpoints.database import Tx
+from deskgraph.checkpoints.database import Tx, marks
 from deskgraph.checkpoints.tallies import is_first_need_of_a_person
 from deskgraph.checkpoints.threads import Thread
 from deskgraph.core.steps import MessageStep, ModelStep, RatingStep, Step, is_message_from
@@ -76,6 +76,15 @@ def _amounts(tx: Tx, thread: Thread, step: Step) -> Iterator[tuple[str, float]]:
                 yield rated(step.was), -1
         case ModelStep():
             yield from ((tokens(kind, step.model), count) for kind, count in step.usage.items())
+
+
+def end_trials(tx: Tx) -> bool:
+    """Take some threads out of their trials, and off the canary. Returns whether there were any."""
+    numbers = [number for (number,) in tx.rows("SELECT number FROM threads WHERE trial IS NOT NULL LIMIT 500")]
+    if numbers:
+        tx.run(f"UPDATE threads SET trial = NULL WHERE number IN ({marks(numbers)})", *numbers)
+        tx.run(f"DELETE FROM outcomes WHERE thread IN ({marks(numbers)})", *numbers)
+    return bool(numbers)
 
 
 def models(tx: Tx, trial: str) -> list[str]:

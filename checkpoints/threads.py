@@ -88,7 +88,7 @@ class Thread:
     email: str | None = None  # The address with which it is carried on by e-mail.
     customer_key: str | None = None  # The `key_of` its customer's id, or else of that address.
     variant: Variant = "main"
-    trial: str | None = None  # The comparison with a canary that it counts in.
+    trial: str | None = None  # The comparison that it counts in. It is "" for none, and a rollback makes it None.
 
     @property
     def standing(self) -> Standing:
@@ -106,9 +106,14 @@ class Thread:
             "summary": call.get("summary") or summary_from_arguments(call["tool"], call["args"], self.customer_id),
         }
 
+    @property
+    def serving_variant(self) -> Variant:
+        """Return the variant that serves it now. After a rollback that is the main desk, even beside a later canary."""
+        return "main" if self.trial is None else self.variant
+
     def served_by(self, desk: Desk) -> Desk:
         """Return the desk that serves this thread: this one, or its canary."""
-        return desk.for_variant(self.variant)
+        return desk.for_variant(self.serving_variant)
 
     def addressee(self, desk: Desk) -> Addressee:
         """Return the thread's customer, as the addressee of the desk's notices."""
@@ -153,8 +158,8 @@ class Thread:
                 return replace(self, subject=self.subject or in_one_line(step), asked=step.seq)
             case MessageStep(outbound=True):
                 return replace(self, subject=self.subject or in_one_line(step))
-            case OpenStep(seq=1):
-                return replace(self, variant=step.variant, trial=step.trial or None)
+            case OpenStep(seq=1) if step.trial or step.variant == "canary":
+                return replace(self, variant=step.variant, trial=step.trial)
             case AddressStep():
                 return replace(self, email=step.email, customer_key=self.customer_key or key_of(step.email))
             case MessageStep() if step.confirmation:

@@ -23,7 +23,7 @@ _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
         "deskgraph.cli.main",
-        "deskgraph.cli.serve",
+        "deskgraph.cli.supervisor",
         "deskgraph.agents.models.provider",
         "deskgraph.checkpoints.backends.postgres",
         "langgraph.checkpoint.sqlite",

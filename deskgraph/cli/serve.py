@@ -2,15 +2,10 @@
 
 import argparse
 import errno
-import os
-import signal
 import socket
 from contextlib import suppress
 
-import uvicorn
-from uvicorn.supervisors.multiprocess import Multiprocess, Process
-
-from deskgraph.cli.worker import WorkerConfig
+from deskgraph.cli import hangups
 from deskgraph.core import env, logs
 from deskgraph.core.errors import BadInput
 from deskgraph.core.hosts import is_loopback
@@ -24,6 +19,12 @@ def serve(args: argparse.Namespace) -> int:
     if not is_loopback(args.host) and len(key) < MIN_KEY_CHARS:
         raise BadInput(f"To listen on {args.host}, set DESKGRAPH_API_KEY to a secret of {MIN_KEY_CHARS}+ characters.")
     port = free_port(args.host, args.port)
+    hangups.listen()  # The imports take seconds, and a service manager may ask for a reload meanwhile.
+    import uvicorn
+
+    from deskgraph.cli.supervisor import Supervisor
+    from deskgraph.cli.worker import WorkerConfig
+
     config = WorkerConfig(args.desk, args.host, port, args.workers, watches_files=args.reload)
     try:
         with suppress(KeyboardInterrupt):
@@ -31,44 +32,10 @@ def serve(args: argparse.Namespace) -> int:
                 uvicorn.Server(config).run()
             else:
                 logs.set_up(serving=True)
-                _Supervisor(config).run()
+                Supervisor(config).run()
     except SystemExit:  # A worker has said why it cannot start.
         return 2
     return 0
-
-
-class _Supervisor(Multiprocess):
-    """Uvicorn's keeper of worker processes. It opens no desk itself."""
-
-    config: WorkerConfig
-
-    def __init__(self, config: WorkerConfig) -> None:
-        super().__init__(config, [config.bind_socket()])
-
-    def init_processes(self) -> None:
-        """Start one worker first, so that a mistake is reported once and the articles are indexed once."""
-        first = self._start_worker()
-        self.config.is_first = False
-        while not first.wait_until_ready(0.5):
-            if first.exitcode is not None:
-                raise SystemExit(first.exitcode)
-            self.handle_signals()
-            if self.should_exit.is_set():
-                return
-        for _ in range(self.processes_num - 1):
-            self._start_worker()
-
-    def handle_hup(self) -> None:
-        """Pass the signal on to one worker, which has all the others reload too. Uvicorn would restart them."""
-        ready = (worker.pid for worker in self.processes if worker.is_ready())
-        if pid := next(ready, None):
-            os.kill(pid, signal.SIGHUP)
-
-    def _start_worker(self) -> Process:
-        worker = Process(self.config, self.sockets)
-        worker.start()
-        self.processes.append(worker)
-        return worker
 
 
 def free_port(host: str, port: int) -> int:

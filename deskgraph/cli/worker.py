@@ -1,6 +1,5 @@
 """One worker of `deskgraph serve`: it opens the desk once, serves it, and reloads it when it is told to."""
 
-import asyncio
 import gc
 import signal
 import sys
@@ -13,6 +12,7 @@ import uvicorn
 from uvicorn.lifespan.on import LifespanOn
 
 from deskgraph.api.app import create_app
+from deskgraph.cli import hangups
 from deskgraph.core import env, logs
 from deskgraph.core.errors import BadInput, Conflict, DeskgraphError
 from deskgraph.runtime.chores import Chores
@@ -41,6 +41,7 @@ class WorkerConfig(uvicorn.Config):
         self.is_first = True  # The first worker speaks to the person who has started the server.
 
     def load(self) -> None:
+        hangups.listen()
         logs.set_up(serving=not self.is_first)
         _allow_many_connections()
         gc.freeze()  # The collector need never walk the imported modules again. A desk is not among them, as it may go.
@@ -72,8 +73,7 @@ class _Lifespan(LifespanOn):
         if self.config.is_first:
             _greet(self._service, self.config)
         logs.set_up(serving=True)
-        if sys.platform != "win32":
-            asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, self._chores.once, self._reload)
+        self._chores.every(0.2, self._reload_if_signalled)
         if self.config.watches_files:
             self._chores.once(self._reload_on_changes)
         await super().startup()
@@ -85,6 +85,10 @@ class _Lifespan(LifespanOn):
     async def _reload(self, *, everywhere: bool = True) -> None:
         with suppress(BadInput, Conflict):  # The worker that has refused the desk has logged why.
             await self._service.reload(everywhere=everywhere)
+
+    async def _reload_if_signalled(self) -> None:
+        if hangups.take():
+            await self._reload()
 
     async def _reload_on_changes(self) -> None:
         from deskgraph.desk.changes import changes  # Only development needs its library.

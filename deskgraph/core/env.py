@@ -3,6 +3,8 @@
 import io
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -25,21 +27,33 @@ def load_dotenv(folder: Path) -> None:
         return
     from dotenv.parser import parse_stream
 
-    for entry in parse_stream(io.StringIO(read_text(path))):
+    entries = list(parse_stream(io.StringIO(read_text(path))))
+    for entry in entries:
         if entry.error or (entry.key and (entry.value is None or "=" in entry.key)):
             text = entry.original.string
             blank_lines = text[: len(text) - len(text.lstrip())].count("\n")
             line = entry.original.line + blank_lines
             raise BadInput(f"{path}, line {line} is not NAME=value. Start a comment with #, and close each quote.")
+    for entry in entries:
         if entry.key and entry.value:
             is_ours = entry.key.upper().startswith(_OUR_PREFIXES)
             os.environ.setdefault(entry.key.upper() if is_ours else entry.key, entry.value)
 
 
-def load_dotenvs_again() -> None:
-    """Add the variables that are new in the `.env` files which this process has looked for, such as a new secret."""
-    for folder in _dotenv_folders:
-        load_dotenv(folder)
+@contextmanager
+def new_dotenv_variables() -> Iterator[None]:
+    """Add what is new in the `.env` files that this process has looked for. If the block fails, take it out again."""
+    added: set[str] = set()
+    try:
+        for folder in _dotenv_folders:
+            before = set(os.environ)
+            load_dotenv(folder)
+            added |= set(os.environ) - before
+        yield
+    except BaseException:
+        for name in added:  # Otherwise a secret that was refused could not be corrected.
+            os.environ.pop(name, None)
+        raise
 
 
 def variable(name: str) -> str:

@@ -1,7 +1,7 @@
 """Reads the canary that a desk names, and says which new threads it gets."""
 
 import hashlib
-from contextlib import suppress
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,6 +24,7 @@ SHARED_SETTINGS = (
     "limits",
     "mask",
     "mask_cards",
+    "queues",
     "remember_visitors_for",
     "retention_days",
     "saved_replies",
@@ -33,6 +34,7 @@ SHARED_SETTINGS = (
     "widget",
     "wrap_up",
 )
+log = logging.getLogger("deskgraph")
 
 
 def load_with_canary(folder: Path) -> Desk:
@@ -41,10 +43,13 @@ def load_with_canary(folder: Path) -> Desk:
     if not desk.settings.canary:
         return desk
     try:
-        canary = load_desk(_canary_folder(desk, desk.settings.canary.desk))
+        canary = load_desk(canary_folder(desk, desk.settings.canary.desk))
     except BaseException:
         unload(desk.package)
         raise
+    for name in SHARED_SETTINGS:
+        if name in canary.settings.model_fields_set and getattr(canary.settings, name) != getattr(desk.settings, name):
+            log.warning('The canary sets "%s" differently, but it gets the main desk\'s.', name)
     prices = canary.settings.prices | desk.settings.prices
     shared = {name: getattr(desk.settings, name) for name in SHARED_SETTINGS}
     # A canary is usually a copy of the desk, so a `[canary]` table of its own means nothing.
@@ -53,7 +58,7 @@ def load_with_canary(folder: Path) -> Desk:
         desk,
         settings=desk.settings.model_copy(update={"prices": prices}),
         canary=replace(canary, settings=canarys_settings, channels=desk.channels),
-        trial=_trial_of(canary),
+        trial=hashlib.sha256(f"{desk.settings.canary.desk} {canary.version}".encode()).hexdigest()[:12],
     )
 
 
@@ -69,7 +74,8 @@ def first_step(thread_id: str, desk: Desk) -> OpenStep:
     return OpenStep(owner=desk.for_variant(variant).first_agent, variant=variant, trial=trial)
 
 
-def _canary_folder(desk: Desk, written: str) -> Path:
+def canary_folder(desk: Desk, written: str) -> Path:
+    """Return the folder that `[canary]` names. Raises `BadInput` unless it holds another desk."""
     folder = (desk.folder / Path(written).expanduser()).resolve()
     toml = find(desk.folder, "desk.toml") or desk.folder / "desk.toml"
     where = place(toml, read_text(toml), "canary", "desk")
@@ -78,15 +84,3 @@ def _canary_folder(desk: Desk, written: str) -> Path:
     if not (folder.is_dir() and find(folder, "desk.toml")):
         raise BadInput(f'{where}: [canary] names "{written}", and there is no desk.toml in {folder}.')
     return folder
-
-
-def _trial_of(canary: Desk) -> str:
-    """Compute a short hash of a canary's files. Unlike its version, this covers the help articles too."""
-    digest = hashlib.sha256(canary.version.encode())
-    if canary.help_folder:
-        for path in sorted(canary.help_folder.rglob("*")):
-            name = path.relative_to(canary.help_folder).as_posix()
-            if "/." not in f"/{name}":
-                with suppress(OSError):  # It is a folder, or a file that indexing will report.
-                    digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]

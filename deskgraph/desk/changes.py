@@ -1,12 +1,16 @@
 """Notices when one of a desk's files is saved, for `deskgraph serve --reload`."""
 
+import tomllib
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from functools import partial
 from pathlib import Path
 
 from watchfiles import Change, DefaultFilter, awatch
 
+from deskgraph.core.errors import BadInput
+from deskgraph.core.files import find, read_text
+from deskgraph.desk.canary import canary_folder
 from deskgraph.desk.definition import Desk
 
 _PARTS = {"desk.toml", "examples.csv", "lead.md", "agents", "reviewers", "skills", ".env"}
@@ -25,7 +29,11 @@ async def changes(current_desk: Callable[[], Desk]) -> AsyncIterator[None]:
 
 
 def _folders_of(desk: Desk) -> list[Path]:
-    return [desk.folder, desk.canary.folder] if desk.canary else [desk.folder]
+    """List the desk's folder, and the canary's that desk.toml now names. That one may have been refused so far."""
+    with suppress(BadInput, ValueError, LookupError, TypeError):
+        named = tomllib.loads(read_text(find(desk.folder, "desk.toml") or desk.folder))["canary"]["desk"]
+        return [desk.folder, canary_folder(desk, named)]
+    return [desk.folder]
 
 
 def _is_a_part(folders: list[Path], change: Change, file: str) -> bool:

@@ -106,7 +106,7 @@ class Desk:
     rules: Mapping[str, Callable[..., object]] = field(default_factory=dict)  # The functions that judge calls.
     package: str = ""  # The name under which this load of its Python files is imported.
     canary: "Desk | None" = None  # Only `load_with_canary` sets these two.
-    trial: str = ""  # It names the comparison with that canary, and changes whenever the canary's files do.
+    trial: str = ""  # It names the comparison with that canary, and changes with the canary's folder or version.
 
     def for_variant(self, variant: Variant) -> "Desk":
         """Return the desk that serves the threads of a variant. Once a canary is taken out, its threads are ours."""

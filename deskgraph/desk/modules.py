@@ -131,7 +131,7 @@ def _usual_home(name: str) -> Path | None:
 
 
 def _imported_names(source: str | bytes) -> Iterator[str]:
-    """Yield the top-level name in each absolute import, including those inside functions."""
+    """Yield the top-level name in each import, including those inside functions."""
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):  # The mistake is reported if the file is run.
@@ -139,8 +139,10 @@ def _imported_names(source: str | bytes) -> Iterator[str]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and node.level == 0:
+        elif isinstance(node, ast.ImportFrom) and node.module:
             yield node.module.partition(".")[0]
+        elif isinstance(node, ast.ImportFrom):  # This is `from . import helpers`.
+            yield from (alias.name for alias in node.names)
 
 
 class _Loader(SourceFileLoader):

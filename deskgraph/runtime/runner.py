@@ -114,7 +114,8 @@ class Runner:
     async def _take_turn(self, job: Job) -> Job | None:
         """Run one turn on the version of the desk that is current now, and store its end. Returns the next turn."""
         started = time.monotonic()
-        with self._versions.pinned(job.thread.variant) as runtime, telemetry.turn_span(job.thread.id, job.turn) as span:
+        pinned = self._versions.pinned(job.thread.serving_variant)
+        with pinned as runtime, telemetry.turn_span(job.thread.id, job.turn) as span:
             recorder = JournalRecorder(self._db, self._watch, self._drain, job, runtime)
             failure = await self._run_stoppably(runtime, recorder, span)
             desk = self._versions.desk  # The thread's next turn is taken up in the same transaction.

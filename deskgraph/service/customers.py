@@ -106,7 +106,7 @@ def accept(tx: Tx, incoming: Incoming, step: MessageStep, desk: Desk) -> Accepte
         step = _charged(tx, incoming.sender.address, thread, step, thread.served_by(desk).settings)
 
     opening += context_steps(thread, incoming.context, incoming.browser, desk.settings)
-    variant = thread.variant if thread.seq else first_step(thread_id, desk).variant
+    variant = thread.serving_variant if thread.seq else first_step(thread_id, desk).variant
     opening += recall_steps(tx, thread, thread.customer_id or incoming.customer_id, desk.for_variant(variant))
     if confirmations.has_expired(tx, thread, desk.settings):
         opening += confirmations.expiry_steps(thread, desk)

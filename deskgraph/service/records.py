@@ -80,9 +80,7 @@ class Summary(BaseModel):
     handled_by: str = Field(description="Its owner, or on a closed thread the owner that it had until then.")
     email: str | None = Field(description="The address with which it is carried on by e-mail. That is no sign-in.")
     asked: int = Field(description="The `seq` of the customer's last message.")
-    variant: Variant = Field(
-        description="The side that it was given when it began. With no canary, both are served alike."
-    )
+    variant: Variant = Field(description="The side that it was given when it began. A rollback does not change it.")
 
     @classmethod
     def of(cls, thread: Thread, **more: object) -> Self:
@@ -168,7 +166,7 @@ def messages(tx: Tx, thread_id: str, after: int, limit: int) -> list[Message]:
 
 def fork(tx: Tx, thread_id: str, before: int) -> str:
     """Copy a thread as it stood before one of the customer's messages, and return the copy's id."""
-    threads.get(tx, thread_id, lock=True)
+    original = threads.get(tx, thread_id, lock=True)
     if not is_message_from(journal.at(tx, thread_id, before), "customer"):
         raise BadInput(f'"before" must be the seq of a customer message in this thread, and {before} is not.')
     empty = threads.get_or_create(tx, f"fork-{secrets.token_hex(8)}")
@@ -177,4 +175,5 @@ def fork(tx: Tx, thread_id: str, before: int) -> str:
     past = [step for step in journal.read(tx, thread_id) if step.turn < before and not isinstance(step, CorrectionStep)]
     file_ids = {file["id"] for step in past if isinstance(step, MessageStep) for file in step.attachments}
     attachments.copy(tx, thread_id, copy.id, file_ids)
-    return journal.append(tx, copy, past).id
+    copy = journal.append(tx, copy, past)
+    return threads.save(tx, copy, replace(copy, trial=original.trial)).id  # The journal does not know of a rollback.

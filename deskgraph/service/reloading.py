@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from deskgraph.checkpoints import corrections, workers
+from deskgraph.checkpoints import corrections, outcomes, workers
 from deskgraph.checkpoints.backends.connect import connect
 from deskgraph.checkpoints.database import Database
 from deskgraph.checkpoints.workers import WorkerRow
@@ -63,6 +63,7 @@ class Reloader:
         """Become one of the workers that a reload waits for. The desk was read at this `time.monotonic`."""
         self._is_worker = True
         self._dealt_with = await self._db.read(workers.last_reload_before, time.monotonic() - loaded_at)
+        await self._finish_any_rollback()
         await self._report()
 
     async def leave(self) -> None:
@@ -75,7 +76,7 @@ class Reloader:
     async def reload_here(self) -> Reloaded:
         """Reload this process alone. Raises `BadInput` for a mistake in the desk."""
         async with self._one_at_a_time:
-            self._switch_to(await self._prepare())
+            await self._switch_to(await self._prepare())
         return _outcome([self._row()])
 
     async def reload_everywhere(self) -> Reloaded:
@@ -88,7 +89,7 @@ class Reloader:
             except BaseException:
                 await prepared.version.discard()
                 raise
-            self._switch_to(prepared)
+            await self._switch_to(prepared)
             # If someone else has asked meanwhile, their files may be newer than ours, so `follow` reads them again.
             self._dealt_with = number if number == before + 1 else before
             await self._report()
@@ -103,7 +104,7 @@ class Reloader:
             number = await self._db.read(workers.last_reload)
             if number > self._dealt_with:
                 try:
-                    self._switch_to(await self._prepare())
+                    await self._switch_to(await self._prepare())
                 except BadInput as error:
                     self._problem = clean(str(error))
                 self._dealt_with = number
@@ -113,15 +114,15 @@ class Reloader:
         """Read the desk, and start all that it needs beside the one that is serving. Raises `BadInput`."""
         version = None
         try:
-            env.load_dotenvs_again()
-            version = await self._load_in_time()
-            post_room = PostRoom(version.desk)
-            if self._is_worker:
-                post_room.check_secrets()
-            await version.open()
-            await asyncio.to_thread(version.learn, await self._db.read(corrections.read_all))
-            await in_own_thread(version.warm)
-            await asyncio.to_thread(_refuse_new_faults, version, self._versions.current)
+            with env.new_dotenv_variables():
+                version = await self._load_in_time()
+                post_room = PostRoom(version.desk)
+                if self._is_worker:
+                    post_room.check_secrets()
+                await version.open()
+                await asyncio.to_thread(version.learn, await self._db.read(corrections.read_all))
+                await in_own_thread(version.warm)
+                await asyncio.to_thread(_refuse_new_faults, version, self._versions.current)
         except BaseException as error:
             if version:
                 await version.discard()
@@ -138,12 +139,19 @@ class Reloader:
         except TimeoutError:
             raise BadInput(f"Its Python files were still loading after {LONGEST_IMPORT:g} seconds.") from None
 
-    def _switch_to(self, prepared: _Prepared) -> None:
+    async def _switch_to(self, prepared: _Prepared) -> None:
         self._versions.switch_to(prepared.version)
         self._upkeep.switch_to(prepared.post_room)
         self._problem = ""
         row = self._row()
         log.info("The desk was reloaded.", extra={"version": row.version, "canary": row.canary})
+        await self._finish_any_rollback()
+
+    async def _finish_any_rollback(self) -> None:
+        """Give an earlier canary's threads to the main desk for good, so that a later canary does not get them."""
+        with suppress(Unavailable):  # The main desk serves them all the same, and the next reload tries again.
+            while not self._versions.desk.canary and await self._db.write(outcomes.end_trials):
+                pass
 
     def _row(self) -> WorkerRow:
         desk = self._versions.desk

@@ -47,6 +47,22 @@ def test_each_worker_opens_the_desk_once_and_sighup_reloads_them_all(desk, model
             server.wait(60)
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_sighup_during_the_start_is_a_reload_once_the_server_is_up(desk, model, workers):
+    add_functions(desk, '\n_note("loading")\n')
+    command = [sys.executable, "-m", "deskgraph", "serve", "--port", "0", "--workers", str(workers)]
+    server = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+    try:
+        with desk.holding():
+            wait_until(lambda: desk.ran("loading"), 120)
+            server.send_signal(signal.SIGHUP)
+        wait_until(lambda: len(desk.ran("loading")) > workers, 120)
+        assert server.poll() is None
+    finally:
+        server.terminate()
+        server.wait(60)
+
+
 def test_a_mistake_is_reported_once_however_many_workers_there_are(desk):
     desk.edit("agents/billing.md", "tools: [", "tools: [no_such_tool, ")
     command = [sys.executable, "-m", "deskgraph", "serve", "--port", "0", "--workers", "3"]
@@ -73,6 +89,8 @@ def test_a_reload_finds_a_secret_that_has_been_added_to_the_env_file(desk, model
     with process() as (_, http):
         desk.set('[webhooks.crm]\nurl = "http://127.0.0.1:9/hook"\nsecret = "${CRM_SECRET}"')
         assert "CRM_SECRET" in http.post("/v1/desk/reload").json()["detail"]
+        desk.write(".env", "CRM_SECRET=mistyped\n")
+        assert http.post("/v1/desk/reload").status_code == 422
         desk.write(".env", "CRM_SECRET=whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=\n")
         assert http.post("/v1/desk/reload").status_code == 200
         assert 'deskgraph_outbox_backlog{destination="webhooks.crm"}' in http.get("/metrics").text

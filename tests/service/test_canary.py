@@ -102,6 +102,45 @@ async def test_after_a_rollback_its_threads_go_on_even_if_their_agent_is_gone(st
     assert (await service.thread("talking")).variant == "canary" and await service.reports.comparison() is None
 
 
+@pytest.mark.both_databases
+@pytest.mark.parametrize("share", [0.999999, 1])
+async def test_a_later_canary_gets_neither_the_threads_nor_the_results_of_one_that_was_rolled_back(
+    start, desk, model, share
+):
+    with_canary(desk, share)
+    with_table = (desk.path / "desk.toml").read_text()
+    service = await start()
+    await service.chat("t", "Hello")
+    assert is_on_trial(model)
+    take_table_out(desk)
+    await service.reload()
+    desk.write("desk.toml", with_table)
+    await service.reload()
+    for thread in ("t", await service.fork("t", 2)):
+        await service.chat(thread, "Still there?")
+        assert not is_on_trial(model)
+    assert (await service.reports.comparison()).threads == {"main": 0, "canary": 0}
+
+
+async def test_a_queue_is_the_main_desks_and_the_canary_is_warned_of_it(start, desk, model, caplog):
+    with_canary(desk, 1).set('[queues.gold]\nagents = ["billing"]')
+    service = await start()
+    model.script(calls("transfer_to_human"))
+    await service.chat("t", "Hello")
+    assert (await service.thread("t")).queue == "general" and '"queues" differently' in caplog.text
+
+
+async def test_a_helper_that_is_imported_relatively_is_part_of_the_version(start, desk):
+    trial = with_canary(desk)
+    trial.write("rates.py", "RATE = 1")
+    trial.edit("tools.py", "import json", "import json\nfrom . import rates")
+    service = await start()
+    before = service.desk.trial
+    trial.write("rates.py", "RATE = 2")
+    await service.reload()
+    assert service.desk.trial != before
+
+
 async def test_what_is_masked_is_the_main_desks_choice_and_a_copied_table_means_nothing(start, desk, model):
     trial = with_canary(desk, 1)
     trial.set('[canary]\ndesk = "../trial"\nshare = 0.5')
@@ -178,7 +217,9 @@ async def test_it_is_too_early_to_tell_until_it_is_not(start, desk, model):
     await service.chat(await service.fork("later1", 2), "In a sandbox")
     assert sum((await service.reports.comparison()).threads.values()) == 81
 
-    trial.write("help/new.md", "# New\n\nAnother idea.")
+    trial.write("help/new.md", "# New\n\nArticles need no reload, so every process must go on with the same trial.")
+    assert sum((await (await start()).reports.comparison()).threads.values()) == 81
+    trial.edit("agents/billing.md", "ON TRIAL", "ON TRIAL AGAIN")
     await service.reload()
     assert (await service.reports.comparison()).threads == {"main": 0, "canary": 0}
 

@@ -153,7 +153,7 @@ class ServiceBase:
     async def runtime_of(self, thread_id: str) -> AsyncIterator[DeskRuntime]:
         """Give the runtime that serves a thread, and keep it open for the length of a `with` block."""
         thread = await self._db.read(threads.get, checked_id(thread_id))
-        with self._versions.pinned(thread.variant) as runtime:
+        with self._versions.pinned(thread.serving_variant) as runtime:
             yield runtime
 
     def picture_reader(self, thread_id: str) -> ReadPictures:

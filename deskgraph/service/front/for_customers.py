@@ -159,7 +159,7 @@ class ForCustomers(ServiceBase):
         """
         version = self._versions.current
         if thread_id:
-            runtimes = [version.for_variant((await self._db.read(threads.get, thread_id)).variant)]
+            runtimes = [version.for_variant((await self._db.read(threads.get, thread_id)).serving_variant)]
         else:
             runtimes = version.runtimes
         for runtime in runtimes:
