@@ -99,9 +99,10 @@ def _draft(runtime: DeskRuntime, sources: Sequence[_Source]) -> DraftedFix:
 
 def _redacted(source: _Source, sources: Sequence[_Source], published: str) -> _Exchange:
     others_wrote = "\n".join(other.written for other in sources if other.customer != source.customer)
-    redact = Redactor(source.steps, published, others_wrote)
+    others_asked = "\n".join(other.miss.question for other in sources if other.miss.thread_id != source.miss.thread_id)
+    redact = Redactor(source.steps, published, others_wrote, others_asked)
     question = redact(source.miss.question)
-    replies = [reply for text in source.miss.answers if (reply := redact(without_courtesies(text)))]
+    replies = [reply for text in source.miss.answers if (reply := redact(without_courtesies(text, is_answer=True)))]
     # The longest reply is taken for the answer. Another joins it if it is about the question, and does not just ask.
     subject = set(words(question))
     longest = max(replies, key=lambda reply: (not reply.endswith(("?", "？")), len(reply)), default="")

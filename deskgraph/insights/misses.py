@@ -24,6 +24,7 @@ from deskgraph.search.words import words
 Sign = Literal["escalated", "rated_down", "no_article", "corrected"]
 
 MAX_QUESTION_CHARS = 500
+_CHARS_READ = 2000  # Of each message.
 
 
 @dataclass
@@ -56,14 +57,18 @@ def misses_in(thread_id: str, steps: Sequence[Step]) -> list[Miss]:
     for trouble in troubles:
         # A customer who has only asked for a person says what it is about afterwards.
         message = next((each for each in reversed(questions) if each.seq <= trouble.about), questions[0])
+        if isinstance(trouble.step, ToolStep) and _is_for_courtesies(message, trouble.step):
+            continue
         miss = misses.setdefault(message.seq, Miss(thread_id, message.seq, trouble.step.at, _text_of(message)))
         if trouble.sign not in miss.signs:
             miss.signs.append(trouble.sign)
+            if isinstance(trouble.step, ToolStep):  # Of several searches in vain, the first is for the main question.
+                miss.question = _part_searched_for(_text_of(message), _query_of(trouble.step))
         if isinstance(trouble.step, CorrectionStep):
             miss.team = trouble.step.team
-        if isinstance(trouble.step, ToolStep):
-            miss.question = _part_searched_for(_text_of(message), str(trouble.step.args.get("query", "")))
 
+    if not misses:
+        return []
     ordered = [misses[seq] for seq in sorted(misses)]
     for miss, next_seq in zip(ordered, [*sorted(misses)[1:], ALL], strict=True):
         miss.answers = _answers(steps, miss.seq, next_seq)
@@ -92,22 +97,33 @@ def _thumbs_down(steps: Sequence[Step]) -> list[RatingStep]:
 
 
 def _names_a_subject(message: MessageStep) -> bool:
-    text = message.text[: 4 * MAX_QUESTION_CHARS]
+    text = message.text[:_CHARS_READ]
     return not (message.answers or not without_courtesies(text) or only_asks_for_person(text))
 
 
 def _text_of(message: MessageStep) -> str:
-    text = message.text[: 4 * MAX_QUESTION_CHARS]
+    text = message.text[:_CHARS_READ]
     return shorten(without_courtesies(text) or text, MAX_QUESTION_CHARS) or in_one_line(message)
+
+
+def _query_of(search: ToolStep) -> str:
+    return shorten(str(search.args.get("query", "")), MAX_QUESTION_CHARS)
+
+
+def _is_for_courtesies(message: MessageStep, search: ToolStep) -> bool:
+    """Say whether a search was for nothing but the words of a message's greeting or signature."""
+    text = message.text[:_CHARS_READ]
+    wanted = set(words(_query_of(search)))
+    return bool(wanted) and wanted <= set(words(text)) - set(words(without_courtesies(text) or text))
 
 
 def _part_searched_for(text: str, query: str) -> str:
     """Return the question in a message that a search was for. If none has any of its words, the search stands in."""
-    wanted = set(words(query[:MAX_QUESTION_CHARS]))
+    wanted = set(words(query))
     shared = {part: len(wanted.intersection(words(part))) for part in parts(text)}
     if any(shared.values()):
         return max(shared, key=shared.__getitem__)
-    return shorten(query, MAX_QUESTION_CHARS) or text
+    return query or text
 
 
 def _answers(steps: Sequence[Step], after: int, before: int) -> list[str]:

@@ -61,7 +61,7 @@ RECORDS = [
 
 def redacted(answer, question="Help", others=""):
     steps = [*RECORDS, customer_message(question), MessageStep(role="operator", author="ben", text=answer)]
-    return Redactor(steps, "Write to help@kettle.example, or call 0800 123 4567. It costs $49.90.", others)(answer)
+    return Redactor(steps, "Write to help@kettle.example, or call 0800 123 4567. It costs $49.90.", others, "")(answer)
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,12 @@ def redacted(answer, question="Help", others=""):
         ("I'm Ann van Dijk", "I have reset it, Ann. Ask for Ben.", "I have reset it, [name]. Ask for [name]."),
         ("my name is raj patel", "Mr Patel, it is done.", "Mr [name], it is done."),
         ("Add my colleague Tomasz", "Tomasz has been added.", "[name] has been added."),
+        ("", "Tom, thanks. I told your accountant Sarah Lee.", "[name], thanks. I told your accountant [name]."),
+        ("It is for Birch Tree Cafe", "Birch Tree Cafe is set up.", "[name] is set up."),
+        ("", "Your password is Xk9!plum-Tree, for card 4242.", "Your password is [secret], for card [number]."),
+        ("", "It went to Flat 3, 27 Rose Gardens.", "It went to [address], [address]."),
+        ("", "Va a Calle Mayor 12, 28013 Madrid.", "Va a [address], [address]."),
+        ("", "王先生，已寄到北京市朝阳区建国路88号。", "[name]先生，已寄到[address]。"),
         ("write to lena.koch@x.example", "Lena has it now.", "[name] has it now."),
         ("我叫王小明，怎么退款", "王小明，请在设置里申请。电话13812345678", "[name]，请在设置里申请。电话[number]"),
         ("Ich bin Jürgen. Wo ist die Rechnung?", "Die Rechnung liegt bei Jürgen.", "Die Rechnung liegt bei [name]."),
@@ -100,6 +106,7 @@ def test_a_customers_details_are_taken_out(question, answer, expected):
     [
         "Write to help@kettle.example, or call 0800 123 4567. It costs $49.90.",
         "Open Settings > Billing within 30 days. Version 2.1 mends ERR_LID_OPEN; see https://kettle.example/lids.",
+        "Great, thanks. Your password is wrong, so press Reset Password.",
         "Xero sends error E4012 until the $5 fee is paid.",
     ],
 )
@@ -114,7 +121,29 @@ def test_what_is_the_companys_or_common_to_customers_stays(answer):
         ("Dear Mr. Lee, the lid is free. Hope that helps!", "The lid is free."),
         ("Hi, I'm Unable to sign in.", "I'm Unable to sign in."),
         ("Thanks!", ""),
+        ("Is it steel? Sent from my iPhone", "Is it steel?"),
+        ("Is it steel?\n\nBest regards,\nAnn\nAcme Ltd\nThis mail is confidential.", "Is it steel?"),
+        ("Sehr geehrter Herr Lee,\nder Deckel ist frei.\nMit freundlichen Grüßen\nAnn", "Der Deckel ist frei."),
+        ("The lid broke. Thanks!\nThe handle broke too.", "The lid broke. Thanks!\nThe handle broke too."),
     ],
 )
 def test_courtesies_are_left_out(text, kept):
     assert without_courtesies(text) == kept
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("Let me check that with the product team, and I will get back to you.", ""),
+        ("Thanks for waiting. We do not. Use a jug. Anything else?", "We do not. Use a jug."),
+        ("Yes. Open the lid:\n1. Press it\n2. Done\n\nCheers, Ana", "Yes. Open the lid:\n1. Press it\n2. Done"),
+    ],
+)
+def test_an_answer_keeps_its_yes_or_no_and_loses_its_promises(text, kept):
+    assert without_courtesies(text, is_answer=True) == kept
+
+
+def test_a_product_that_customers_ask_about_is_no_name(desk, model, cli):
+    answered(cli, model, "a", "Can I pay with Apple Pay or Klarna?", "Apple Pay and Klarna both work at the checkout.")
+    answered(cli, model, "b", "Can I pay with Apple Pay?")
+    assert "Apple Pay and Klarna both" in Path(cli("draft", 1).out.splitlines()[0]).read_text()

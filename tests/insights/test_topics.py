@@ -55,6 +55,13 @@ async def test_what_was_taken_back_deleted_or_only_tried_in_a_fork_does_not_coun
     assert await topics_of(service) == []
 
 
+async def test_a_search_for_a_signature_is_no_miss_and_the_first_search_is_the_question(start):
+    service = await start()
+    await service.chat("signed", "Do you ship to Iceland? Sent from my iPhone")
+    await service.chat("numbered", "Do you ship to Iceland? Basket 48213 waits")
+    assert [(topic.title, topic.count) for topic in await topics_of(service)] == [("Do you ship to Iceland?", 2)]
+
+
 async def test_a_bare_request_for_a_person_is_filed_under_what_it_was_about(service):
     await service.chat("before", "The whistle is too loud")
     await service.chat("before", "That didn't help")
