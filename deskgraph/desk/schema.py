@@ -58,10 +58,28 @@ def read_toml(path: Path) -> tuple[dict[str, Any], str]:
         raise BadInput(f'{path} is not valid TOML: {error}. Text needs straight quotes: name = "Acme".') from None
 
 
-def parse_yaml(path: Path, text: str) -> Any:
-    """Parse YAML that comes from this file."""
+class _RepeatedKey(Exception):
+    """Its arguments are the key and its line."""
+
+
+class _StrictLoader(yaml.SafeLoader):
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode) and key.value != "<<"):
+            if key.value in seen:
+                raise _RepeatedKey(key.value, key.start_mark.line + 1)
+            seen.add(key.value)
+        return node
+
+
+def parse_yaml(path: Path, text: str, *, strict: bool = False) -> Any:
+    """Parse YAML that comes from this file. Unless it is `strict`, the last of two equal keys silently wins."""
     try:
-        return yaml.safe_load(_with_plain_spaces(text))
+        return yaml.load(_with_plain_spaces(text), _StrictLoader if strict else yaml.SafeLoader)
+    except _RepeatedKey as repeated:
+        key, line = repeated.args
+        raise BadInput(f'{path}, line {line}: "{key}" is there twice. Join the two, or take one out.') from None
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", str(error).split("\n")[0])
@@ -83,8 +101,12 @@ def check(given: Any, schema: type[Schema], path: Path, text: str) -> Schema:
     keys = [key for key in error["loc"] if isinstance(key, str)]
     name = ".".join(str(key + 1 if isinstance(key, int) else key) for key in error["loc"])
     if error["type"] == "missing":
-        raise BadInput(f'{path} needs "{name}".')
+        raise BadInput(f'{place(path, text, *keys[:-1])} needs "{name}".')
     problem = f"{error['msg'][0].lower()}{error['msg'][1:]}, not {error['input']!r:.60}."
+    if error["type"] == "model_type":
+        problem = f"it must have keys with values, and cannot be {error['input']!r:.60}."
+    if error["type"] == "string_type" and not isinstance(error["input"], list | dict):
+        problem = f"it must be text, so put {error['input']!s:.60} in quotes."
     if error["type"] == "value_error":
         # Our own validators raise ValueError(problem, *words), where the words lead to the mistake's line.
         problem, *culprits = error["ctx"]["error"].args

@@ -52,6 +52,15 @@ class StandIn(Table):
     update: Arguments = Field(default_factory=dict)
 
 
+class CaseFile(Table):
+    """A file that comes with a customer's message, as agents read it. A picture's bytes are not kept."""
+
+    name: Text
+    type: Text = "text/plain"
+    text: str | None = None
+    picture: bool = False
+
+
 class Expectations(Table):
     """What may be expected of one turn, or of a whole case."""
 
@@ -76,6 +85,7 @@ class CaseTurn(Expectations):
     close: bool | None = None
     send: str | None = None  # The company's back end writes this.
 
+    files: Annotated[tuple[CaseFile, ...], BeforeValidator(_as_list)] = ()
     human: bool = False  # The customer sends their message with the button for a person.
     corrected_to: str | None = None  # An operator has taught the router that the message is for this team.
     to: str | None = None  # Who gets the thread back, if that is not `owner`.
@@ -91,8 +101,8 @@ class CaseTurn(Expectations):
     def _one_thing_happens(self) -> Self:
         if sum(getattr(self, name) is not None for name in _HAPPENINGS) != 1 or False in (self.withdraw, self.close):
             raise ValueError(f"a turn has one of {', '.join(map(json.dumps, _HAPPENINGS))}.")
-        if (self.human or self.corrected_to) and self.say is None:
-            raise ValueError('"human" and "corrected_to" go with "say".')
+        if (self.human or self.corrected_to or self.files) and self.say is None:
+            raise ValueError('"human", "files" and "corrected_to" go with "say".')
         return self
 
 
@@ -130,7 +140,7 @@ class Case(Expectations):
 def read_cases(path: Path, desk: Desk) -> list[Case]:
     """Read a file of cases, and check that the tools and agents that they name are the desk's."""
     text = read_text(path)
-    given = parse_yaml(path, text)
+    given = parse_yaml(path, text, strict=True)
     if not (isinstance(given, list) and given):
         raise BadInput(f'{path} must be a list of cases, each starting with "- name:".')
     cases = check(given, RootModel[list[Case]], path, text).root

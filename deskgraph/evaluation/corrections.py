@@ -39,6 +39,8 @@ async def corrections_that_counted(service: Service, runtime: DeskRuntime, steps
             team = _routed_to(turn.rest, standing.owner)
             if known:
                 await asyncio.to_thread(taught.learn, known)
+                if team != HUMAN and _was_led_by_engine(turn.rest, runtime.desk):
+                    team = (await asyncio.to_thread(taught.route, message.text)).team
                 if await asyncio.to_thread(_has_counted, plain, taught, message.text, team, runtime.desk):
                     corrected[message.seq] = team
         for step in (turn.first, *turn.rest):
@@ -62,6 +64,12 @@ def _routed_to(steps: Sequence[Step], owner: str) -> str:
         if isinstance(step, EscalationStep) and step.reason == "requested":
             return HUMAN
     return owner
+
+
+def _was_led_by_engine(steps: Sequence[Step], desk: Desk) -> bool:
+    """Say whether the built-in engine played a lead. It then follows the router, with no handoff to show for it."""
+    by_engine = any(isinstance(step, ModelStep) and step.model == BUILTIN for step in steps)
+    return by_engine and desk.settings.topology != "handoff"
 
 
 def _has_counted(plain: Router, taught: Router, text: str, team: str, desk: Desk) -> bool:

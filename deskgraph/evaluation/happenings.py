@@ -1,6 +1,7 @@
 """Makes the steps with which each kind of turn in a case begins, as the service would store them."""
 
 from deskgraph.checkpoints.threads import Thread
+from deskgraph.core.step_parts import AttachedFile
 from deskgraph.core.steps import (
     ClaimStep,
     CloseStep,
@@ -18,7 +19,7 @@ from deskgraph.core.steps import (
 )
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.definition import Desk
-from deskgraph.evaluation.cases import CaseTurn
+from deskgraph.evaluation.cases import CaseFile, CaseTurn
 from deskgraph.service.confirmations import as_answer, button_message
 from deskgraph.service.context import context_steps
 
@@ -55,6 +56,7 @@ def _what_happens(turn: CaseTurn, thread: Thread, desk: Desk, last_agent: str) -
     notices = thread.addressee(desk).notices
     if turn.say is not None:
         message = customer_message(desk.settings.masking(turn.say), human=turn.human)
+        message = message.model_copy(update={"attachments": [_attached(file, desk) for file in turn.files]})
         return [as_answer(message, asked, notices) if asked else message]
     if turn.confirm is not None:
         if not asked:
@@ -75,6 +77,13 @@ def _what_happens(turn: CaseTurn, thread: Thread, desk: Desk, last_agent: str) -
         lapsed: list[Step] = [LapseStep(id=asked["id"])] if asked else []
         return [*lapsed, MessageStep(role="agent", author=author, text=turn.send, outbound=True)]
     return _operators_steps(turn, thread, desk)
+
+
+def _attached(file: CaseFile, desk: Desk) -> AttachedFile:
+    attached = AttachedFile(id=file.name, name=file.name, type=file.type, size=0, picture=file.picture)
+    if file.text is not None:
+        attached["text"] = desk.settings.masking(file.text)
+    return attached
 
 
 def _operators_steps(turn: CaseTurn, thread: Thread, desk: Desk) -> list[Step]:

@@ -27,11 +27,10 @@ from deskgraph.core.steps import (
 from deskgraph.core.turns import StoredTurn, in_turn_order, turns_of
 from deskgraph.core.vocabulary import HUMAN, Json, without_empty
 from deskgraph.desk.definition import Desk
+from deskgraph.evaluation.cases import CaseFile
 from deskgraph.evaluation.corrections import corrections_that_counted
 from deskgraph.evaluation.expectations import distinct_calls
 from deskgraph.evaluation.recorded import companys_tools, recorded_checks, recorded_results, was_malformed
-from deskgraph.graphs.entries import entries_for
-from deskgraph.graphs.state import NEW_THREAD
 from deskgraph.runtime.desk_runtime import DeskRuntime
 from deskgraph.service.service import Service
 from deskgraph.tools.tool import IDEMPOTENCY_KEY, Tool
@@ -87,7 +86,7 @@ class _Script:
         self._listed_status = "open"  # The status that the turns so far lead to.
         # These wait for the next turn that is listed.
         self._sent_along: Json = {}
-        self._burst: list[str] = []
+        self._burst: list[MessageStep] = []
         self._operators_words: list[str] = []
 
     def add(self, turn: StoredTurn) -> None:
@@ -103,13 +102,11 @@ class _Script:
         expected = self._expectations(turn.rest) if is_typical else {}
         match first:
             case MessageStep(role="customer") if turn.was_overtaken and self.thread.status == "open":
-                self._burst += [] if first.answers else [first.text]
+                self._burst += [] if first.answers else [first]
             case MessageStep(button=True):
                 self._list({"confirm": bool(first.confirms), **expected})
             case MessageStep(role="customer"):
-                text = entries_for(first, NEW_THREAD)[0]["content"].strip()  # It has the texts of any files.
-                how = without_empty({"human": first.human, "corrected_to": self._corrected.get(first.seq)})
-                self._list({"say": "\n".join([*self._burst, text]), **how, **expected})
+                self._list({**self._saying([*self._burst, first]), **expected})
                 self._burst = []
             case MessageStep(outbound=True):
                 self._list({"send": first.text})
@@ -124,6 +121,13 @@ class _Script:
                 self._list({"close": True})
             case OpenStep() if first.seq > 1 and first.owner != self._desk.first_agent:  # A close was undone.
                 self._list({"operator": "", "owner": first.owner})
+
+    def _saying(self, messages: Sequence[MessageStep]) -> Json:
+        """Describe messages that were answered together as one."""
+        attached = (file for message in messages for file in message.attachments)
+        files = [{key: value for key, value in file.items() if key in CaseFile.model_fields} for file in attached]
+        how = {"files": files, "human": messages[-1].human, "corrected_to": self._corrected.get(messages[-1].seq)}
+        return {"say": "\n".join(message.text for message in messages), **without_empty(how)}
 
     def _note(self, step: Step) -> None:
         if isinstance(step, ContextStep) and step.context is not None:

@@ -1,5 +1,7 @@
 """Cases that state a call's arguments, and that carry its result."""
 
+from datetime import date
+
 import pytest
 import yaml
 
@@ -97,6 +99,8 @@ def test_a_recorded_check_stands_in_while_the_approval_rule_still_runs(cli, desk
         ({"calls": [{"tool": "refund", "arguments": {}}]}, {}, 'unknown key "arguments"'),
         ({}, {"results": [{"tool": "list_prices"}]}, 'needs "1.results.1.result"'),
         ({}, {"results": [{"tool": "prices", "result": 1}]}, 'no tool "prices"'),
+        ({"calls": ["refund"]}, {}, "must have keys with values"),
+        ({"says": [date(2026, 10, 9)]}, {}, "put 2026-10-09 in quotes"),
         ({"corrected_to": "sales"}, {}, 'no agent "sales"'),
         ({}, {"persona": "Curt."}, '"goal"'),
     ],
@@ -104,3 +108,8 @@ def test_a_recorded_check_stands_in_while_the_approval_rule_still_runs(cli, desk
 def test_a_mistake_is_named(cli, desk, turn, case, cause):
     ran = run(cli, desk, turn, **case)
     assert ran.code == 2 and cause in ran.err and "cases.yaml" in ran.err
+
+
+def test_an_expectation_that_stands_twice_is_refused(cli, desk):
+    desk.write("cases.yaml", "- name: a\n  turns:\n  - say: Hi\n    says: [never]\n    says: []\n")
+    assert 'line 5: "says" is there twice' in cli("eval").err

@@ -17,6 +17,7 @@ from deskgraph.evaluation.saving import case_of
 from deskgraph.runtime.desk_runtime import DeskRuntime
 from deskgraph.service.customers import Incoming
 
+from support.files import picture
 from support.model import calls, says
 from support.rules import add_functions, give_rules
 from support.running import until
@@ -56,6 +57,26 @@ async def test_a_message_that_a_correction_has_routed(request, start, desk, team
 
     await service.correct("first", "ana", 2, None)
     assert await failures_of_saved(service, "first") == []
+
+
+@pytest.mark.parametrize("topology", ["supervisor", "single"])
+async def test_a_correction_that_the_built_in_engine_followed_as_a_lead(start, desk, topology):
+    desk.set(f'topology = "{topology}"')
+    desk.write("examples.csv", "text,team\nrefund my order,billing\nmy kettle leaks,tech\n")
+    service = await start()
+    await service.chat("first", "the gizmo on my order")
+    await service.correct("first", "ana", 2, "tech")
+    await service.chat("second", "the gizmo on my order")
+    assert "corrected_to: tech" in await case_of(service, "second")
+    assert await failures_of_saved(service, "first", "second") == []
+
+
+async def test_a_message_that_is_only_a_file(start):
+    service = await start()
+    await service.chat("t", "Hello")
+    log = await service.upload("t", "log.txt", b"The kettle has a fault, with the error code E4")
+    await service.chat("t", "", attachments=[log.id, (await service.upload("t", "lid.png", picture())).id])
+    assert "code E4" in await case_of(service, "t") and await failures_of_saved(service, "t") == []
 
 
 async def test_a_refund_whose_check_would_now_refuse_it_and_whose_result_is_quoted(start, desk, model):
