@@ -22,6 +22,10 @@ _EXCHANGES_BACK = 5
 _SHORT_VALUE_WORDS = 6
 _LINE_WITHOUT_STOP = re.compile(r"[^\n\d.?!。？！]{1,80}")  # A line with a number may name a record or an error.
 _NAME = re.compile(r"[^\W\d]+(?:[ -][^\W\d]+){0,2}")
+# This matches a name after a message's last sentence, such as "Thanks, Maria".
+_SIGN_OFF = re.compile(
+    r"(?<=[.?!])\s{1,3}(?i:thanks|thank you|cheers|(?:kind |best )?regards),(?:\s{1,3}[A-Z][^\W\d_A-Z]+){1,2}\.?\Z"
+)
 
 # These are the fixed words of a task for a specialist.
 _FACTS_HEADING = "\n\nKnown so far:\n"
@@ -184,7 +188,7 @@ def _without_heading_and_name(text: str) -> str:
 
 def _split(text: str) -> list[str]:
     """Split a message into its questions. A part that cannot stand alone stays with the one before."""
-    text = _without_the_unwanted(_without_heading_and_name(text))
+    text = _without_the_unwanted(_without_heading_and_name(_SIGN_OFF.sub("", text)))
     kept: list[str] = []
     for whole_part in parts(_without_pleasantries(text) or text):
         part = _without_pleasantries(whole_part)

@@ -29,10 +29,6 @@ _NEW_QUESTION = re.compile(
 _NEW_CLAUSE = re.compile(rf"{_STOP}(?![a-z0-9])|{_COMMA}|\s(?:and|but|also|plus)\s|而且|并且|但是", re.IGNORECASE)
 # This matches a question that leans on the one before it, such as "Can you fix it?" or "If not, why?"
 _REFERS_BACK = re.compile(r"\b(?:it|that|them|those|this one)\W*$|^\W*(?:if (?:so|not)|or)\b", re.IGNORECASE)
-# This matches a name under a message, such as "Thanks, Maria".
-_SIGN_OFF = re.compile(
-    r"(?i:thanks|thank you|cheers|(?:kind |best )?regards)[,!.]?(?:\s{1,3}[A-Z][^\W\d_A-Z]+){1,2}\.?"
-)
 # This matches a word with a digit in it, except ERR_500 and 2FA and their like, which do name a subject.
 _ID_OR_NUMBER = re.compile(r"(?a)(?<![\w-])(?=[\w-]*\d)(?![\w-]*_|2[Ff][Aa])[\w-]+")
 
@@ -66,7 +62,7 @@ def parts(text: str) -> list[str]:
             is_last = next_start == len(text)
             if is_last or not _is_preamble(piece):
                 spans.append(slice(0, end))
-        elif is_follow_up(piece) or _REFERS_BACK.search(piece) or _SIGN_OFF.fullmatch(piece):
+        elif is_follow_up(piece) or _REFERS_BACK.search(piece):
             spans[-1] = slice(spans[-1].start, end)
         else:
             spans.append(slice(start, end))

@@ -75,6 +75,12 @@ async def test_a_choice_is_offered_and_the_customer_may_change_the_subject(open_
     assert "8 kg" in (await chat.say("What is the cabin bag weight?")).text
 
 
+async def test_a_name_under_a_question_is_no_second_question(open_chat):
+    chat = await open_chat()
+    answer = await chat.say("What is the cabin bag weight? Thanks, Maria Lopez")
+    assert "8 kg" in answer.text and "Maria" not in answer.text
+
+
 async def test_follow_ups_stay_with_the_owner(open_chat):
     chat = await open_chat()
     assert (await chat.say("Is flight AE12 delayed?")).owner == "flights"

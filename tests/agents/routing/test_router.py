@@ -134,8 +134,6 @@ def test_chances_are_chances_on_any_desk(build, seed):
         ["Hello? Where is my invoice? Thanks!"],
         ["Was I charged twice? Can you refund it?"],
         ["Open https://example.com/?a=1 and see terms and conditions"],
-        ["Where is my invoice? Thanks, Maria Lopez"],
-        ["Where is my invoice?", "Thanks, and the export fails"],
         ["Where is my invoice?", "How do I export a report?"],
         ["I was charged twice.", "Also, the export fails."],
         ["Where is my invoice", "and how do I export a report?"],
