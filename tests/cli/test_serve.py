@@ -4,9 +4,11 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
+from support.desks import with_canary
 from support.rules import add_functions
 from support.running import process, wait_until
 
@@ -83,6 +85,25 @@ def test_with_reload_a_saved_file_is_taken_up_and_the_desks_own_writing_is_not(d
         rename(desk, "Renamed")
         wait_until(lambda: greeting(http) == "Renamed")
         assert len(desk.ran("loaded")) <= 3
+
+
+def test_with_reload_a_canary_that_was_refused_is_taken_up_once_it_is_mended(desk, model):
+    add_functions(desk, '\n_note("loaded")\n')
+    trial = with_canary(desk)
+    with_table = (desk.path / "desk.toml").read_text()
+    desk.write("desk.toml", with_table.partition("[canary]")[0])
+    working = (trial.path / "agents/tech.md").read_text()
+    trial.edit("agents/tech.md", "tools: [", "tools: [no_such_tool, ")
+    with process("--reload") as (_, http):
+        desk.write("desk.toml", with_table)
+        wait_until(lambda: trial.ran("loaded"))
+
+        def is_taken_up():
+            trial.write("agents/tech.md", working)  # It is saved again, as the watch on it may not have begun.
+            time.sleep(0.5)
+            return http.get("/v1/desk/canary").json()["comparison"]
+
+        wait_until(is_taken_up)
 
 
 def test_a_reload_finds_a_secret_that_has_been_added_to_the_env_file(desk, model):
