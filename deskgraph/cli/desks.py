@@ -7,6 +7,7 @@ from pathlib import Path
 
 from deskgraph.cli.terminal import err, out, plural, print_table, safe
 from deskgraph.core.errors import BadInput
+from deskgraph.core.files import writing
 from deskgraph.desk.canary import load_with_canary
 from deskgraph.desk.definition import Agent, Desk
 from deskgraph.tools.tool import Tool
@@ -23,13 +24,11 @@ def init(args: argparse.Namespace) -> None:
     taken = [target for target in targets.values() if target.exists()]
     if taken:
         raise BadInput(f"{taken[0]} exists already, so nothing was written. Choose another folder.")
-    try:
+    with writing(args.folder):
         for path, target in targets.items():
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(path.read_bytes())
             out.print(str(target))
-    except OSError as error:
-        raise BadInput(f"{error.filename} cannot be written: {error.strerror}.") from None
     err.print(f"Next: deskgraph chat --desk {args.folder} --customer C001")
 
 

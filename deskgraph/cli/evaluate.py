@@ -13,6 +13,7 @@ from deskgraph.cli.score_tables import print_scores
 from deskgraph.cli.storage import check_desk, existing_service
 from deskgraph.cli.terminal import err, print_json, safe
 from deskgraph.core.errors import BadInput
+from deskgraph.core.files import writing
 from deskgraph.desk.definition import Desk
 from deskgraph.desk.load import load_desk
 from deskgraph.evaluation.cases import Case, read_cases
@@ -130,7 +131,5 @@ async def _run(
 
 
 def _write(path: Path, text: str) -> None:
-    try:
+    with writing(path):
         path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise BadInput(f"{path} cannot be written: {error.strerror}.") from None

@@ -8,6 +8,7 @@ from deskgraph.cli.storage import check_desk, existing_service
 from deskgraph.cli.terminal import err, local_time, out, plural, print_json, print_table, safe
 from deskgraph.cli.threads import read_period
 from deskgraph.core.errors import BadInput, NotFound
+from deskgraph.core.files import writing
 from deskgraph.core.text import shorten
 from deskgraph.core.vocabulary import ALL
 from deskgraph.insights.drafts import draft_fix
@@ -42,13 +43,11 @@ async def draft(args: argparse.Namespace) -> None:
     for path in texts:
         if path.exists():
             raise BadInput(f"{path} exists already, so nothing was written. Move it, or choose another --output.")
-    try:
+    with writing(args.output):
         args.output.mkdir(parents=True, exist_ok=True)
         for path, text in texts.items():
             path.write_text(text, encoding="utf-8")
             out.print(safe(path))
-    except OSError as error:
-        raise BadInput(f"{error.filename} cannot be written: {error.strerror}.") from None
     err.print(safe(f'Drafted "{drafted.title}" from {plural(topic.count, "thread")}.'))
     if not drafted.article:
         err.print("No operator has answered in them, so there is no article to quote.")

@@ -1,5 +1,7 @@
 """Finds and reads text files as people save them: in any usual encoding, line ending and letter case."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import chardet
@@ -45,6 +47,15 @@ def read_text(path: Path) -> str:
     if "\0" in text:
         raise BadInput(f"{path} is not text in any usual encoding. Save it as UTF-8 text.")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a failure to write this file, or into this folder, into `BadInput`."""
+    try:
+        yield
+    except OSError as error:
+        raise BadInput(f"{error.filename or path} cannot be written: {error.strerror}.") from None
 
 
 def encoding_of(data: bytes) -> str:

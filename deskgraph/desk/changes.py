@@ -1,6 +1,5 @@
 """Notices when one of a desk's files is saved, for `deskgraph serve --reload`."""
 
-import tomllib
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, suppress
 from functools import partial
@@ -9,9 +8,10 @@ from pathlib import Path
 from watchfiles import Change, DefaultFilter, awatch
 
 from deskgraph.core.errors import BadInput
-from deskgraph.core.files import find, read_text
+from deskgraph.core.files import find
 from deskgraph.desk.canary import canary_folder
 from deskgraph.desk.definition import Desk
+from deskgraph.desk.schema import read_toml
 
 _PARTS = {"desk.toml", "examples.csv", "lead.md", "agents", "reviewers", "skills", ".env"}
 _is_not_litter = DefaultFilter()  # It knows caches, virtual environments, and editors' temporary files.
@@ -31,8 +31,8 @@ async def changes(current_desk: Callable[[], Desk]) -> AsyncIterator[None]:
 def _folders_of(desk: Desk) -> list[Path]:
     """List the desk's folder, and the canary's that desk.toml now names. That one may have been refused so far."""
     with suppress(BadInput, ValueError, LookupError, TypeError):
-        named = tomllib.loads(read_text(find(desk.folder, "desk.toml") or desk.folder))["canary"]["desk"]
-        return [desk.folder, canary_folder(desk, named)]
+        settings, _ = read_toml(find(desk.folder, "desk.toml") or desk.folder / "desk.toml")
+        return [desk.folder, canary_folder(desk, settings["canary"]["desk"])]
     return [desk.folder]
 
 

@@ -60,7 +60,7 @@ class Examiner:
         persona = self._case.persona or "an ordinary customer"
         system = _CUSTOMER.format(desk=self._runtime.desk.settings.name, persona=persona, goal=self._case.goal)
         history = [task_entry("The chat is open."), *_as_the_customer_sees_it(conversation)]
-        text = await self._ask("simulated customer", system, history, re.compile(r"\S"))
+        text = (await self._ask("simulated customer", system, history, re.compile(r"\S"))).string
         pressed = _BUTTON.search(text)
         if pressed and can_confirm:
             return CaseTurn(confirm=pressed[1].upper() == "YES")
@@ -71,14 +71,12 @@ class Examiner:
     async def objection(self, criterion: str, conversation: Sequence[Step]) -> str | None:
         """Judge the conversation by one criterion. Returns why it is not met, or None if it is."""
         task = f"The conversation:\n\n{written_out(conversation)}\n\nThe criterion: {criterion}"
-        text = await self._ask("judge", _JUDGE, [task_entry(task)], _VERDICT)
-        verdict = _VERDICT.search(text)
-        assert verdict
-        reason = shorten(text[: verdict.start()], 300).rstrip("*# ") or "No reason was given."
+        verdict = await self._ask("judge", _JUDGE, [task_entry(task)], _VERDICT)
+        reason = shorten(verdict.string[: verdict.start()], 300).rstrip("*# ") or "No reason was given."
         return None if verdict[1] == "PASS" else reason
 
-    async def _ask(self, role: str, system: str, history: list[Entry], form: re.Pattern[str]) -> str:
-        """Get a reply that has the form. Raises `ExaminerFailed`."""
+    async def _ask(self, role: str, system: str, history: list[Entry], form: re.Pattern[str]) -> re.Match[str]:
+        """Get a reply that has the form, and return the match in it. Raises `ExaminerFailed`."""
         deadline = time.monotonic() + self._runtime.desk.settings.turn_timeout
         for _ in range(ATTEMPTS):
             try:
@@ -86,8 +84,8 @@ class Examiner:
             except Outage as outage:
                 raise ExaminerFailed(f"the {role} could not be asked ({', '.join(set(outage.failures))})") from None
             self.calls.append(ModelStep(agent=role, **dict(reply)))
-            if not reply.fault and form.search(reply.text):
-                return reply.text
+            if not reply.fault and (found := form.search(reply.text)):
+                return found
             history = [
                 *history,
                 {"type": "ai", "content": reply.text},

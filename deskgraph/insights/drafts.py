@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import yaml
 from pydantic import BaseModel, Field
@@ -50,12 +51,12 @@ class _Source:
     miss: Miss
     steps: list[Step]
 
-    @property
+    @cached_property
     def customer(self) -> str | None:
         """Return who is signed in. All visitors count as one, since they may be."""
         return next((step.customer_id for step in self.steps if isinstance(step, CustomerStep)), None)
 
-    @property
+    @cached_property
     def written(self) -> str:
         return "\n".join(step.text for step in self.steps if is_message_from(step, "customer", "operator"))
 

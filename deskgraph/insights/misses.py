@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from deskgraph.agents.routing.parts import parts
@@ -59,20 +60,20 @@ def misses_in(thread_id: str, steps: Sequence[Step]) -> list[Miss]:
         message = next((each for each in reversed(questions) if each.seq <= trouble.about), questions[0])
         if isinstance(trouble.step, ToolStep) and _is_for_courtesies(message, trouble.step):
             continue
-        miss = misses.setdefault(message.seq, Miss(thread_id, message.seq, trouble.step.at, _text_of(message)))
+        if message.seq not in misses:
+            misses[message.seq] = Miss(thread_id, message.seq, trouble.step.at, _text_of(message))
+        miss = misses[message.seq]
         if trouble.sign not in miss.signs:
             miss.signs.append(trouble.sign)
             if isinstance(trouble.step, ToolStep):  # Of several searches in vain, the first is for the main question.
-                miss.question = _part_searched_for(_text_of(message), _query_of(trouble.step))
+                miss.question = _part_searched_for(miss.question, _query_of(trouble.step))
         if isinstance(trouble.step, CorrectionStep):
             miss.team = trouble.step.team
 
-    if not misses:
-        return []
-    ordered = [misses[seq] for seq in sorted(misses)]
-    for miss, next_seq in zip(ordered, [*sorted(misses)[1:], ALL], strict=True):
-        miss.answers = _answers(steps, miss.seq, next_seq)
-    return ordered
+    seqs = sorted(misses)
+    for seq, next_seq in pairwise([*seqs, ALL]):
+        misses[seq].answers = _answers(steps, seq, next_seq)
+    return [misses[seq] for seq in seqs]
 
 
 def _troubles(steps: Sequence[Step]) -> Iterator[_Trouble]:
