@@ -11,7 +11,7 @@ from deskgraph.agents.history import Entry
 from deskgraph.agents.models.shaping import DESK_MARK
 from deskgraph.core.prompt_marks import Instructions, PromptMark
 from deskgraph.core.step_parts import AttachedFile
-from deskgraph.core.vocabulary import QUARTER
+from deskgraph.core.vocabulary import QUARTER, Json
 from deskgraph.desk.definition import LOAD_SKILL, Agent, Desk
 
 # An agent writes either to the customer, or to a colleague who has given it a task.
@@ -52,6 +52,7 @@ PERSON_CALLED_ALREADY = "A person has been called already, and the customer keep
 WROTE_AGAIN = "The customer has written again before you answered. Answer their messages together."
 WROTE_INSTEAD = "They wrote something else. If they still want it, call the tool again, and they will be asked again."
 NO_ANSWER_IN_TIME = "They did not answer in time."
+VOTE_NOW = "You have not voted. Call the tool vote now."
 DRAFT_WANTED = "An operator has this thread and wants a draft of the next reply. Write it. Do not transfer to human."
 
 # A model is told one of these when its reply cannot be used, and is then asked again.
@@ -151,6 +152,31 @@ def unfounded(figures: list[str]) -> str:
         f"Your reply was not sent, and its calls were not run: nothing in this conversation supports "
         f"{', '.join(figures)}. Look the facts up, or write it again without them."
     )
+
+
+def helpers_task(order: Json) -> str:
+    """Write a helper's task. Its role is a model's words, so that goes here and never in the system prompt."""
+    parts = [order["task"]]
+    if "role" in order:
+        parts.insert(0, f"Your role in this task: {order['role']}")
+    if "schema" in order:
+        schema = json.dumps(order["schema"], ensure_ascii=False)
+        parts.append(f"Answer with nothing but JSON that fits this schema: {schema}")
+    return "\n\n".join(parts)
+
+
+def misfit(problem: str) -> str:
+    """Tell a helper that its answer does not fit the schema that it was given."""
+    return f"Your answer cannot be used. {problem} Answer again, with nothing but JSON that fits the schema."
+
+
+def speakers_task(question: str, choices: Sequence[str], transcript: Sequence[str]) -> str:
+    """Give an agent the floor in a huddle."""
+    so_far = "\n".join(["This has been said so far:", *transcript]) if transcript else "You speak first."
+    request = "Give your own view in a few sentences. If you disagree with a colleague, say why."
+    if choices:
+        request += f" End by calling vote with one of these: {json.dumps(list(choices), ensure_ascii=False)}"
+    return "\n\n".join([f"Your colleagues are discussing this question: {question}", so_far, request])
 
 
 def reviewer(desk: Desk, policy: str) -> str:

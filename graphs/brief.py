@@ -13,12 +13,12 @@ from deskgraph.core.step_parts import Placement, is_agent_file
 from deskgraph.core.steps import EscalationStep
 from deskgraph.core.text import shorten, written_call
 from deskgraph.core.vocabulary import Json
-from deskgraph.desk.definition import SEARCH_HELP
+from deskgraph.desk.definition import SEARCH_HELP, ask_name
 from deskgraph.desk.queues import placement_in, queue_for
 from deskgraph.desk.settings import Settings
 from deskgraph.graphs.outcomes import Escalate
 from deskgraph.graphs.state import State, asks_customer
-from deskgraph.tools.teamwork import TRANSFER, ask_name
+from deskgraph.tools.teamwork import TRANSFER
 from deskgraph.tools.tool import CUSTOMER
 
 _WHY = {
@@ -45,7 +45,9 @@ def escalation_step(state: State, why: Escalate, settings: Settings, *, given_up
 
 
 def _agents_at_work(state: State, settings: Settings) -> list[str]:
-    """List the specialists that the owner has asked, the latest first, and then the owner itself."""
+    """List the agents whose queue a thread may go to. A lead stands behind the specialists that it has asked."""
+    if settings.topology != "supervisor":
+        return [state["active"]]
     listed = {ask_name(agent): agent for queue in settings.queues.values() for agent in queue.agents}
     calls = [call["name"] for entry in state["messages"] for call in entry.get("tool_calls", [])]
     return [*(listed[name] for name in reversed(calls) if name in listed), state["active"]]

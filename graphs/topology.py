@@ -3,7 +3,6 @@
 from deskgraph.agents import prompts
 from deskgraph.core.errors import BadInput
 from deskgraph.desk.definition import ASSISTANT, LEAD, Agent, Desk
-from deskgraph.tools.teamwork import ask_name
 
 
 def owners(desk: Desk) -> dict[str, Agent]:
@@ -18,12 +17,12 @@ def owners(desk: Desk) -> dict[str, Agent]:
 
 
 def _lead(desk: Desk) -> Agent:
-    """Make the agent who faces the customer, and asks the desk's own agents as specialists."""
+    """Make the agent who faces the customer. It is the top of a hierarchy, and consults all the desk's own agents."""
     return Agent(
         name=LEAD,
         description="Leads the team.",
         prompt=f"{desk.lead_prompt}\n\n{prompts.LEAD}".strip(),
-        tools=tuple(ask_name(name) for name in desk.agents),
+        consults=tuple(desk.agents),
         policy=desk.policies,
     )
 

@@ -19,7 +19,7 @@ AnyStep = TypeVar("AnyStep", bound=Step)
 class Track:
     """A sequence of steps, and the state that follows from them.
 
-    A node has one. A specialist, a helper or a reviewer gets a branch of it, with a history of its own.
+    A node has one. A colleague, such as a specialist or a reviewer, gets a branch of it, with a history of its own.
     """
 
     def __init__(
@@ -49,6 +49,11 @@ class Track:
     def root(self) -> "Track":
         """Return the node's own track, whose state includes what every branch has written."""
         return self.parent.root if self.parent else self
+
+    @property
+    def steps(self) -> list[Step]:
+        """Return the steps that this turn has taken on this track, without those of its branches."""
+        return [step for step in self.context.recorder.steps if step.path == self.path]
 
     def record(self, step: AnyStep) -> AnyStep:
         """Take a step. If the journal has it already, the one on record is taken, and returned, in its place."""

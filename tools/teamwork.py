@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from deskgraph.core.vocabulary import HUMAN, Json, without_empty
-from deskgraph.desk.definition import DELEGATE, LOAD_SKILL, REMEMBER, WRITE_NOTE, Agent, Desk
+from deskgraph.desk.definition import LOAD_SKILL, REMEMBER, WRITE_NOTE, Agent, Desk, ask_name
+from deskgraph.tools.delegation import delegate_tool
+from deskgraph.tools.parameters import object_schema, parameter, required_text
 from deskgraph.tools.tool import Tool, ToolError
 
 TRANSFER = "transfer_to_"
@@ -14,10 +16,6 @@ def transfer_name(team: str) -> str:
     return TRANSFER + team
 
 
-def ask_name(specialist: str) -> str:
-    return f"ask_{specialist}_agent"
-
-
 def teamwork_tools(desk: Desk) -> list[Tool]:
     """Describe a desk's tools for transferring a thread, asking a specialist, delegating and writing a case note."""
     agents = desk.agents.values()
@@ -25,7 +23,7 @@ def teamwork_tools(desk: Desk) -> list[Tool]:
         _transfer_to_person(desk),
         *(_transfer(agent.name, agent.description) for agent in agents),
         *(_ask(agent) for agent in agents),
-        _delegate(),
+        delegate_tool(),
         _write_note(),
     ]
 
@@ -37,7 +35,7 @@ def knowledge_tools(desk: Desk) -> list[Tool]:
 
 
 def _transfer(team: str, description: str) -> Tool:
-    parameters = _schema({"reason": _parameter("string", "Why, in one sentence.")}, required=[])
+    parameters = object_schema({"reason": parameter("string", "Why, in one sentence.")}, required=[])
     about = f"Hand the conversation to {team}. {description}"
     return Tool(transfer_name(team), about, parameters, check=_check_reason, transfers_to=team)
 
@@ -50,64 +48,47 @@ def _transfer_to_person(desk: Desk) -> Tool:
     queues = desk.settings.all_queues
     described = [f"{name}: {queue.description}" for name, queue in queues.items() if queue.description]
     about = " ".join(["Which group of people should get it. Leave it out for your usual one.", *described])
-    properties = transfer.parameters["properties"] | {"queue": {**_parameter("string", about), "enum": list(queues)}}
+    properties = transfer.parameters["properties"] | {"queue": {**parameter("string", about), "enum": list(queues)}}
 
     def check(args: Json) -> Json:
         queue = str(args.get("queue")).strip().lower()  # A wrong name is no cause to keep the customer from a person.
         return _check_reason(args) | ({"queue": queue} if queue in queues else {})
 
-    return replace(transfer, parameters=_schema(properties, required=[]), check=check)
+    return replace(transfer, parameters=object_schema(properties, required=[]), check=check)
 
 
 def _ask(specialist: Agent) -> Tool:
     task = "What to find out or do, with every fact that is needed. The specialist sees nothing else."
-    parameters = _schema({"task": _parameter("string", task)}, required=["task"])
+    parameters = object_schema({"task": parameter("string", task)}, required=["task"])
     about = f"Ask the {specialist.name} specialist. {specialist.description}"
     return Tool(ask_name(specialist.name), about, parameters, check=_check_task)
 
 
-def _delegate() -> Tool:
-    properties = {
-        "task": _parameter("string", "What to find out."),
-        "fork": _parameter("boolean", "Let it see this conversation."),
-    }
-    about = "Hand long reading to a helper that has your read-only tools, and get back a short answer."
-    return Tool(DELEGATE, about, _schema(properties, required=["task"]), check=_check_task)
-
-
 def _write_note() -> Tool:
     properties = {
-        "key": _parameter("string", "A short name for the fact."),
-        "text": _parameter("string", "The fact."),
-        "version": _parameter("integer", "The version that you are replacing; 0 for a new note."),
+        "key": parameter("string", "A short name for the fact."),
+        "text": parameter("string", "The fact."),
+        "version": parameter("integer", "The version that you are replacing; 0 for a new note."),
     }
     about = "Keep a fact about this case for other agents and operators. The customer does not see it."
-    return Tool(WRITE_NOTE, about, _schema(properties, required=["key", "text"]), check=_check_note)
+    return Tool(WRITE_NOTE, about, object_schema(properties, required=["key", "text"]), check=_check_note)
 
 
 def _load_skill(has_references: bool) -> Tool:
-    properties = {"name": _parameter("string", "The skill's name.")}
+    properties = {"name": parameter("string", "The skill's name.")}
     if has_references:
-        properties["file"] = _parameter("string", "A file that the skill's instructions point to, if you need it.")
+        properties["file"] = parameter("string", "A file that the skill's instructions point to, if you need it.")
     about = "Get the instructions and the tools of one of your skills."
-    return Tool(LOAD_SKILL, about, _schema(properties, required=["name"]), check=_check_skill)
+    return Tool(LOAD_SKILL, about, object_schema(properties, required=["name"]), check=_check_skill)
 
 
 def _remember() -> Tool:
-    properties = {"text": _parameter("string", "The fact, in one short sentence.")}
+    properties = {"text": parameter("string", "The fact, in one short sentence.")}
     about = (
         "Keep a lasting fact about this customer, such as a preference, for their later conversations. "
         "Never keep a password, a code or a promise."
     )
-    return Tool(REMEMBER, about, _schema(properties, required=["text"]), check=_check_fact, needs_sign_in=True)
-
-
-def _schema(properties: Json, required: list[str]) -> Json:
-    return {"type": "object", "properties": properties, "required": required}
-
-
-def _parameter(kind: str, description: str) -> Json:
-    return {"type": kind, "description": description}
+    return Tool(REMEMBER, about, object_schema(properties, required=["text"]), check=_check_fact, needs_sign_in=True)
 
 
 def _check_reason(args: Json) -> Json:
@@ -116,12 +97,7 @@ def _check_reason(args: Json) -> Json:
 
 
 def _check_task(args: Json) -> Json:
-    task = args.get("task")
-    if not (isinstance(task, str) and task.strip()):
-        raise ToolError('"task" must be text that says what to do.')
-    if args.get("fork") in (True, "true"):
-        return {"task": task, "fork": True}
-    return {"task": task}
+    return {"task": required_text(args, "task", "what to do")}
 
 
 def _check_skill(args: Json) -> Json:

@@ -10,6 +10,7 @@ from deskgraph.desk.definition import Agent, Desk
 from deskgraph.search.centre import HelpCentre
 from deskgraph.tools.functions import as_tool
 from deskgraph.tools.help_search import help_search
+from deskgraph.tools.huddles import huddle_tool
 from deskgraph.tools.rules import refuse_unusable_rules, suits_customer
 from deskgraph.tools.teamwork import knowledge_tools, teamwork_tools, transfer_name
 from deskgraph.tools.tool import Tool, name_for_models
@@ -31,7 +32,7 @@ class Toolbox:
         if desk.settings.mcp:
             self.toolsets.append(_mcp_servers(desk, taken=set(self.tools)))
         # These come first, so that a desk which had a tool of the same name before them, from any source, keeps it.
-        self.toolsets.insert(0, Toolset(desk.settings, knowledge_tools(desk)))
+        self.toolsets.insert(0, Toolset(desk.settings, [*knowledge_tools(desk), huddle_tool(desk)]))
 
     @property
     def tools(self) -> Mapping[str, Tool]:

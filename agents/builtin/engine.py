@@ -24,10 +24,22 @@ from deskgraph.agents.builtin.responder import EngineReply, Responder, writes_ch
 from deskgraph.agents.models.calls import new_call_id
 from deskgraph.agents.routing.router import Router
 from deskgraph.core.vocabulary import Json, without_empty
-from deskgraph.desk.definition import BROWSER_TOOLS, DELEGATE, LOAD_SKILL, REMEMBER, SEARCH_HELP, WRITE_NOTE, Desk
+from deskgraph.desk.definition import (
+    BROWSER_TOOLS,
+    DELEGATE,
+    HUDDLE,
+    LEAD,
+    LOAD_SKILL,
+    REMEMBER,
+    SEARCH_HELP,
+    WRITE_NOTE,
+    Desk,
+    ask_name,
+)
+from deskgraph.desk.hierarchy import reached_through
 from deskgraph.search.centre import HelpCentre
 from deskgraph.tools.functions import as_tool
-from deskgraph.tools.teamwork import TRANSFER, ask_name
+from deskgraph.tools.teamwork import TRANSFER
 from deskgraph.tools.tool import Tool
 
 log = logging.getLogger("deskgraph")
@@ -89,24 +101,25 @@ class BuiltinEngine(BaseChatModel):
                 is_in_python=is_in_python,
             )
 
-        others = [name for name in desk.agents if TRANSFER + name in offered or ask_name(name) in offered]
+        specialists = reached_through([name for name in desk.agents if ask_name(name) in offered], desk.agents)
+        others = [name for name in desk.agents if TRANSFER + name in offered or name in specialists]
         teams = {name: abilities(desk.agents[name].tools, {}, bool(desk.agents[name].code)) for name in others}
-        is_lead = any(ask_name(name) in offered for name in others)
+        is_lead = agent == LEAD and desk.settings.topology == "supervisor"
         if not is_lead:
             roles = [desk.agents[agent]] if agent in desk.agents else desk.agents.values()
             listed = {name for role in roles for name in role.tools}
             listed.discard(SEARCH_HELP)  # This agent can search only if the search is on offer now.
             teams[agent] = abilities({*listed, *offered}, record_tools)
-        return Responder(desk, self.router, agent, teams, conversation, phrases)
+        return Responder(desk, self.router, agent, teams, specialists, conversation, phrases)
 
     def _record_tools(
         self, offered: Mapping[str, Json], writes: Collection[str], confirmed: Collection[str]
     ) -> dict[str, Tool]:
         """Return those of the offered tools that read or change records."""
         tools = {}
+        built_in = {REMEMBER, LOAD_SKILL, HUDDLE, *map(ask_name, self.desk.agents)} - self.desk.functions.keys()
         for name, spec in offered.items():
-            is_knowledge = name in (REMEMBER, LOAD_SKILL) and name not in self.desk.functions
-            if not (name in _NOT_FOR_RECORDS or name.startswith(TRANSFER) or is_knowledge):
+            if not (name in _NOT_FOR_RECORDS or name.startswith(TRANSFER) or name in built_in):
                 tool = Tool(name, spec.get("description", ""), spec.get("parameters", {}), confirm=name in confirmed)
                 tools[name] = self._with_settings(tool, writes=name in writes)
         return tools

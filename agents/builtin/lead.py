@@ -1,11 +1,10 @@
-"""Does the lead's part under the supervisor topology: puts a question to a specialist, and reads the report."""
+"""Does the part of a lead, or of any agent who consults: puts a question to a specialist, and reads the report."""
 
 from deskgraph.agents.builtin.conversation import Conversation, EngineCall
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.questions import Question
 from deskgraph.agents.builtin.responses import Ending, Response
-from deskgraph.desk.definition import Desk
-from deskgraph.tools.teamwork import ask_name
+from deskgraph.desk.definition import Desk, ask_name
 
 # The first of these lines that a report holds tells how the specialist's work ended.
 _ENDINGS_BY_LINE = {

@@ -63,8 +63,9 @@ class Responder:
     desk: Desk
     router: Router
     agent: str
-    # These could take a question: this agent and those that it may transfer to, or else a lead's specialists.
+    # These could take a question: this agent unless it is a lead, those that it may transfer to, and its specialists.
     teams: Mapping[str, Abilities]
+    specialists: Mapping[str, str]  # Each agent below this one leads to the specialist through whom it is asked.
     conversation: Conversation
     phrases: Phrases
 
@@ -80,7 +81,8 @@ class Responder:
     def _reply_to_colleague(self) -> EngineReply:
         """Report on a task. A specialist leaves it to the lead to ask again or to call a person."""
         question = Question.of_task(self.conversation.current.text)
-        response = self.teams[self.agent].respond(question)
+        team = team_for(question, self.agent, self.teams, self.router) if self.specialists else self.agent
+        response = self._respond(self.agent if team == HUMAN else team, question)
         return EngineReply(response.text, sources=response.sources)
 
     def _reply_to_customer(self) -> EngineReply:
@@ -163,8 +165,9 @@ class Responder:
             assigned = self._assign_after_handoff(questions)
         else:
             assigned = self._assign(questions, self.agent, self.teams)
-        own = [one for one in assigned if one.team == self.agent]
-        others = [one for one in assigned if one.team != self.agent]
+        in_reach = {self.agent, *self.specialists}  # Their questions are answered with no transfer.
+        own = [one for one in assigned if one.team in in_reach]
+        others = [one for one in assigned if one.team not in in_reach]
         next_team = next((one.team for one in others if one.team != HUMAN), None)
         # An agent that has just been handed the thread does not pass it on without answering something.
         may_transfer = handoffs < self.desk.settings.max_handoffs and (own or not handoffs)
@@ -173,7 +176,7 @@ class Responder:
             passed_on = " ".join(one.question.text for one in others)
             return _Division(own, _transfer_call(next_team, passed_on))
         # With no transfer, this agent does what it can with the other teams' questions.
-        return _Division([one if one.team == HUMAN else _TeamQuestion(self.agent, one.question) for one in assigned])
+        return _Division([one if one.team in {HUMAN, *in_reach} else one._replace(team=self.agent) for one in assigned])
 
     def _assign(self, questions: Sequence[Question], owner: str, teams: Mapping[str, Abilities]) -> list[_TeamQuestion]:
         """Pick a team for each question. An operator's correction of the message outranks the engine's own choice."""
@@ -215,7 +218,7 @@ class Responder:
             return Response(ending=Ending.PERSON)
         if team == self.agent:
             return self.teams[team].respond(question)
-        return lead.consult(team, question, self.conversation, self.phrases)
+        return lead.consult(self.specialists[team], question, self.conversation, self.phrases)
 
     def _settle_doubts(self, responded: Sequence[_QuestionResponse], *, is_whole_reply: bool) -> list[Response]:
         """Ask the customer once about what was not understood or not found, and give up the second time.

@@ -19,10 +19,16 @@ ASSISTANT = "assistant"  # The only agent in the single topology.
 # The built-in tools that an agent may list.
 SEARCH_HELP = "search_help_center"
 DELEGATE = "delegate"
+HUDDLE = "huddle"
 WRITE_NOTE = "write_note"
 REMEMBER = "remember"
 BROWSER_TOOLS = ("open_url", "read_page", "click", "type_text", "submit_form", "screenshot")
 LOAD_SKILL = "load_skill"  # An agent gets this tool by having skills.
+
+
+def ask_name(specialist: str) -> str:
+    """Return the name of the tool that an agent gets by consulting this one."""
+    return f"ask_{specialist}_agent"
 
 
 @dataclass(frozen=True)
@@ -59,18 +65,26 @@ class Agent:
     policy: str | None = None  # What its reviewer holds its drafts to, if it names one.
     code: AgentCode | None = None  # If it is set, this runs in place of the agent loop.
     skills: tuple[Skill, ...] = ()
+    consults: tuple[str, ...] = ()  # The agents that it may ask as specialists, while it keeps the thread.
+    weight: float = 1  # What its vote counts for in a huddle.
+
+    @property
+    def runs_in_loop(self) -> bool:
+        """Say whether the desk's own agent loop runs it, and so knows and controls all that it does."""
+        return not self.code
 
     @property
     def all_tools(self) -> tuple[str, ...]:
-        """Return the names of the tools that it lists, and of those that its skills can give it."""
+        """Return the names of all the tools that it can have, whichever skills it loads."""
         return self.tools_with([skill.name for skill in self.skills])
 
     def tools_with(self, loaded: Collection[str]) -> tuple[str, ...]:
         """Return the names of the tools that it has once these skills are loaded."""
+        from_start = (*self.tools, *map(ask_name, self.consults))
         if not self.skills:
-            return self.tools
+            return from_start
         from_skills = [tool for skill in self.skills if skill.name in loaded for tool in skill.tools]
-        return tuple(dict.fromkeys([*self.tools, LOAD_SKILL, *from_skills]))
+        return tuple(dict.fromkeys([*from_start, LOAD_SKILL, *from_skills]))
 
 
 @dataclass(frozen=True)

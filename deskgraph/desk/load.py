@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from deskgraph.core.csv_files import read_csv
@@ -11,28 +10,18 @@ from deskgraph.core.errors import BadInput, suggest
 from deskgraph.core.files import find, read_text
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.channels import read_settings
-from deskgraph.desk.definition import APPROVAL, ASSISTANT, INTAKE, LEAD, Agent, Desk, Example, Skill
-from deskgraph.desk.front_matter import split_front_matter
+from deskgraph.desk.definition import APPROVAL, ASSISTANT, INTAKE, LEAD, Agent, Desk, Example
 from deskgraph.desk.functions import read_functions
+from deskgraph.desk.hierarchy import check_hierarchy
+from deskgraph.desk.markdown_agents import read_markdown_agent
 from deskgraph.desk.modules import DeskModules, unload
 from deskgraph.desk.python_agents import defines_agent, read_python_agent
-from deskgraph.desk.schema import Names, Table, Text, check, place
+from deskgraph.desk.schema import place
 from deskgraph.desk.settings import Settings
-from deskgraph.desk.skills import read_skill, skill_folders
 from deskgraph.desk.tool_names import ToolNames
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,51}")  # `transfer_to_NAME` must fit in providers' 64 characters.
 _RESERVED = {HUMAN, APPROVAL, INTAKE}
-
-
-class _FrontMatter(Table):
-    description: Text
-    tools: Names = ()
-    skills: Names = ()
-    handoffs: Names | None = None
-    model: str | None = None
-    provider: str | None = None
-    reviewer: str | None = None
 
 
 def load_desk(folder: str | Path) -> Desk:
@@ -68,6 +57,7 @@ def _read_desk(folder: Path, modules: DeskModules) -> Desk:
     lead_file = find(folder, "lead.md")
     functions = read_functions(tools_file, modules) if tools_file else {}
     agents = {name: _read_agent(name, files, reviewers, settings, modules) for name in files}
+    check_hierarchy(agents, files, has_lead=settings.topology == "supervisor")
     help_folder = find(folder, "help")
     names = ToolNames(functions, settings, toml, has_help=bool(help_folder and help_folder.is_dir()))
     for agent in agents.values():
@@ -146,57 +136,8 @@ def _read_agent(
         raise BadInput(f"{path}: an agent's name is up to 52 of a-z, 0-9, _ and -. Rename the file.")
     others = [other for other in files if other != name]
     if _is_markdown(path):
-        return _read_markdown_agent(name, path, others, reviewers, settings)
+        return read_markdown_agent(name, path, others, reviewers, settings)
     return read_python_agent(name, path, others, modules)
-
-
-def _read_markdown_agent(
-    name: str, path: Path, others: list[str], reviewers: Mapping[str, Path], settings: Settings
-) -> Agent:
-    text = read_text(path)
-    given, prompt = split_front_matter(path, text, '"description:" and "tools:"')
-    front = check(given, _FrontMatter, path, text)
-
-    handoffs = others if front.handoffs is None else [other.lower() for other in front.handoffs]
-    for other in set(handoffs) - {HUMAN, *others}:
-        where = place(path, text, "handoffs", other)
-        raise BadInput(f'{where} hands off to "{other}", which is not another agent.{suggest(other, others)}')
-    reviewer = (front.reviewer or "").lower()
-    if reviewer and reviewer not in reviewers:
-        where = place(path, text, "reviewer")
-        raise BadInput(f"{where}: there is no reviewers/{reviewer}.md.{suggest(reviewer, reviewers)}")
-    if front.provider and not front.model:
-        raise BadInput(f'{place(path, text, "provider")} names a provider, so it needs a "model" too.')
-    skills = _read_skills(front.skills, path, text)
-    return Agent(
-        name=name,
-        description=front.description.strip(),
-        prompt=prompt,
-        tools=_with_implied(front.tools, settings),
-        skills=tuple(replace(skill, tools=_with_implied(skill.tools, settings)) for skill in skills),
-        handoffs=tuple(other for other in dict.fromkeys(handoffs) if other != HUMAN),
-        model=front.model,
-        provider=front.provider,
-        policy=read_text(reviewers[reviewer]).strip() if reviewer else None,
-    )
-
-
-def _with_implied(tools: Sequence[str], settings: Settings) -> tuple[str, ...]:
-    """Add the tools that the listed ones need. A click alone sends no form, so whoever clicks needs `submit_form`."""
-    implied = ["submit_form"] if settings.browser and "click" in tools else []
-    return tuple(dict.fromkeys([*tools, *implied]))
-
-
-def _read_skills(names: Sequence[str], agent_file: Path, text: str) -> list[Skill]:
-    """Read the skills that an agent lists. A folder that no agent lists is left alone."""
-    folders = skill_folders(agent_file.parent.parent) if names else {}
-    skills = []
-    for name in dict.fromkeys(name.lower() for name in names):
-        if name not in folders:
-            where = place(agent_file, text, "skills", name)
-            raise BadInput(f"{where}: there is no skills/{name}/SKILL.md.{suggest(name, folders)}")
-        skills.append(read_skill(folders[name]))
-    return skills
 
 
 def _read_examples(path: Path, agents: Mapping[str, Agent]) -> tuple[Example, ...]:

@@ -1,13 +1,24 @@
 """Checks that the tools and rules which a desk's files name are ones that the desk has."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from deskgraph.core.errors import BadInput, suggest
 from deskgraph.core.files import read_text
-from deskgraph.desk.definition import BROWSER_TOOLS, DELEGATE, LOAD_SKILL, REMEMBER, SEARCH_HELP, WRITE_NOTE, Agent
+from deskgraph.desk.definition import (
+    BROWSER_TOOLS,
+    DELEGATE,
+    HUDDLE,
+    LOAD_SKILL,
+    REMEMBER,
+    SEARCH_HELP,
+    WRITE_NOTE,
+    Agent,
+    ask_name,
+)
 from deskgraph.desk.schema import place
 from deskgraph.desk.settings import Settings
 
@@ -58,7 +69,7 @@ class ToolNames:
 
     @property
     def _known(self) -> set[str]:
-        return {*self.functions, SEARCH_HELP, DELEGATE, WRITE_NOTE, REMEMBER, *BROWSER_TOOLS}
+        return {*self.functions, SEARCH_HELP, DELEGATE, HUDDLE, WRITE_NOTE, REMEMBER, *BROWSER_TOOLS}
 
     def _check_list(self, tools: tuple[str, ...], path: Path, key: str) -> None:
         for tool in tools:
@@ -72,6 +83,8 @@ class ToolNames:
             return 'but transfers are given by the desk. Remove it, or use "handoffs".'
         if tool in self.functions:
             return ""
+        if re.fullmatch(ask_name(".+"), tool) and not self.settings.mcp:
+            return 'but an agent gets it by naming that colleague in "consults". Remove it.'
         if tool == SEARCH_HELP and not self.has_help:
             return "but the desk has no help/ folder. Add one with your articles."
         if self.settings.mcp:  # An MCP server's names are checked once it answers.

@@ -19,10 +19,9 @@ from deskgraph.core.steps import (
 )
 from deskgraph.core.text import written_call
 from deskgraph.core.vocabulary import HUMAN
-from deskgraph.desk.definition import Desk
+from deskgraph.desk.definition import Desk, ask_name
 from deskgraph.evaluation.cases import CaseTurn, Expectations, ExpectedCall
 from deskgraph.graphs.state import fingerprint
-from deskgraph.tools.teamwork import ask_name
 from deskgraph.tools.tool import Tool
 
 

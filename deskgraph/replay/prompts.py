@@ -22,13 +22,17 @@ from deskgraph.graphs import topology
 from deskgraph.graphs.fold import Fold
 from deskgraph.graphs.loop import view
 from deskgraph.graphs.loop.assignment import Assignment, Budget, Role
-from deskgraph.graphs.loop.colleagues import opening_history
+from deskgraph.graphs.loop.colleagues import helper_of, specialist_of
+from deskgraph.graphs.loop.huddle import Huddle
 from deskgraph.graphs.loop.review import reviewer_of
 from deskgraph.graphs.track import Track
 from deskgraph.graphs.turn import TurnContext
 from deskgraph.runtime.desk_runtime import DeskRuntime
 from deskgraph.service.service import Service
 from deskgraph.service.wrap_up import WRAP_UP, stage_history
+from deskgraph.tools.delegation import delegate_tool
+from deskgraph.tools.parameters import distinct_texts
+from deskgraph.tools.tool import ToolError
 
 Call = ModelStep | OutageStep
 
@@ -70,7 +74,10 @@ def _write_again(runtime: DeskRuntime, before: list[Step], call: Call, kept: Ins
     if kept and call.path == WRAP_UP:
         given, customer_id, history = kept, None, _wrap_up_history(runtime, before, kept)
     else:
-        assignment = _Retelling(runtime).assignment_at(before, call)
+        try:
+            assignment = _Retelling(runtime).assignment_at(before, call)
+        except ToolError as error:  # An import may have brought anything.
+            raise BadInput(f"The prompt cannot be written again, as a colleague's task is damaged. {error}") from None
         given = kept or view.instructions_of(assignment, assignment.tools())
         customer_id = assignment.track.state["customer_id"]
         history = view.history_of(assignment)
@@ -117,6 +124,7 @@ class _Retelling:
         self._settings = runtime.desk.settings
         self._root = Track(runtime.resources, TurnContext(), {})
         self._at_work: dict[str, Assignment] = {}  # Whoever last asked a model, by their path.
+        self._huddles: dict[str, Huddle] = {}  # By the ids of their calls.
 
     def assignment_at(self, before: Sequence[Step], call: Call) -> Assignment:
         """Return the assignment that made a call, as it stood after the steps before it."""
@@ -128,26 +136,36 @@ class _Retelling:
         return self._begin_call(call)
 
     def _begin_call(self, call: Call) -> Assignment:
-        askers_path, _, call_id = call.path.rpartition("/")
+        askers_path, _, branch = call.path.rpartition("/")
         asker = self._at_work.get(askers_path) if call.path else None
         if not asker:
             self._cut_history(call)
-            assignment = self._assignment(call, Role.OWNER, self._root)
+            assignment = Assignment(self._agent(call), Role.OWNER, self._root, Budget.of_turn(self._root))
         elif call.role == Role.REVIEWER.value:
             assignment = reviewer_of(asker, asker.track.state["messages"][-1]["content"])
         elif call.path in self._at_work:
             assignment = self._at_work[call.path]
         else:
-            history = asker.track.state["messages"]
-            asked = [each["args"] for entry in history for each in entry.get("tool_calls", []) if each["id"] == call_id]
-            track = asker.track.branch(call_id, opening_history(history, {"task": "", **next(iter(asked), {})}))
-            assignment = self._assignment(call, Role.HELPER if call.role else Role.SPECIALIST, track)
+            assignment = self._colleague(asker, branch, call)
         self._at_work[call.path] = assignment
         return assignment
 
-    def _assignment(self, call: Call, role: Role, track: Track) -> Assignment:
-        agent = self._agents.get(call.agent) or Agent(call.agent, "", "")
-        return Assignment(agent, role, track, Budget.of_turn(track))
+    def _colleague(self, asker: Assignment, branch: str, call: Call) -> Assignment:
+        """Start the assignment of a specialist, a helper or a speaker, from the tool call that gave it its task."""
+        call_id, _, speech_number = branch.partition(".")
+        made = (each for entry in asker.track.state["messages"] for each in entry.get("tool_calls", []))
+        args = next((each["args"] for each in made if each["id"] == call_id), {})
+        if speech_number:
+            if call_id not in self._huddles:
+                agenda = {"question": args.get("question", ""), "choices": distinct_texts(args, "choices")}
+                self._huddles[call_id] = Huddle(asker, call_id, agenda, max_calls=0)
+            return self._huddles[call_id].give_floor(self._agent(call))
+        if call.role:
+            return helper_of(asker, call_id, delegate_tool().check(args))
+        return specialist_of(asker, call_id, {"task": "", **args}, self._agent(call), max_calls=0)
+
+    def _agent(self, call: Call) -> Agent:
+        return self._agents.get(call.agent) or Agent(call.agent, "", "")
 
     def _cut_history(self, call: Call) -> None:
         """Cut the shared history to the window that this call had. Without a mark, today's settings must do."""

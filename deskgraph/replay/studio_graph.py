@@ -1,6 +1,7 @@
 """The desk's graph as Studio shows it. Each agent is a subgraph, with a step for each model call and tool call."""
 
 import operator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
@@ -10,7 +11,8 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 
 from deskgraph.core.vocabulary import Json
-from deskgraph.desk.definition import Agent, Desk
+from deskgraph.desk.definition import HUDDLE, Agent, Desk
+from deskgraph.desk.hierarchy import reached_through
 from deskgraph.graphs import builder, topology
 from deskgraph.graphs.loop.review import REVIEWER
 from deskgraph.graphs.resources import Resources
@@ -55,18 +57,33 @@ def _subgraph(resources: Resources, owner: Agent, node: builder.Node) -> Compile
 
 def _edges(desk: Desk, owner: Agent) -> dict[str, list[str]]:
     """List the nodes of an owner's subgraph, the first one first, each with those that it usually leads to."""
-    if owner.code:
+    if not owner.runs_in_loop:
         return {CODE: [OUTCOME], OUTCOME: []}
     edges = {MODEL: [TOOLS, OUTCOME], TOOLS: [MODEL], OUTCOME: []}
     if owner.policy:
         reviewer = node_name(owner.name, REVIEWER, MODEL)
         edges[MODEL].append(reviewer)
         edges[reviewer] = [MODEL, OUTCOME]
-    for specialist in desk.agents.values() if desk.settings.topology == "supervisor" else []:
-        code, model, tools = (node_name(owner.name, specialist.name, work) for work in (CODE, MODEL, TOOLS))
-        edges[MODEL].append(code if specialist.code else model)
-        edges |= {code: [MODEL]} if specialist.code else {model: [tools, MODEL], tools: [model]}
+    for asker, colleague in _colleagues(desk, owner):
+        asking = node_name(owner.name, asker.name, MODEL)
+        code, model, tools = (node_name(owner.name, colleague.name, work) for work in (CODE, MODEL, TOOLS))
+        if colleague.runs_in_loop:
+            pairs = [(asking, model), (model, tools), (tools, model), (model, asking)]
+        else:
+            pairs = [(asking, code), (code, asking)]
+        for source, target in pairs:
+            if source != target and target not in edges.setdefault(source, []):
+                edges[source].append(target)
     return edges
+
+
+def _colleagues(desk: Desk, owner: Agent) -> Iterator[tuple[Agent, Agent]]:
+    """Yield each agent who may work inside an owner's node, after the one who would ask it."""
+    below = [desk.agents[name] for name in reached_through(owner.consults, desk.agents)]
+    for asker in [owner, *below]:
+        yield from ((asker, desk.agents[name]) for name in asker.consults)
+        if HUDDLE in asker.all_tools and HUDDLE not in desk.functions:
+            yield from ((asker, speaker) for speaker in desk.agents.values() if speaker.runs_in_loop)
 
 
 async def _step(resources: Resources, owner: str, node: builder.Node, name: str, state: AgentState) -> Command[str]:

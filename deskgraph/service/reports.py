@@ -11,6 +11,8 @@ from deskgraph.checkpoints.database import Database, Tx
 from deskgraph.core.steps import CorrectionStep, EscalationStep, MessageStep, RatingStep, Step, ToolStep
 from deskgraph.core.vocabulary import END_OF_TIME, Variant
 from deskgraph.desk.definition import Example
+from deskgraph.desk.hierarchy import reached_through
+from deskgraph.graphs import topology
 from deskgraph.runtime.versions import Versions
 from deskgraph.service.comparison import Comparison, compare_variants
 from deskgraph.service.statistics import Gap, Period, Statistics, group_gaps, read_statistics
@@ -116,13 +118,15 @@ class Reports:
         return await self._db.read(corrections.read_all, before)
 
     async def graph(self, variant: Variant = "main") -> Graph:
-        """List the graph's nodes and edges, and the specialists that a lead asks from inside its node."""
+        """List the graph's nodes and edges, and the specialists that an agent consults from inside its node."""
         runtime = self._versions.current.for_variant(variant)
         desk = runtime.desk
         drawn = await asyncio.to_thread(runtime.graph.get_graph)
         nodes = [Node(name=name, kind="agent" if name in desk.owners else "desk") for name in drawn.nodes]
         edges = [(edge.source, edge.target) for edge in drawn.edges]
-        if desk.settings.topology == "supervisor":
-            nodes += [Node(name=name, kind="specialist") for name in desk.agents]
-            edges += [(desk.first_agent, name) for name in desk.agents]
-        return Graph(nodes=nodes, edges=edges)
+        owners = topology.owners(desk)
+        consulted = [name for owner in owners.values() for name in owner.consults]
+        specialists = [desk.agents[name] for name in reached_through(consulted, desk.agents) if name not in owners]
+        nodes += [Node(name=agent.name, kind="specialist") for agent in specialists]
+        edges += [(agent.name, name) for agent in [*owners.values(), *specialists] for name in agent.consults]
+        return Graph(nodes=nodes, edges=list(dict.fromkeys(edges)))

@@ -77,6 +77,8 @@ async def run_agent(assignment: Assignment) -> Outcome:
             return transfer
         if track.state["pending"]:
             return Pause()
+        if assignment.vote:
+            return Replied(reply.text)
     return Overtaken() if track.state["overtaken"] else Escalate("step_limit")
 
 

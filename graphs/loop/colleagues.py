@@ -1,34 +1,25 @@
 """The tools that the loop carries out itself, such as asking a specialist, delegating, and writing a case note."""
 
 import asyncio
-import json
-import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 
-from deskgraph.agents.citations import sources_of
+from deskgraph.agents import prompts
 from deskgraph.agents.history import Entry, task_entry
-from deskgraph.core import telemetry
 from deskgraph.core.errors import DeskgraphError
-from deskgraph.core.step_parts import BUILTIN, Citation, ToolCall, ToolResult
-from deskgraph.core.steps import ModelStep
+from deskgraph.core.step_parts import ToolCall, ToolResult
 from deskgraph.core.vocabulary import Json
-from deskgraph.desk.definition import DELEGATE, LOAD_SKILL, REMEMBER, WRITE_NOTE
+from deskgraph.desk.definition import DELEGATE, HUDDLE, LOAD_SKILL, REMEMBER, WRITE_NOTE, Agent, ask_name
 from deskgraph.graphs import notes
 from deskgraph.graphs.loop import knowledge
-from deskgraph.graphs.loop.assignment import Assignment, Role
+from deskgraph.graphs.loop.assignment import Assignment, Role, Terms
 from deskgraph.graphs.loop.checked_call import CheckedCall
-from deskgraph.graphs.loop.view import grounds_of
-from deskgraph.graphs.outcomes import Escalate, Outcome, Overtaken, Pause, Replied
-from deskgraph.graphs.recorder import TurnEnded
-from deskgraph.tools.teamwork import ask_name
+from deskgraph.graphs.loop.huddle import Huddle
+from deskgraph.graphs.loop.reports import RunAgent, report_of, run_colleague
+from deskgraph.tools.huddles import VOTE
+from deskgraph.tools.tool import name_for_models
 
 HELPERS_AT_ONCE = 3
 HELPER_STEPS = 15
-REPORT_CHARS = 3000
-log = logging.getLogger("deskgraph")
-
-# The agent loop. It is passed in, because the loop itself imports this module.
-RunAgent = Callable[[Assignment], Awaitable[Outcome]]
 
 
 class Colleagues:
@@ -40,52 +31,41 @@ class Colleagues:
         self._specialists = {ask_name(name): agent for name, agent in asker.track.resources.desk.agents.items()}
         self._helper_places = asyncio.Semaphore(HELPERS_AT_ONCE)
         # The calls are shared out beforehand, so that nothing depends on who is faster. One is kept for the answer.
-        specialists_asked = sum(call["name"] in self._specialists for call in calls)
-        self._calls_per_specialist = (asker.calls_left - 1) // max(1, specialists_asked)
+        has_huddles = HUDDLE not in asker.track.resources.desk.functions
+        shares = sum(call["name"] in self._specialists or (has_huddles and call["name"] == HUDDLE) for call in calls)
+        self._calls_per_share = (asker.calls_left - 1) // max(1, shares)
 
     async def run(self, call: CheckedCall) -> ToolResult:
         """Carry out one call."""
-        recorded = self._asker.track.context.recorder.result_of(call.id)
+        asker = self._asker
+        recorded = asker.track.context.recorder.result_of(call.id)
         if call.tool.name == WRITE_NOTE:
             return recorded or await self._write_note(call)
         if call.tool.name == LOAD_SKILL:
-            return recorded or knowledge.load_skill(self._asker, call)
+            return recorded or knowledge.load_skill(asker, call)
         if call.tool.name == REMEMBER:
-            return recorded or knowledge.remember(self._asker, call)
+            return recorded or knowledge.remember(asker, call)
+        if call.tool.name == VOTE:
+            return ToolResult(result="Your vote is noted.", grounds="")
+        if call.tool.name == HUDDLE:
+            return await Huddle(asker, call.id, call.args, self._calls_per_share).hold(self._run_agent)
         if call.tool.name == DELEGATE:
             return await self._delegate(call)
-        return await self._ask_specialist(call)
-
-    async def _ask_specialist(self, call: CheckedCall) -> ToolResult:
-        track = self._asker.track.branch(call.id, opening_history([], call.args))
-        budget = self._asker.budget.share(self._calls_per_specialist)
-        return await self._get_report(Assignment(self._specialists[call.tool.name], Role.SPECIALIST, track, budget))
+        agent = self._specialists[call.tool.name]
+        return await self._get_report(specialist_of(asker, call.id, call.args, agent, self._calls_per_share))
 
     async def _delegate(self, call: CheckedCall) -> ToolResult:
         asker = self._asker
-        history = opening_history(asker.track.state["messages"], call.args)
+        may_give = [name_for_models(name) for name, tool in asker.tools().items() if Role.HELPER.allows(tool)]
+        refused = [name for name in call.args.get("tools", []) if name_for_models(name) not in may_give]
+        if refused:
+            offer = f"It can have these: {', '.join(may_give)}." if may_give else "You have none to give."
+            return ToolResult.failure(f'A helper can have only your read-only tools, and not "{refused[0]}". {offer}')
         async with self._helper_places:
-            track = asker.track.branch(call.id, history)
-            return await self._get_report(Assignment(asker.agent, Role.HELPER, track, asker.budget.share(HELPER_STEPS)))
+            return await self._get_report(helper_of(asker, call.id, call.args))
 
     async def _get_report(self, colleague: Assignment) -> ToolResult:
-        """Run a colleague, and turn however it ends into a short report."""
-        try:
-            with telemetry.agent_span(colleague.agent.name):
-                outcome = await self._run_agent(colleague)
-        except TurnEnded:
-            raise
-        except Exception:
-            log.exception("A colleague failed.", extra={"agent": colleague.agent.name})
-            outcome = Escalate("error")
-        status, text = _status_and_text(outcome)
-        if len(text) > REPORT_CHARS:
-            text = text[: REPORT_CHARS - 1] + "…"
-        return ToolResult(
-            result=json.dumps({"status": status, "result": text}, ensure_ascii=False),
-            grounds=grounds_of(colleague).founded(text),
-            sources=_articles_used(colleague),
-        )
+        return report_of(colleague, await run_colleague(colleague, self._run_agent))
 
     async def _write_note(self, call: CheckedCall) -> ToolResult:
         track = self._asker.track
@@ -101,33 +81,18 @@ class Colleagues:
         return ToolResult(result=f"Saved as version {note['version']}.", grounds="", note=note)
 
 
-def opening_history(askers_history: list[Entry], args: Json) -> list[Entry]:
-    """Return the history that a colleague starts from: its task, and with `fork` all that the asker had read."""
-    earlier = _before_last_calls(askers_history) if args.get("fork") else []
-    return [*earlier, task_entry(args["task"])]
+def specialist_of(asker: Assignment, call_id: str, args: Json, agent: Agent, max_calls: int) -> Assignment:
+    """Make the assignment of a specialist, who starts from nothing but its task."""
+    track = asker.track.branch(call_id, [task_entry(args["task"])])
+    return Assignment(agent, Role.SPECIALIST, track, asker.budget.share(max_calls))
 
 
-def _status_and_text(outcome: Outcome) -> tuple[str, str]:
-    match outcome:
-        case Replied(text):
-            return "done", text
-        case Pause():
-            return "needs_person", "The customer or an operator must say yes to a call first. Its result will follow."
-        case Overtaken():
-            return "failed", "The customer has written again, so a change was not made."
-        case Escalate(reason, detail):
-            status = "failed" if reason in ("model_unavailable", "step_limit", "error") else "needs_person"
-            return status, f"{reason}: {detail}" if detail else reason
-    raise AssertionError("A colleague's role offers no transfer to another agent.")
-
-
-def _articles_used(colleague: Assignment) -> list[Citation]:
-    """Return the articles behind a colleague's report."""
-    track = colleague.track
-    last = next((step for step in reversed(track.context.recorder.steps) if step.path == track.path), None)
-    if not isinstance(last, ModelStep):
-        return []
-    return last.sources if last.model == BUILTIN else sources_of(last, colleague.findings)
+def helper_of(asker: Assignment, call_id: str, order: Json) -> Assignment:
+    """Make the assignment of a helper. It starts from its task, and with `fork` from all that the asker had read."""
+    earlier = _before_last_calls(asker.track.state["messages"]) if order.get("fork") else []
+    track = asker.track.branch(call_id, [*earlier, task_entry(prompts.helpers_task(order))])
+    terms = Terms(tools=order.get("tools"), schema=order.get("schema"))
+    return Assignment(asker.agent, Role.HELPER, track, asker.budget.share(HELPER_STEPS), terms)
 
 
 def _before_last_calls(history: list[Entry]) -> list[Entry]:

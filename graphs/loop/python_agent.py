@@ -108,6 +108,6 @@ def _as_escalation(rejection: RejectionStep) -> Escalate:
 
 
 def _as_transfer(assignment: Assignment, team: str, call: ToolCall, texts: list[str]) -> Outcome:
-    if assignment.role is Role.SPECIALIST and team != HUMAN:  # Only the lead can pass work on.
+    if assignment.role is Role.SPECIALIST and team != HUMAN:  # Only the agent who asked can pass work on.
         return Replied("\n\n".join([*texts, f"This is a task for {team}."]))
     return transfer_to(team, str(call["args"].get("reason") or ""), call["id"])

@@ -8,9 +8,11 @@ from deskgraph.agents.citations import sources_of
 from deskgraph.agents.grounding.figures import Grounds
 from deskgraph.core.step_parts import BUILTIN
 from deskgraph.core.steps import MessageStep, ModelStep, RejectionStep
-from deskgraph.graphs.loop.assignment import Assignment
+from deskgraph.graphs.loop.assignment import Assignment, Terms
+from deskgraph.graphs.loop.reports import REPORT_CHARS
 from deskgraph.graphs.loop.review import review
 from deskgraph.graphs.outcomes import Escalate
+from deskgraph.tools.delegation import read_answer
 
 _LONG_TEXT_CHARS = 2000
 log = logging.getLogger("deskgraph")
@@ -20,6 +22,8 @@ async def check_reply(assignment: Assignment, reply: ModelStep, grounds: Grounds
     """Check a reply before it is sent or its calls are run. Returns None if it may stand."""
     if reply.fault:
         return RejectionStep(why=reply.fault, feedback=prompts.unusable(reply.fault, reply.said))
+    if not reply.calls and (feedback := _unmet_terms(assignment.terms, reply.text)):
+        return RejectionStep(why="terms", feedback=feedback)
     # The built-in engine only quotes, and a colleague's report is checked when it is repeated to the customer.
     if reply.model == BUILTIN or not assignment.role.faces_customer or not reply.text:
         return None
@@ -27,6 +31,21 @@ async def check_reply(assignment: Assignment, reply: ModelStep, grounds: Grounds
     if rejection:
         return rejection
     return await review(assignment, reply.text) if assignment.agent.policy else None
+
+
+def _unmet_terms(terms: Terms, answer: str) -> str:
+    """Tell a colleague why its work cannot end with this answer. Returns "" if it can."""
+    if terms.choices:
+        return prompts.VOTE_NOW
+    if terms.schema is None:
+        return ""
+    if len(answer) > REPORT_CHARS:  # Once it was cut, it would no longer fit.
+        return prompts.misfit(f"It has more than {REPORT_CHARS:,} characters.")
+    try:
+        read_answer(answer, terms.schema)
+    except ValueError as error:
+        return prompts.misfit(str(error))
+    return ""
 
 
 async def _check_figures(assignment: Assignment, text: str, grounds: Grounds) -> RejectionStep | None:

@@ -1,5 +1,5 @@
 // Works out from a thread's steps where in the graph each was taken, and along which edges the thread got there.
-import { isMessageFrom } from "./steps.js";
+import { callBehind, isMessageFrom } from "./steps.js";
 
 export const START = "__start__";
 export const END = "__end__";
@@ -47,8 +47,10 @@ export function walk(steps, graph) {
 
   /** @type {(step: Step, place: number, turn: Step[]) => Visit} */
   function visit(step, place, turn) {
-    if (step.path && "agent" in step && nodeKinds.get(step.agent) === "specialist") {
-      return { step, node: step.agent, moves: [[currentNode, step.agent]] };
+    if (step.path && "agent" in step && ["agent", "specialist"].includes(nodeKinds.get(step.agent) ?? "")) {
+      const asked = callBehind(step, turn);
+      const isConsulted = asked?.call.name === `ask_${step.agent}_agent`;
+      return { step, node: step.agent, moves: isConsulted ? [[asked.agent, step.agent]] : [] };
     }
     if (step.kind === "open" || (isMessageFrom(step, "customer") && currentNode === END)) currentNode = START;
     // An operator who takes over follows no edge.

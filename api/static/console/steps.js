@@ -152,6 +152,9 @@ function toolHeadline(step) {
   if (step.skill) return `${teamLabel(step.agent)} loaded the skill “${step.skill}”`;
   if (step.memory) return `${teamLabel(step.agent)} remembered “${step.memory}”`;
   if (step.declined) return `${step.tool} was not run`;
+  if (step.tool === "vote" && step.path.includes(".") && !step.error) {
+    return `${teamLabel(step.agent)} voted for “${step.args.choice}”, with confidence ${step.args.confidence}`;
+  }
   const ran = `${teamLabel(step.agent)} ran ${step.tool}`;
   if (step.unknown) return `${ran}, and its outcome is not known`;
   if (step.error) return `${ran}, which failed`;
@@ -217,12 +220,22 @@ function newInput(step, earlier) {
   const lastCall = context.findLastIndex((other) => other.kind === "model");
   const lines = context.slice(lastCall + 1).map(historyLine);
   if (lastCall < 0) {
-    // A colleague starts from its task, and its path ends with the id of the call that gave it.
-    const callId = step.path.split("/").at(-1);
-    const task = modelSteps.flatMap((other) => other.calls ?? []).find(({ id }) => id === callId)?.args.task;
-    if (task) lines.unshift(`task: ${task}`);
+    const args = callBehind(step, earlier)?.call.args;
+    if (args) lines.unshift(args.task ? `task: ${args.task}` : `question: ${args.question}`);
   }
   return lines.filter(Boolean).join("\n\n");
+}
+
+/**
+ * Return the call that gave a colleague its task, and who made it. The colleague's path ends with that call's id,
+ * and in a huddle with the number of the speech after that.
+ * @type {(step: Step, steps: Step[]) => { agent: string, call: Schema["ToolCall"] } | undefined}
+ */
+export function callBehind({ path }, steps) {
+  const callId = path.split("/").at(-1)?.split(".")[0];
+  const replies = steps.filter((step) => step.kind === "model");
+  const made = replies.flatMap(({ agent, calls = [] }) => calls.map((call) => ({ agent, call })));
+  return made.find(({ call }) => call.id === callId);
 }
 
 /** Return what a step adds to a model's history, or "" if it adds nothing new. @param {Step} step */

@@ -56,7 +56,7 @@ class RejectionStep(BaseStep):
     """The model's last reply is not sent, and its calls are not run."""
 
     kind: Literal["rejection"] = "rejection"
-    why: str = Field(description="`ungrounded`, `review`, or the `fault` of the model's reply.")
+    why: str = Field(description="`ungrounded`, `review`, `terms` for a colleague's, or the `fault` of the reply.")
     figures: list[str] = Field(default_factory=list, description="The amounts and ids that have no source.")
     said: str = Field(default="", description="What the reviewer said.")
     feedback: str = Field(description="What the model is told.")

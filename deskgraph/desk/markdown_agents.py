@@ -1,0 +1,85 @@
+"""Reads the agents that are written in Markdown: the files `agents/NAME.md`, with their front matter and prompt."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from deskgraph.core.errors import BadInput, suggest
+from deskgraph.core.files import read_text
+from deskgraph.core.vocabulary import HUMAN
+from deskgraph.desk.definition import Agent, Skill
+from deskgraph.desk.front_matter import split_front_matter
+from deskgraph.desk.schema import Names, Table, Text, check, place
+from deskgraph.desk.settings import Settings
+from deskgraph.desk.skills import read_skill, skill_folders
+
+
+class _FrontMatter(Table):
+    description: Text
+    tools: Names = ()
+    skills: Names = ()
+    handoffs: Names | None = None
+    consults: Names = ()
+    weight: Annotated[float, Field(ge=0, le=1000)] = 1
+    model: str | None = None
+    provider: str | None = None
+    reviewer: str | None = None
+
+
+def read_markdown_agent(
+    name: str, path: Path, others: list[str], reviewers: Mapping[str, Path], settings: Settings
+) -> Agent:
+    """Read an agent's file. `others` has the names of the desk's other agents. Raises `BadInput` for a mistake."""
+    text = read_text(path)
+    given, prompt = split_front_matter(path, text, '"description:" and "tools:"')
+    front = check(given, _FrontMatter, path, text)
+
+    handoffs = others if front.handoffs is None else [other.lower() for other in front.handoffs]
+    for other in set(handoffs) - {HUMAN, *others}:
+        where = place(path, text, "handoffs", other)
+        raise BadInput(f'{where} hands off to "{other}", which is not another agent.{suggest(other, others)}')
+    consults = tuple(dict.fromkeys(other.lower() for other in front.consults))
+    for other in set(consults) - {name, *others}:
+        where = place(path, text, "consults", other)
+        raise BadInput(f'{where} consults "{other}", which is not another agent.{suggest(other, others)}')
+    reviewer = (front.reviewer or "").lower()
+    if reviewer and reviewer not in reviewers:
+        where = place(path, text, "reviewer")
+        raise BadInput(f"{where}: there is no reviewers/{reviewer}.md.{suggest(reviewer, reviewers)}")
+    if front.provider and not front.model:
+        raise BadInput(f'{place(path, text, "provider")} names a provider, so it needs a "model" too.')
+    skills = _read_skills(front.skills, path, text)
+    return Agent(
+        name=name,
+        description=front.description.strip(),
+        prompt=prompt,
+        tools=_with_implied(front.tools, settings),
+        skills=tuple(replace(skill, tools=_with_implied(skill.tools, settings)) for skill in skills),
+        handoffs=tuple(other for other in dict.fromkeys(handoffs) if other != HUMAN),
+        consults=consults,
+        weight=front.weight,
+        model=front.model,
+        provider=front.provider,
+        policy=read_text(reviewers[reviewer]).strip() if reviewer else None,
+    )
+
+
+def _with_implied(tools: Sequence[str], settings: Settings) -> tuple[str, ...]:
+    """Add the tools that the listed ones need. A click alone sends no form, so whoever clicks needs `submit_form`."""
+    implied = ["submit_form"] if settings.browser and "click" in tools else []
+    return tuple(dict.fromkeys([*tools, *implied]))
+
+
+def _read_skills(names: Sequence[str], agent_file: Path, text: str) -> list[Skill]:
+    """Read the skills that an agent lists. A folder that no agent lists is left alone."""
+    folders = skill_folders(agent_file.parent.parent) if names else {}
+    skills = []
+    for name in dict.fromkeys(name.lower() for name in names):
+        if name not in folders:
+            where = place(agent_file, text, "skills", name)
+            raise BadInput(f"{where}: there is no skills/{name}/SKILL.md.{suggest(name, folders)}")
+        skills.append(read_skill(folders[name]))
+    return skills
