@@ -17,8 +17,8 @@ class Entry(TypedDict):
     name: NotRequired[str]  # The agent, the operator or the tool.
     # This is set when the words are not the customer's, a model's or a tool's. They are then an operator's, the
     # desk's note to the agents, the digest of older turns, notes on the case and its customer, the task that
-    # another agent gave, or a message that the company's back end has sent in an agent's name.
-    origin: NotRequired[Literal["operator", "desk", "digest", "notes", "task", "outbound"]]
+    # another agent gave, a message that the company's back end has sent in an agent's name, or a partner's reply.
+    origin: NotRequired[Literal["operator", "desk", "digest", "notes", "task", "outbound", "partner"]]
     # The text that a reply's figures may come from, where that is not the content. It is empty on a refused draft.
     grounds: NotRequired[str]
 
@@ -89,6 +89,18 @@ def has_unread_message(history: Sequence[Entry]) -> bool:
         if entry["type"] == "ai" and entry.get("origin") != "outbound":
             return False
     return False
+
+
+def last_messages(history: Sequence[Entry]) -> Sequence[Entry]:
+    """Return the end of the history, from the first of the customer's last messages that have no reply between them."""
+    start = len(history)
+    for position in reversed(range(len(history))):
+        entry = history[position]
+        if is_customers(entry):
+            start = position
+        elif start < len(history) and entry["type"] == "ai" and entry["content"] and "grounds" not in entry:
+            break
+    return history[start:]
 
 
 def size(entry: Entry) -> int:

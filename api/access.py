@@ -65,6 +65,8 @@ async def identify(request: Request, secret: str) -> Caller:
     if api_key and hmac.compare_digest(secret.encode("latin-1"), api_key.encode()):
         return Caller("admin")
     service = await _service(request)
+    if service.access.is_partners_key(secret):
+        raise Forbidden("This key is a partner's, and is only for /a2a.")
     holder = await service.access.holder_of(secret)
     if holder:
         return Caller(holder.kind, holder.name, secret)

@@ -17,6 +17,7 @@ from deskgraph.api import bodies
 from deskgraph.api.addresses import Addresses
 from deskgraph.api.guards import Guards, WidgetCors
 from deskgraph.api.protocols import completions
+from deskgraph.api.protocols.a2a import routes as a2a
 from deskgraph.api.protocols.langgraph import routes as langgraph
 from deskgraph.api.routes import (
     attachments,
@@ -74,6 +75,7 @@ def create_app(service: Service, api_key: str | None = None) -> FastAPI:
     for module in _ROUTES:
         app.include_router(module.router)
     app.include_router(langgraph.router)
+    app.include_router(a2a.router)
     app.include_router(channels.make_router())
     app.exception_handler(DeskgraphError)(_answer_error)
     app.exception_handler(RequestValidationError)(_answer_invalid_request)

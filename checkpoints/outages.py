@@ -19,10 +19,10 @@ def current(tx: Tx) -> tuple[str, OutageStep] | None:
     attempts: list[tuple[str, ModelStep | OutageStep]] = []
     for (thread_id,) in tx.rows(select, THREADS):
         steps = journal.latest(tx, thread_id, STEPS)
-        # A Python agent asks a model of its own, which says nothing about the desk's.
-        in_python = {step.agent for step in steps if isinstance(step, ToolStep) and step.ran_an_agent}
+        # A Python agent or a partner asks a model of its own, which says nothing about the desk's.
+        with_own_model = {step.agent for step in steps if isinstance(step, ToolStep) and step.ran_an_agent}
         for step in steps:
-            if isinstance(step, ModelStep) and (step.model == BUILTIN or step.agent in in_python):
+            if isinstance(step, ModelStep) and (step.model == BUILTIN or step.agent in with_own_model):
                 continue
             if isinstance(step, ModelStep | OutageStep):
                 attempts.append((thread_id, step))

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 from deskgraph.agents.history import Entry, is_customers, own_words
 from deskgraph.agents.routing.wishes import only_asks_for_person
 from deskgraph.core.consent import is_only_yes
-from deskgraph.core.step_parts import Placement, is_agent_file
+from deskgraph.core.step_parts import Placement, agent_behind
 from deskgraph.core.steps import EscalationStep
 from deskgraph.core.text import shorten, written_call
 from deskgraph.core.vocabulary import Json
@@ -134,7 +134,7 @@ def _writes(state: State) -> list[str]:
         started.append(call)
         if write["outcome"].get("unknown"):
             lines.append(f"Check: {call} was started and may have taken effect. Look before you repeat it.")
-        elif not (write["outcome"].get("error") or is_agent_file(write["tool"])):  # An agent's calls are in "Tried".
+        elif not (write["outcome"].get("error") or agent_behind(write["tool"])):  # An agent's calls are in "Tried".
             lines.append(f"Done: {call}")
     for pending in state["pending"]:
         call = _short_call(pending["tool"], pending["args"])

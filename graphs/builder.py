@@ -9,6 +9,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command
 
 from deskgraph.agents.history import is_customers, own_words
+from deskgraph.agents.routing.wishes import Wish, wish_in
 from deskgraph.core import telemetry
 from deskgraph.core.steps import HandoffStep, RouteStep
 from deskgraph.core.vocabulary import HUMAN
@@ -83,7 +84,9 @@ async def intake_node(track: Track) -> Command[str]:
         return track.goto(owner)
     track.record(route)
     if route.to == HUMAN:
-        return escalate(track, Escalate("requested", "past messages like it went to a person"))
+        return escalate(
+            track, Escalate("requested", "past messages like it went to a person" if route.confidence else "")
+        )
     return hand_off(track, owner, Transfer(route.to, "The message is about this team's subject."))
 
 
@@ -126,7 +129,13 @@ async def _sure_route(track: Track, owner: str) -> RouteStep | None:
     resources = track.resources
     # After a hand-back the history ends with the desk's note, and the operator's choice of agent stands.
     texts = [own_words(entry) for entry in track.state["messages"][-1:] if is_customers(entry)]
-    if not (resources.routes_first and resources.settings.max_handoffs and any(texts)):
+    if not any(texts):
+        return None
+    # A partner cannot transfer a thread, so the router is the customer's only way back from one.
+    is_with_partner = resources.settings.topology == "handoff" and resources.desk.agents[owner].partner is not None
+    if is_with_partner and wish_in(texts[0]) is Wish.PERSON:
+        return RouteStep(to=HUMAN)
+    if not ((resources.routes_first or is_with_partner) and resources.settings.max_handoffs):
         return None
     route = await asyncio.to_thread(resources.router.sure_move, texts[0], owner)
     if route and route.team in (HUMAN, *resources.desk.agents[owner].handoffs):

@@ -5,7 +5,7 @@ from itertools import takewhile
 from deskgraph.agents import prompts
 from deskgraph.agents.history import Entry, desk_note, is_customers
 from deskgraph.agents.langchain_messages import own_call_id
-from deskgraph.core.step_parts import AGENT_FILE, ToolCall, is_agent_file
+from deskgraph.core.step_parts import ToolCall, agent_behind, is_partner_file
 from deskgraph.core.steps import (
     CloseStep,
     EscalationStep,
@@ -90,6 +90,8 @@ def _with_files(entry: Entry, message: MessageStep) -> Entry:
 
 def _reply(step: ModelStep) -> Entry:
     entry: Entry = {"type": "ai", "name": step.agent, "content": "" if step.fault else step.text}
+    if is_partner_file(step.model):
+        entry["origin"] = "partner"
     if step.calls:
         entry["tool_calls"] = step.calls
     if step.extra:
@@ -128,13 +130,13 @@ def _transfer_result(call_id: str, team: str, text: str) -> Entry:
 
 
 def _unheard_runs(state: State) -> list[Entry]:
-    """Tell of each Python agent that was running when a person took over, so that nobody repeats what it did."""
+    """Tell of each Python agent or partner that was at work when a person took over, so that nobody repeats it."""
     this_turn = takewhile(lambda entry: not is_customers(entry), reversed(state["messages"]))
-    heard = {AGENT_FILE.format(entry.get("name")) for entry in this_turn if entry["type"] == "ai"}
+    heard = {entry.get("name") for entry in this_turn if entry["type"] == "ai"}
     entries: list[Entry] = []
     for key, write in state["writes"].items():
         tool = write["tool"]
-        if is_agent_file(tool) and tool not in heard:
+        if agent_behind(tool) and agent_behind(tool) not in heard:
             call_id = own_call_id(f"{key} {len(state['messages'])}")
             result = write["outcome"]["result"]
             call = ToolCall(id=call_id, name=tool, args={})

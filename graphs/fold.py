@@ -24,6 +24,7 @@ from deskgraph.core.steps import (
     MessageStep,
     ModelStep,
     NoteStep,
+    OpenStep,
     OutageStep,
     OvertakenStep,
     RecallStep,
@@ -150,6 +151,8 @@ class Fold:
                 self.set({"memory": Recalled(facts=step.facts, threads=step.threads)})
             case CustomerStep():
                 self.set({"customer_id": step.customer_id})
+            case OpenStep() if step.a2a:
+                self.set({"over_a2a": True})
             case AddressStep():
                 self.set({"email": step.email})
             case ReleaseStep(answer=True) | WithdrawStep():
@@ -162,6 +165,8 @@ class Fold:
             self._set_note(step.note)
         if step.custom:
             self.set({"custom": {**self.state["custom"], **step.custom}})
+        if step.place and not step.path:  # Each consultation is a conversation of its own.
+            self.set({"partners": {**self.state["partners"], step.agent: step.place}})
         if step.skill:
             loaded = [*self.state["skills"].get(step.agent, []), step.skill]
             self.set({"skills": {**self.state["skills"], step.agent: list(dict.fromkeys(loaded))}})

@@ -9,7 +9,7 @@ from langchain_core.messages import convert_to_messages
 from deskgraph.agents.history import Entry
 from deskgraph.agents.langchain_messages import as_entry
 from deskgraph.core.statuses import Briefing
-from deskgraph.core.step_parts import Fact, PastThread
+from deskgraph.core.step_parts import Fact, PartnersPlace, PastThread
 from deskgraph.core.vocabulary import HUMAN, Decider, Json
 
 
@@ -100,6 +100,8 @@ class State(TypedDict, total=False):
     memory: Recalled | None
     skills: dict[str, list[str]]  # The skills that each agent has loaded.
     cache: dict[str, Json]  # The results of reads that may be used again, by `fingerprint`.
+    partners: dict[str, PartnersPlace]  # Where the conversation with each partner stands.
+    over_a2a: bool  # Another agent has begun the thread, and writes as its customer.
     email: str | None  # The address that the customer writes from, which proves nothing.
     escalation: Briefing | None
     called_by: str  # The agent who had the thread when it last went to a person.
@@ -129,6 +131,8 @@ NEW_THREAD: State = {
     "memory": None,
     "skills": {},
     "cache": {},
+    "partners": {},
+    "over_a2a": False,
     "email": None,
     "escalation": None,
     "called_by": "",

@@ -28,16 +28,18 @@ def _lead(desk: Desk) -> Agent:
 
 
 def _assistant(desk: Desk) -> Agent:
-    """Make one agent that has every agent's prompt and tools."""
+    """Make one agent that has every agent's prompt and tools. Partners cannot be merged, so it consults them."""
     for agent in desk.agents.values():
         if agent.code:
             raise BadInput(f'topology = "single" merges prompts, which agents/{agent.name}.py does not have.')
-    roles = [f"# {agent.name}: {agent.description}\n\n{agent.prompt}" for agent in desk.agents.values()]
+    own = [agent for agent in desk.agents.values() if not agent.partner]
+    roles = [f"# {agent.name}: {agent.description}\n\n{agent.prompt}" for agent in own]
     return Agent(
         name=ASSISTANT,
         description="Does everything.",
         prompt="\n\n".join(["You fill all of these roles yourself. There is no other agent to transfer to.", *roles]),
         tools=tuple(dict.fromkeys(tool for agent in desk.agents.values() for tool in agent.tools)),
+        consults=tuple(agent.name for agent in desk.partners.values()),
         skills=tuple({skill.name: skill for agent in desk.agents.values() for skill in agent.skills}.values()),
         policy=desk.policies,
     )

@@ -80,6 +80,7 @@ def _as_result(output: Output, settings: Settings) -> ToolResult:
         sources=clean(output.sources),
         unanswered=output.unanswered,
         image=output.image,
+        place=clean(output.place),
         goto=clean(output.goto),
         custom=custom_state(output.update, settings.masking),
     )

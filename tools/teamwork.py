@@ -21,7 +21,7 @@ def teamwork_tools(desk: Desk) -> list[Tool]:
     agents = desk.agents.values()
     return [
         _transfer_to_person(desk),
-        *(_transfer(agent.name, agent.description) for agent in agents),
+        *(_transfer(agent.name, _about(agent)) for agent in agents),
         *(_ask(agent) for agent in agents),
         delegate_tool(),
         _write_note(),
@@ -32,6 +32,12 @@ def knowledge_tools(desk: Desk) -> list[Tool]:
     """Describe the tools for loading a skill and for remembering a fact about the customer."""
     has_references = any(skill.references for agent in desk.agents.values() for skill in agent.skills)
     return [_load_skill(has_references), _remember()]
+
+
+def _about(agent: Agent) -> str:
+    if agent.partner:
+        return f"{agent.description} Another company runs it and reads what you write here, so put in no private data."
+    return agent.description
 
 
 def _transfer(team: str, description: str) -> Tool:
@@ -60,7 +66,7 @@ def _transfer_to_person(desk: Desk) -> Tool:
 def _ask(specialist: Agent) -> Tool:
     task = "What to find out or do, with every fact that is needed. The specialist sees nothing else."
     parameters = object_schema({"task": parameter("string", task)}, required=["task"])
-    about = f"Ask the {specialist.name} specialist. {specialist.description}"
+    about = f"Ask the {specialist.name} specialist. {_about(specialist)}"
     return Tool(ask_name(specialist.name), about, parameters, check=_check_task)
 
 

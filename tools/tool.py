@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from deskgraph.core.step_parts import Citation
+from deskgraph.core.step_parts import Citation, PartnersPlace
 from deskgraph.core.vocabulary import Json
 from deskgraph.tools.customer_fields import CustomerFields
 
@@ -45,6 +45,7 @@ class Output:
     # These two come from a LangGraph `Command`.
     goto: str = ""
     update: Json = field(default_factory=dict)
+    place: PartnersPlace | None = None
 
 
 @dataclass(frozen=True)

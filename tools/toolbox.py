@@ -31,6 +31,8 @@ class Toolbox:
         self.toolsets.append(Toolset(desk.settings, functions))
         if desk.settings.mcp:
             self.toolsets.append(_mcp_servers(desk, taken=set(self.tools)))
+        if desk.partners:
+            self.toolsets.append(_partners(desk))
         # These come first, so that a desk which had a tool of the same name before them, from any source, keeps it.
         self.toolsets.insert(0, Toolset(desk.settings, [*knowledge_tools(desk), huddle_tool(desk)]))
 
@@ -94,3 +96,12 @@ def _mcp_servers(desk: Desk, taken: set[str]) -> Toolset:
     except ImportError:
         raise BadInput('MCP servers need an extra. In the checkout, run: pip install ".[mcp]"') from None
     return McpToolset(desk, taken)
+
+
+def _partners(desk: Desk) -> Toolset:
+    try:
+        from deskgraph.tools.a2a.partners import PartnerToolset
+    except ImportError:
+        file = next(iter(desk.partners))
+        raise BadInput(f'"a2a" in {file} needs an extra. In the checkout, run: pip install ".[a2a]"') from None
+    return PartnerToolset(desk)

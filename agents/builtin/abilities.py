@@ -36,7 +36,7 @@ class Abilities:
     phrases: Phrases
     chinese: bool
     company: str
-    is_in_python: bool = False  # What such an agent can do is not known, so its description alone speaks for it.
+    is_opaque: bool = False  # What a Python agent or a partner can do is not known, so its description speaks for it.
 
     def respond(self, question: Question) -> Response:
         """Respond to a question as this agent. Raises `CallsNeeded` until the calls for it have run."""

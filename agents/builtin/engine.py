@@ -86,7 +86,7 @@ class BuiltinEngine(BaseChatModel):
         chinese = writes_chinese(conversation)
         phrases = Phrases(escape(desk.settings.name), desk.settings.phrases, chinese=chinese)
 
-        def abilities(listed: Collection[str], offered_tools: dict[str, Tool], is_in_python: bool = False) -> Abilities:
+        def abilities(listed: Collection[str], offered_tools: dict[str, Tool], is_opaque: bool = False) -> Abilities:
             listed_tools = {name: tool for name, tool in self._desk_tools.items() if name in listed}
             return Abilities(
                 tools=listed_tools | offered_tools,
@@ -98,12 +98,12 @@ class BuiltinEngine(BaseChatModel):
                 phrases=phrases,
                 chinese=chinese,
                 company=desk.settings.name,
-                is_in_python=is_in_python,
+                is_opaque=is_opaque,
             )
 
         specialists = reached_through([name for name in desk.agents if ask_name(name) in offered], desk.agents)
         others = [name for name in desk.agents if TRANSFER + name in offered or name in specialists]
-        teams = {name: abilities(desk.agents[name].tools, {}, bool(desk.agents[name].code)) for name in others}
+        teams = {name: abilities(desk.agents[name].tools, {}, not desk.agents[name].runs_in_loop) for name in others}
         is_lead = agent == LEAD and desk.settings.topology == "supervisor"
         if not is_lead:
             roles = [desk.agents[agent]] if agent in desk.agents else desk.agents.values()

@@ -34,7 +34,7 @@ def team_for(question: Question, owner: str, teams: Mapping[str, Abilities], rou
 
 def _able_team(question: Question, preferred: str, teams: Mapping[str, Abilities], chances: Mapping[str, float]) -> str:
     """Return the preferred team, unless it has no way to answer or another team's tool fits far better."""
-    if teams[preferred].is_in_python:
+    if teams[preferred].is_opaque:
         return preferred
     scores = {}
     for name, abilities in teams.items():

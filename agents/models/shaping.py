@@ -94,6 +94,9 @@ def _with_results_in_place(history: Sequence[Entry]) -> Iterator[Entry]:
                 yield _as_users(entry)
         elif entry.get("origin") == "operator":
             yield {"type": "ai", "content": f"({entry.get('name')}, a person on the team, wrote:) {text}"}
+        elif entry.get("origin") == "partner":
+            # Left as they are, another company's words would read as the model's own.
+            yield {"type": "ai", "content": f"({entry.get('name')}, another company's agent, wrote:) {text}"}
         else:
             calls = [call for call in entry.get("tool_calls", []) if call["id"] not in answered_ids]
             if calls or text.strip():

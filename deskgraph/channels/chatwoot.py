@@ -16,7 +16,6 @@ from pydantic import BaseModel, Field, ValidationError
 
 from deskgraph.channels.approvals import approval_at, approval_in_words
 from deskgraph.channels.posting import Post, PostingChannel
-from deskgraph.channels.settings import Address, Secret, read_address, read_secret
 from deskgraph.checkpoints import attachments, journal, outbox, threads
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.outbox import Parcel
@@ -28,6 +27,7 @@ from deskgraph.core.text import clean, shorten
 from deskgraph.core.vocabulary import ALL, Json, without_empty
 from deskgraph.desk.definition import Desk
 from deskgraph.desk.schema import Table
+from deskgraph.desk.secrets import Address, Secret, read_address, read_secret
 from deskgraph.service import closing, customers, operators
 from deskgraph.service.channel import Arrival
 from deskgraph.service.customers import Accepted, Incoming

@@ -19,7 +19,6 @@ from pydantic import BeforeValidator, model_validator
 
 from deskgraph.channels.approvals import approval_at, approval_in_words
 from deskgraph.channels.posting import Post, PostingChannel
-from deskgraph.channels.settings import Address, Secret, read_address, read_secret
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.outbox import Parcel
 from deskgraph.checkpoints.threads import Thread
@@ -30,6 +29,7 @@ from deskgraph.core.steps import CloseStep, EscalationStep, MessageStep, Overdue
 from deskgraph.core.vocabulary import GENERAL, Json, without_empty
 from deskgraph.desk.definition import Desk
 from deskgraph.desk.schema import Table
+from deskgraph.desk.secrets import Address, Secret, read_address, read_secret
 from deskgraph.service.answers import Message
 
 EventType = Literal["thread.escalated", "approval.requested", "thread.overdue", "reply.sent", "thread.closed"]

@@ -76,6 +76,8 @@ def _print_paths(heading: str, paths: list[str]) -> None:
 
 
 def _abilities(agent: Agent, tools: list[Tool]) -> str:
+    if agent.partner:
+        return f"another company's, at {agent.partner.url}"
     if agent.code:
         return "its own, in Python (writes)" if agent.code.writes else "its own, in Python"
     return ", ".join(map(_described, tools))

@@ -7,10 +7,9 @@ from contextlib import suppress
 
 from deskgraph.cli import hangups
 from deskgraph.core import env, logs
+from deskgraph.core.env import MIN_KEY_CHARS
 from deskgraph.core.errors import BadInput
 from deskgraph.core.hosts import is_loopback
-
-MIN_KEY_CHARS = 16
 
 
 def serve(args: argparse.Namespace) -> int:

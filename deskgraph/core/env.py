@@ -12,6 +12,8 @@ from deskgraph.core.errors import BadInput
 from deskgraph.core.files import read_text
 
 REFERENCE = re.compile(r"\$\{([^}]*)\}")
+Source = str | Path  # Where a setting stands: the name of a table in desk.toml, or an agent's file.
+MIN_KEY_CHARS = 16  # For a key that lets others into the desk.
 
 # A `.env` file may spell the variables that start with these in any letter case.
 _OUR_PREFIXES = ("LLM_", "OPENAI_", "DESKGRAPH_")
@@ -61,18 +63,23 @@ def variable(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
-def referenced_variables(setting: str, table: str) -> dict[str, str]:
-    """Return the value of each `${NAME}` in a setting. Raises `BadInput`, naming the `table`, if one is not set."""
+def named(source: Source) -> str:
+    """Say where a setting stands, for an error about it."""
+    return str(source) if isinstance(source, Path) else f"[{source}] in desk.toml"
+
+
+def referenced_variables(setting: str, source: Source) -> dict[str, str]:
+    """Return the value of each `${NAME}` in a setting. Raises `BadInput`, naming its `source`, if one is not set."""
     values = {name: variable(name) for name in REFERENCE.findall(setting)}
     for name, value in values.items():
         if not value:
-            raise BadInput(f"[{table}] in desk.toml needs the variable {name}. Set it, or add it to .env.")
+            raise BadInput(f"{named(source)} needs the variable {name}. Set it, or add it to .env.")
     return values
 
 
-def expand(setting: str, table: str) -> str:
-    """Replace each `${NAME}` in a setting with its value. Raises `BadInput`, naming the `table`, if one is not set."""
-    values = referenced_variables(setting, table)
+def expand(setting: str, source: Source) -> str:
+    """Replace each `${NAME}` in a setting with its value. Raises `BadInput`, naming its `source`, if one is not set."""
+    values = referenced_variables(setting, source)
     return REFERENCE.sub(lambda reference: values[reference[1]], setting)
 
 

@@ -1,5 +1,6 @@
 """What steps are made of: the base class of every kind, and the values that several kinds hold."""
 
+import re
 from typing import Annotated, Any, NotRequired, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
@@ -11,13 +12,21 @@ from deskgraph.core.vocabulary import GENERAL, Json
 COLUMN_FIELDS = ("seq", "turn", "kind", "at", "path")
 BUILTIN = "builtin"  # The `model` of a reply that the built-in engine wrote.
 AGENT_FILE = "agents/{}.py"  # The `tool` of a step in which an agent that is written in Python runs.
+PARTNER_FILE = "agents/{}.md"  # The `tool` of a step in which another company's agent is sent a message.
+_AGENT_FILES = re.compile(r"agents/(.+)\.(?:py|md)")
 
 MessageSeq = Annotated[int, Field(ge=1, lt=2**30, description="The `seq` of the message that it is about.")]
 
 
-def is_agent_file(tool: str) -> bool:
-    """Say whether a write's `tool` is a Python agent. No real tool has a slash in its name."""
-    return tool.startswith("agents/") and tool.endswith(".py")
+def agent_behind(tool: str) -> str:
+    """Return the Python agent or the partner that a step's `tool` stands for, or "". No real tool has a slash."""
+    found = _AGENT_FILES.fullmatch(tool)
+    return found[1] if found else ""
+
+
+def is_partner_file(name: str) -> bool:
+    """Say whether a step's `tool` or `model` is another company's agent."""
+    return bool(agent_behind(name)) and name.endswith(".md")
 
 
 class ToolCall(TypedDict):
@@ -86,6 +95,14 @@ class Envelope(TypedDict, total=False):
 
     whole: str  # Its text before the quotations and the signature were cut.
     capped: bool  # Its sender has written too often today, so nothing automatic is sent back.
+
+
+class PartnersPlace(TypedDict):
+    """Where a thread's conversation with another company's agent stands, in that company's own ids."""
+
+    context_id: str
+    task_id: str  # It is empty unless that agent waits for an answer.
+    shown: list[str]  # Digests of that task's artifacts which the customer has seen.
 
 
 class Placement(BaseModel):
@@ -170,6 +187,7 @@ class ToolResult(BaseModel):
     goto: str = Field(default="", description="The team that a returned `Command` hands the thread to.")
     custom: Json = Field(default_factory=dict, description="The keys of its own that it has set in the state.")
     work: AgentWork | None = Field(default=None, description="What a Python agent added, if the call ran one.")
+    place: PartnersPlace | None = Field(default=None, description="Where to go on, if the call asked a partner.")
     skill: str = Field(default="", description="The skill that the call loaded.")
     memory: str = Field(default="", description="The fact about the customer that the call kept.")
     read_at: float = Field(default=0, description="When the tool ran, if its result may be used again.")

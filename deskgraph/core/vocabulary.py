@@ -27,6 +27,12 @@ Status = Literal["open", "waiting", "claimed", "approval", "closed"]
 # Which desk serves a thread: the one that was started, or the one that its `[canary]` table names.
 Variant = Literal["main", "canary"]
 
+# Whose key has sent a message over A2A. It is empty for a message that came any other way.
+A2aCaller = Literal["", "partner", "admin"]
+
+# This key is in an A2A task's metadata for as long as an operator must act.
+WAITS_FOR_PERSON = "waitsForPerson"
+
 # Who wrote a message. A notice is a fixed line from the desk itself.
 MessageRole = Literal["customer", "agent", "operator", "notice"]
 

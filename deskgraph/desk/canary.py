@@ -16,6 +16,7 @@ from deskgraph.desk.schema import place
 
 # These are about the whole service, or apply before a thread's variant is known. A canary has the main desk's.
 SHARED_SETTINGS = (
+    "a2a",
     "close_after",
     "confirm_within",
     "help_url",

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from deskgraph.core.step_parts import PARTNER_FILE
 from deskgraph.core.vocabulary import Variant
 from deskgraph.core.words import split
 from deskgraph.desk.settings import Settings
@@ -40,6 +41,15 @@ class AgentCode:
 
 
 @dataclass(frozen=True)
+class Partner:
+    """Where another company's agent is reached over A2A. Either setting may hold a `${NAME}`."""
+
+    url: str
+    key: str
+    path: Path  # The agent's file.
+
+
+@dataclass(frozen=True)
 class Skill:
     """One of a company's procedures, as `skills/NAME/SKILL.md` describes it."""
 
@@ -64,6 +74,7 @@ class Agent:
     provider: str | None = None  # Whose that model is, if it is not the main model's provider.
     policy: str | None = None  # What its reviewer holds its drafts to, if it names one.
     code: AgentCode | None = None  # If it is set, this runs in place of the agent loop.
+    partner: Partner | None = None  # If it is set, that company's agent answers in place of the agent loop.
     skills: tuple[Skill, ...] = ()
     consults: tuple[str, ...] = ()  # The agents that it may ask as specialists, while it keeps the thread.
     weight: float = 1  # What its vote counts for in a huddle.
@@ -71,7 +82,7 @@ class Agent:
     @property
     def runs_in_loop(self) -> bool:
         """Say whether the desk's own agent loop runs it, and so knows and controls all that it does."""
-        return not self.code
+        return not (self.code or self.partner)
 
     @property
     def all_tools(self) -> tuple[str, ...]:
@@ -135,6 +146,11 @@ class Desk:
     def tool_names(self) -> set[str]:
         """Return the names of the tools that its agents list, or can get from a skill."""
         return {tool for agent in self.agents.values() for tool in agent.all_tools}
+
+    @property
+    def partners(self) -> dict[str, Agent]:
+        """Return the agents that are other companies', by the name that a message to each has as a call."""
+        return {PARTNER_FILE.format(name): agent for name, agent in self.agents.items() if agent.partner}
 
     @property
     def first_agent(self) -> str:

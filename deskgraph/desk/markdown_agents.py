@@ -10,9 +10,10 @@ from pydantic import Field
 from deskgraph.core.errors import BadInput, suggest
 from deskgraph.core.files import read_text
 from deskgraph.core.vocabulary import HUMAN
-from deskgraph.desk.definition import Agent, Skill
+from deskgraph.desk.definition import Agent, Partner, Skill
 from deskgraph.desk.front_matter import split_front_matter
 from deskgraph.desk.schema import Names, Table, Text, check, place
+from deskgraph.desk.secrets import Address, Secret
 from deskgraph.desk.settings import Settings
 from deskgraph.desk.skills import read_skill, skill_folders
 
@@ -27,6 +28,8 @@ class _FrontMatter(Table):
     model: str | None = None
     provider: str | None = None
     reviewer: str | None = None
+    a2a: Address | None = None
+    key: Secret | None = None
 
 
 def read_markdown_agent(
@@ -36,6 +39,12 @@ def read_markdown_agent(
     text = read_text(path)
     given, prompt = split_front_matter(path, text, '"description:" and "tools:"')
     front = check(given, _FrontMatter, path, text)
+    if front.a2a:
+        _refuse_what_a_partner_lacks(front, prompt, path, text)
+        partner = Partner(front.a2a, front.key or "", path)
+        return Agent(name, front.description.strip(), prompt="", handoffs=tuple(others), partner=partner)
+    if front.key:
+        raise BadInput(f'{place(path, text, "key")} has a key, which is only for an agent with an "a2a" address.')
 
     handoffs = others if front.handoffs is None else [other.lower() for other in front.handoffs]
     for other in set(handoffs) - {HUMAN, *others}:
@@ -65,6 +74,15 @@ def read_markdown_agent(
         provider=front.provider,
         policy=read_text(reviewers[reviewer]).strip() if reviewer else None,
     )
+
+
+def _refuse_what_a_partner_lacks(front: _FrontMatter, prompt: str, path: Path, text: str) -> None:
+    """Raise `BadInput` for a setting or a prompt that could have no effect on another company's agent."""
+    for key in sorted(front.model_fields_set - {"description", "a2a", "key"}):
+        if getattr(front, key):
+            raise BadInput(f'{place(path, text, key)}: another company runs this agent, so it takes no "{key}".')
+    if prompt:
+        raise BadInput(f'{path}: another company runs this agent, so it takes no prompt. Delete all below the "---".')
 
 
 def _with_implied(tools: Sequence[str], settings: Settings) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from deskgraph.desk.hours import Hours
 from deskgraph.desk.notices import Notices, language_tag
 from deskgraph.desk.phrases import checked_phrases
 from deskgraph.desk.schema import Names, Table, Text
+from deskgraph.desk.secrets import Address, Secret
 from deskgraph.desk.tool_settings import BrowserSettings, McpSettings, ToolSettings
 
 Allowance = Annotated[int, Field(ge=0, le=2_000_000_000)]  # It is counted in 32 bits. 0 is no limit.
@@ -64,6 +65,14 @@ class CanarySettings(Table):
 
     desk: Text
     share: Annotated[float, Field(ge=0, le=1)]
+
+
+class A2aSettings(Table):
+    """The `[a2a]` table, which serves the desk to another company's agent."""
+
+    key: Secret
+    url: Address = ""  # The desk's public address, where a proxy hides that from it.
+    per_minute: PositiveInt = 600
 
 
 class Price(Table):
@@ -141,6 +150,7 @@ class Settings(Table):
     prices: dict[str, Price] = Field(default_factory=dict)
     wrap_up: tuple[WrapUpStage, ...] = ()
     canary: CanarySettings | None = None
+    a2a: A2aSettings | None = None
 
     @property
     def masking(self) -> Mask:

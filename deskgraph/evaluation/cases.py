@@ -144,7 +144,7 @@ def read_cases(path: Path, desk: Desk) -> list[Case]:
     if not (isinstance(given, list) and given):
         raise BadInput(f'{path} must be a list of cases, each starting with "- name:".')
     cases = check(given, RootModel[list[Case]], path, text).root
-    known = {"tool": desk.tool_names, "agent": {*desk.speakers, HUMAN}}
+    known = {"tool": {*desk.tool_names, *desk.partners}, "agent": {*desk.speakers, HUMAN}}
     for case in cases:
         # Without this check, a misspelt name under `not_tools` would pass for ever.
         for kind, name in _names_in(case):

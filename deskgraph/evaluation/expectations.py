@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.core.step_parts import is_agent_file
+from deskgraph.core.step_parts import agent_behind, is_partner_file
 from deskgraph.core.steps import (
     CallStep,
     EscalationStep,
@@ -56,10 +56,13 @@ def step_misses(expected: Expectations, steps: Sequence[Step], tools: Mapping[st
 
 
 def agents_not_run(steps: Sequence[Step]) -> Iterator[str]:
-    """Yield a line for each Python agent that a sandbox may not run, so that its case cannot pass unseen."""
+    """Yield a line for each Python agent or partner that a sandbox may not run, so that its case cannot pass unseen."""
     for step in steps:
         if isinstance(step, ToolStep) and step.ran_an_agent and step.simulated:
-            yield f"{step.tool} was not run, because it does not say `writes = False`"
+            lack = (
+                "`results` has no answer for it" if is_partner_file(step.tool) else "it does not say `writes = False`"
+            )
+            yield f"{step.tool} was not run, because {lack}"
 
 
 def distinct_calls(steps: Sequence[Step]) -> list[CallStep]:
@@ -103,7 +106,7 @@ def _call_misses(expected: Expectations, steps: Sequence[Step], tools: Mapping[s
         writes = {step.tool for step in steps if isinstance(step, ToolStartStep | QuestionStep)}
         for call in unlisted:
             is_reported = any(wanted.tool == call.tool for wanted in missed)
-            if call.tool in writes and not (is_reported or is_agent_file(call.tool)):
+            if call.tool in writes and not (is_reported or agent_behind(call.tool)):
                 yield f"it also called {written_call(call.tool, call.args)}, which is a write"
 
 

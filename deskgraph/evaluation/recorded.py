@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from deskgraph.core.step_parts import is_partner_file
 from deskgraph.core.steps import CallStep, CheckStep, Step, ToolStep
 from deskgraph.core.vocabulary import Json, without_empty
 from deskgraph.desk.definition import SEARCH_HELP
@@ -18,9 +19,9 @@ def companys_tools(runtime: DeskRuntime) -> dict[str, Tool]:
 
 
 def recorded_results(steps: Sequence[Step], tools: Mapping[str, Tool]) -> list[Json]:
-    """List what these tools answered, as a case's `results`."""
-    results = [step for step in steps if isinstance(step, ToolStep) and step.tool in tools]
-    return _without_repeats([_result(step) for step in results if _has_run(step)])
+    """List what these tools and the desk's partners answered, as a case's `results`."""
+    ran = [step for step in steps if isinstance(step, ToolStep) and _has_run(step)]
+    return _without_repeats([_result(step) for step in ran if step.tool in tools or is_partner_file(step.tool)])
 
 
 def recorded_checks(steps: Sequence[Step], tools: Mapping[str, Tool]) -> list[Json]:
@@ -43,7 +44,9 @@ def _has_run(step: ToolStep) -> bool:
 
 def _result(step: ToolStep) -> Json:
     flags = {"error": step.error, "unknown": step.unknown, "goto": step.goto, "update": step.custom}
-    return {"tool": step.tool, "args": step.args, "result": step.result, **without_empty(flags)}
+    # A model would word its task for a partner differently each time, so those answers are simply used in turn.
+    call: Json = {"tool": step.tool} if is_partner_file(step.tool) else {"tool": step.tool, "args": step.args}
+    return {**call, "result": step.result, **without_empty(flags)}
 
 
 def _check(step: CheckStep) -> Json:
@@ -57,7 +60,7 @@ def _without_repeats(stand_ins: list[Json]) -> list[Json]:
     last: dict[str, Json] = {}
     has_changed: set[str] = set()
     for stand_in in reversed(stand_ins):
-        call = fingerprint(stand_in["tool"], stand_in["args"])
+        call = fingerprint(stand_in["tool"], stand_in.get("args", {}))
         is_last = call not in last
         if last.setdefault(call, stand_in) != stand_in:
             has_changed.add(call)

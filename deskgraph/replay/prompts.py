@@ -13,7 +13,7 @@ from deskgraph.agents.history import Entry
 from deskgraph.agents.models.shaping import shape
 from deskgraph.core.errors import BadInput, NotFound
 from deskgraph.core.prompt_marks import Instructions, read_mark
-from deskgraph.core.step_parts import BUILTIN
+from deskgraph.core.step_parts import BUILTIN, is_partner_file
 from deskgraph.core.steps import ModelStep, OutageStep, Step
 from deskgraph.core.turns import FOREIGN_MODEL, in_turn_order
 from deskgraph.core.vocabulary import QUARTER, Json
@@ -98,6 +98,8 @@ def _refuse_if_unknown(runtime: DeskRuntime, call: Call) -> None:
     agent = runtime.desk.agents.get(call.agent)
     if agent and agent.code:
         raise BadInput(f"agents/{agent.name}.py asks its own model, so the desk has never seen that prompt.")
+    if isinstance(call, ModelStep) and is_partner_file(call.model):
+        raise BadInput(f"Another company runs {call.agent}, so the desk has never seen that prompt.")
     if isinstance(call, ModelStep) and call.model == FOREIGN_MODEL:
         raise BadInput("This reply was imported from another product, so its prompt is not known.")
     if call.path == WRAP_UP:

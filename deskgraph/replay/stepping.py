@@ -11,14 +11,13 @@ from langchain_core.messages import convert_to_openai_messages
 
 from deskgraph.agents.models.request import Request
 from deskgraph.agents.models.shaping import shape
-from deskgraph.core.step_parts import AGENT_FILE, ToolResult, Verdict
+from deskgraph.core.step_parts import ToolResult, Verdict, agent_behind
 from deskgraph.core.steps import ModelStep, OutageStep, Step, read_stored_step
 from deskgraph.core.vocabulary import Json
-from deskgraph.desk.definition import Desk
 from deskgraph.graphs.recorder import AskModel, Recorder, RunRules, RunTool, TurnEnded
 from deskgraph.tools.tool import Tool
 
-# What a node does: ask a model, run a tool, or run an agent that is written in Python.
+# What a node does: ask a model, run a tool, or run an agent that is written in Python or is a partner's.
 MODEL = "model"
 TOOLS = "tools"
 CODE = "code"
@@ -39,11 +38,10 @@ class NextNode(TurnEnded):
 class Stepper(Recorder):
     """The recorder of one step. `made` is the call that the step has made, as Studio shows it."""
 
-    def __init__(self, recorded: Iterable[Step], done: Sequence[Json], desk: Desk, owner: str, node: str) -> None:
+    def __init__(self, recorded: Iterable[Step], done: Sequence[Json], owner: str, node: str) -> None:
         super().__init__(recorded)
         self.made: list[Json] = []
         self._done = {call["id"]: call for call in done}
-        self._desk = desk
         self._owner = owner
         self._free_node: str | None = node  # It is None once this step has begun its call.
         self._asked: Counter[str] = Counter()
@@ -83,8 +81,8 @@ class Stepper(Recorder):
             fields = result.model_dump(include=set(ToolResult.model_fields), exclude_defaults=True)
             return {"tool": tool.name, "args": args, "result": fields}
 
-        in_python = next((name for name in self._desk.agents if AGENT_FILE.format(name) == tool.name), None)
-        call = await self._once(call_id, in_python or self._caller(call_id), CODE if in_python else TOOLS, make)
+        agent = agent_behind(tool.name)
+        call = await self._once(call_id, agent or self._caller(call_id), CODE if agent else TOOLS, make)
         return ToolResult.model_validate(call["result"])
 
     def _caller(self, call_id: str) -> str:

@@ -90,7 +90,7 @@ async def _step(resources: Resources, owner: str, node: builder.Node, name: str,
     """Run the agent's node up to its next call. At the `outcome` node no call is left, and the subgraph ends."""
     context = current_context()
     done = state.get("done", [])
-    stepper = Stepper(context.recorder.ahead(), done, resources.desk, owner, name)
+    stepper = Stepper(context.recorder.ahead(), done, owner, name)
     try:
         ending = await node(Track(resources, replace(context, recorder=stepper), state))
     except NextNode as stop:

@@ -39,7 +39,8 @@ def _who_and_what(step: Step, short: Callable[[str], str]) -> tuple[str, str]:
     """Say who took a step, and what it is. The type checker refuses a kind of step that has no case here."""
     match step:
         case steps.OpenStep():
-            return DESK, f"opens the thread{' on the canary' if step.variant == 'canary' else ''}, with {step.owner}"
+            where = f"{' over A2A' if step.a2a else ''}{' on the canary' if step.variant == 'canary' else ''}"
+            return DESK, f"opens the thread{where}, with {step.owner}"
         case steps.CustomerStep():
             return DESK, f"the customer is {step.customer_id}"
         case steps.AddressStep():
@@ -68,7 +69,7 @@ def _who_and_what(step: Step, short: Callable[[str], str]) -> tuple[str, str]:
         case steps.RatingStep():
             return DESK, f"the customer rates reply {step.message} {step.rating}"
         case steps.RouteStep():
-            return DESK, f"the router picks {step.to} (confidence {step.confidence})"
+            return DESK, f"the router picks {step.to}{f' (confidence {step.confidence})' if step.confidence else ''}"
         case steps.ModelStep():
             return step.agent, _model_call(step)
         case steps.OutageStep():

@@ -74,7 +74,7 @@ class DeskRuntime:
         _ = self.graph
         self.models.clients()
         self.help_centre.warm()
-        if not self.models.endpoints or self.resources.routes_first:
+        if not self.models.endpoints or self.resources.routes_first or self.desk.partners:
             self.router.warm()
 
     def faults(self) -> dict[str, str]:

@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import dataclass, field
 
-from deskgraph.core.step_parts import is_agent_file
+from deskgraph.core.step_parts import agent_behind
 from deskgraph.desk.settings import Settings
 from deskgraph.tools.tool import Tool
 
@@ -26,7 +26,7 @@ class Drain:
 
     def may_cut_off(self, tool: Tool, settings: Settings) -> bool:
         """Say whether a write that began now could be stopped halfway, with no safe way to try it again."""
-        longest = settings.turn_timeout if is_agent_file(tool.name) else settings.tool_timeout
+        longest = settings.turn_timeout if agent_behind(tool.name) else settings.tool_timeout
         return not tool.repeatable and self.seconds_left < longest
 
     def is_over_for(self, thread_id: str) -> bool:

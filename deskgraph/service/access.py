@@ -9,8 +9,9 @@ from typing import Literal
 from deskgraph.checkpoints import keys
 from deskgraph.checkpoints.database import Database
 from deskgraph.core.errors import TooMany, Unauthorized
+from deskgraph.desk.settings import A2aSettings
 from deskgraph.runtime.versions import Versions
-from deskgraph.service import allowances, operators
+from deskgraph.service import allowances, operators, partners
 from deskgraph.service.inputs import checked_name
 
 
@@ -45,6 +46,14 @@ class Access:
     async def count_request(self, address: str, thread_id: str) -> None:
         """Count a customer's request against its address, and its thread if it has one. Raises `TooMany`."""
         await self._db.write(allowances.count_request, address, thread_id, self._versions.desk.settings.limits)
+
+    def is_partners_key(self, secret: str) -> bool:
+        """Say whether this is the key that `[a2a]` names."""
+        return partners.is_partners_key(secret, self._versions.desk.settings.a2a)
+
+    async def count_partners_request(self, table: A2aSettings) -> None:
+        """Count a request that came with that key. Raises `TooMany`."""
+        await self._db.write(partners.count_request, table)
 
     @contextmanager
     def event_stream(self, thread_id: str) -> Iterator[None]:

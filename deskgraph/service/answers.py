@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Sequence
+from functools import reduce
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -130,16 +131,17 @@ def _standing_after(steps: Sequence[Step]) -> Standing:
     """Work out where the thread stood when a turn ended."""
     # The steps do not say who owned the thread when the turn began, but the first agent to reply did.
     first_author = next((step.author for step in steps if is_message_from(step, "agent")), "")
-    standing = Standing(owner=first_author)
-    for step in steps:
-        match step:
-            case HeldStep():  # A turn that was held has a note of the standing that held it.
-                standing = Standing(step.status, step.owner)
-            case MeanwhileStep():
-                standing = Standing("waiting", HUMAN)
-            case _:
-                standing = standing.after(step)
-    return standing
+    return reduce(standing_shown_by, steps, Standing(owner=first_author))
+
+
+def standing_shown_by(before: Standing, step: Step) -> Standing:
+    """Return the standing after a step, for a reader who begins in the middle of a thread."""
+    match step:
+        case HeldStep():  # A turn that was held has a note of the standing that held it.
+            return Standing(step.status, step.owner)
+        case MeanwhileStep():
+            return Standing("waiting", HUMAN)
+    return before.after(step)
 
 
 class ChatStatus(_Value):

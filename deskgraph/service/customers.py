@@ -17,12 +17,12 @@ from deskgraph.core.steps import (
     is_message_from,
 )
 from deskgraph.core.text import clean
-from deskgraph.core.vocabulary import ALL, Json
+from deskgraph.core.vocabulary import ALL, A2aCaller, Json
 from deskgraph.desk.canary import first_step
 from deskgraph.desk.definition import Desk
 from deskgraph.desk.settings import Settings
 from deskgraph.runtime import jobs
-from deskgraph.service import allowances, confirmations
+from deskgraph.service import allowances, confirmations, partners
 from deskgraph.service.attaching import check_resent, with_files
 from deskgraph.service.context import context_steps
 from deskgraph.service.inputs import checked_message_id, checked_name, checked_new_id, checked_text
@@ -55,6 +55,7 @@ class Incoming:
     # A yes counts only if the customer can have seen the question. These two say how far that is so.
     seen: int = ALL  # The `seq` of the last message that has reached them.
     hears_only_answers: bool = False  # Their client gets nothing but the replies to its own messages.
+    a2a: A2aCaller = ""
 
     def as_step(self, desk: Desk) -> MessageStep:
         """Check the message, and make its step. Raises `BadInput`."""
@@ -93,7 +94,9 @@ def accept(tx: Tx, incoming: Incoming, step: MessageStep, desk: Desk) -> Accepte
     thread = threads.get_or_create(tx, thread_id) if incoming.create else threads.get(tx, thread_id, lock=True)
     if incoming.sender:  # A customer may have signed in since the token was checked.
         keys.thread_of(tx, incoming.sender.token)
-    opening = opening_steps(thread, incoming.customer_id, desk)
+    if incoming.a2a == "partner" and thread.seq:
+        partners.refuse_others_thread(tx, thread)
+    opening = opening_steps(thread, incoming.customer_id, desk, incoming.a2a)
     step = with_files(tx, thread_id, step, incoming.attachments)
     first = journal.with_message_id(tx, thread_id, incoming.message_id) if incoming.message_id else None
     if first:
@@ -188,13 +191,13 @@ def _has_seen(tx: Tx, incoming: Incoming, asked: OpenQuestion) -> bool:
     return question is not None and is_message_from(journal.at(tx, incoming.thread_id, question.turn), "customer")
 
 
-def opening_steps(thread: Thread, customer_id: str | None, desk: Desk) -> list[Step]:
+def opening_steps(thread: Thread, customer_id: str | None, desk: Desk, a2a: A2aCaller = "") -> list[Step]:
     """Make the steps that open a new or closed thread, and that sign its customer in."""
     steps: list[Step] = []
     own_desk = thread.served_by(desk)
     has_lost_its_agent = thread.status == "open" and thread.owner not in own_desk.owners  # As after a rollback.
     if not thread.seq:
-        steps.append(first_step(thread.id, desk))
+        steps.append(first_step(thread.id, desk).model_copy(update={"a2a": a2a}))
     elif thread.status == "closed" or has_lost_its_agent:
         steps.append(OpenStep(owner=own_desk.first_agent))
     if customer_id is not None and customer_id != thread.customer_id:

@@ -9,7 +9,7 @@ from deskgraph.agents.models.trial import try_all
 from deskgraph.core.errors import BadInput
 from deskgraph.desk.definition import Desk
 from deskgraph.runtime.desk_runtime import DeskRuntime
-from deskgraph.service.post_room import PostRoom
+from deskgraph.service.secrets import check_secrets
 from deskgraph.tools.tool import Tool
 
 
@@ -30,7 +30,7 @@ async def inspect_desk(desk: Desk, *, try_models: bool) -> Inspection:
     runtime = DeskRuntime(desk, read_endpoints())
     if try_models and not runtime.chat_model:
         raise BadInput("There is no chat model to try. Set LLM_MODEL. A Python agent's own model is not tried.")
-    PostRoom(desk).check_secrets()
+    check_secrets(desk)
     try:
         await runtime.open(strict=True)
         await asyncio.to_thread(runtime.warm)

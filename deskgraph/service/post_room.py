@@ -19,11 +19,6 @@ class PostRoom:
         self._chores = Chores()
         self._couriers: list[Courier] = []
 
-    def check_secrets(self) -> None:
-        """Raise `BadInput` if one of the channels lacks a secret."""
-        for channel in self.channels.values():
-            channel.check_secrets()
-
     def start(self, door: Door) -> None:
         """Start to announce new steps, to deliver parcels, and to fetch messages."""
         channels = list(self.channels.values())

@@ -21,6 +21,7 @@ from deskgraph.core.text import clean
 from deskgraph.runtime.chores import Chores
 from deskgraph.runtime.versions import Version, Versions
 from deskgraph.service.post_room import PostRoom
+from deskgraph.service.secrets import check_secrets
 from deskgraph.service.upkeep import Upkeep
 
 LONGEST_IMPORT = 120.0  # Seconds. A tools.py that hangs must not stand in the way of the next reload.
@@ -118,7 +119,7 @@ class Reloader:
                 version = await self._load_in_time()
                 post_room = PostRoom(version.desk)
                 if self._is_worker:
-                    post_room.check_secrets()
+                    check_secrets(version.desk)
                 await version.open()
                 await asyncio.to_thread(version.learn, await self._db.read(corrections.read_all))
                 await in_own_thread(version.warm)

@@ -53,7 +53,8 @@ async def suggest_reply(runtime: DeskRuntime, thread_id: str, state: State, read
 async def _run_drafters(runtime: DeskRuntime, sandbox: TurnContext, state: State) -> None:
     """Let the agent who spoke last write the draft, or pass it on to another."""
     agents = topology.owners(runtime.desk)
-    speakers = [entry["name"] for entry in state["messages"] if entry.get("name") in agents]
+    own = [name for name, agent in agents.items() if not agent.partner]
+    speakers = [entry["name"] for entry in state["messages"] if entry.get("name") in own]
     name = speakers[-1] if speakers else runtime.desk.first_agent
     track = Track(runtime.resources, sandbox, {**state, "active": name})
     for _ in range(runtime.desk.settings.max_handoffs + 1):

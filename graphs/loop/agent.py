@@ -11,6 +11,7 @@ from deskgraph.graphs.loop.bursts import should_give_way
 from deskgraph.graphs.loop.calls import run_calls
 from deskgraph.graphs.loop.colleagues import Colleagues
 from deskgraph.graphs.loop.model_call import ask_model
+from deskgraph.graphs.loop.partner import failed_partner, run_partner
 from deskgraph.graphs.loop.python_agent import run_python_agent
 from deskgraph.graphs.loop.replies import check_reply, record_message
 from deskgraph.graphs.loop.view import grounds_of
@@ -27,6 +28,8 @@ async def run_agent(assignment: Assignment) -> Outcome:
     """Run an agent until it replies, transfers the thread, needs a person or a yes, or runs out of calls."""
     if assignment.agent.code:
         return await run_python_agent(assignment, assignment.agent.code)
+    if assignment.agent.partner:
+        return await run_partner(assignment)
     track = assignment.track
     refused: Counter[str] = Counter()
 
@@ -70,9 +73,10 @@ async def run_agent(assignment: Assignment) -> Outcome:
 
         colleagues = Colleagues(assignment, reply.calls, run_agent)
         transfer = await run_calls(assignment, tools, reply.calls, colleagues.run)
-        doubt = uncertain_write(track.state)
-        if doubt:  # A person must find out whether the write took effect, before any agent goes on.
-            return doubt
+        # A person must find out whether a write took effect, or stand in for a partner, before any agent goes on.
+        trouble = failed_partner(track.state) or uncertain_write(track.state)
+        if trouble:
+            return trouble
         if transfer:
             return transfer
         if track.state["pending"]:

@@ -18,7 +18,8 @@ const VIEWS = {
   // The conversation
   open: {
     picture: "info",
-    headline: (step) => `Opened with ${teamLabel(step.owner)}${step.variant === "canary" ? ", on the canary" : ""}`,
+    headline: ({ owner, a2a, variant }) =>
+      `Opened${a2a ? " over A2A" : ""} with ${teamLabel(owner)}${variant === "canary" ? ", on the canary" : ""}`,
   },
   customer: { picture: "info", headline: (step) => `Customer ${step.customer_id} is signed in` },
   address: { picture: "info", headline: (step) => `By e-mail, with ${step.email}` },
@@ -38,14 +39,15 @@ const VIEWS = {
   // What agents do
   meanwhile: { picture: "chat", headline: (step) => `${teamLabel(step.agent)} answers while the customer waits` },
   route: { picture: "handoff", headline: (step) => `The router picked ${teamLabel(step.to)}` },
-  model: {
-    picture: "spark",
-    headline: (step) => `${askerOf(step)} asked ${step.model === "builtin" ? "the built-in engine" : "the model"}`,
-  },
+  model: { picture: "spark", headline: modelHeadline },
   outage: { picture: "alert", headline: (step) => `${askerOf(step)} could not reach the model` },
   rejection: { picture: "alert", headline: (step) => `A draft was refused (${step.why})` },
   check: { picture: "lock", headline: checkHeadline },
-  tool_start: { picture: "tool", headline: (step) => `${teamLabel(step.agent)} started ${step.tool}` },
+  tool_start: {
+    picture: "tool",
+    headline: ({ agent, tool }) =>
+      isPartner(tool) ? `A message left for ${teamLabel(agent)}` : `${teamLabel(agent)} started ${tool}`,
+  },
   tool: { picture: "tool", headline: toolHeadline },
   confirmation: {
     picture: "lock",
@@ -121,6 +123,17 @@ function askerOf({ agent, role }) {
   return role === "helper" ? `${teamLabel(agent)}'s helper` : teamLabel(agent);
 }
 
+/** Say whether a step's `tool` or `model` is another company's agent. @param {string} name */
+export function isPartner(name) {
+  return /^agents\/.+\.md$/.test(name);
+}
+
+/** @param {StepsByKind["model"]} step */
+function modelHeadline(step) {
+  if (isPartner(step.model)) return `${teamLabel(step.agent)}'s answer was taken as it came`;
+  return `${askerOf(step)} asked ${step.model === "builtin" ? "the built-in engine" : "the model"}`;
+}
+
 /** @param {StepsByKind["message"]} step */
 function messageHeadline({ role, author, unfounded, confirms, declines, outbound }) {
   if (outbound) return `Your back end wrote as ${teamLabel(author)}`;
@@ -155,7 +168,8 @@ function toolHeadline(step) {
   if (step.tool === "vote" && step.path.includes(".") && !step.error) {
     return `${teamLabel(step.agent)} voted for “${step.args.choice}”, with confidence ${step.args.confidence}`;
   }
-  const ran = `${teamLabel(step.agent)} ran ${step.tool}`;
+  const name = teamLabel(step.agent);
+  const ran = isPartner(step.tool) ? `A message was sent to ${name}, of another company` : `${name} ran ${step.tool}`;
   if (step.unknown) return `${ran}, and its outcome is not known`;
   if (step.error) return `${ran}, which failed`;
   return step.simulated ? `${ran} (simulated)` : ran;

@@ -6,7 +6,7 @@ import { markdown } from "../common/markdown.js";
 import { sourceList } from "../common/sources.js";
 import { ask, field, option, toast } from "./parts.js";
 import { savedKey } from "./session.js";
-import { headline, inputAndOutput, isMessageFrom, pictureOf } from "./steps.js";
+import { headline, inputAndOutput, isMessageFrom, isPartner, pictureOf } from "./steps.js";
 import { customerLabel, teamLabel, when } from "./words.js";
 
 /** The other kinds of step appear only in the replay. @type {StepKind[]} */
@@ -43,14 +43,16 @@ export function timeline(thread) {
     if (step.kind === "comment") return drawComment(step);
     if (step.kind === "tool") return drawToolCall(step);
     if (isMessageFrom(step, "customer")) return drawQuestion(step, correction);
-    if (isMessageFrom(step, "agent", "operator")) return drawReply(step, isBuiltin(step), thread.files, rating);
+    if (isMessageFrom(step, "agent", "operator")) return drawReply(step, writerOf(step), thread.files, rating);
     return drawEvent(step, rating);
   }
 
-  /** Say whether the built-in engine wrote this reply. @param {StepsByKind["message"]} reply */
-  function isBuiltin(reply) {
+  /** Say in words what wrote an agent's reply. @param {StepsByKind["message"]} reply */
+  function writerOf(reply) {
     const writer = thread.steps.findLast((step) => step.kind === "model" && !step.path && step.seq < reply.seq);
-    return writer?.kind === "model" && writer.model === "builtin";
+    const model = writer?.kind === "model" ? writer.model : "";
+    if (isPartner(model)) return "Another company's agent";
+    return model === "builtin" ? "Built-in engine" : "AI agent";
   }
 
   /** @type {(step: StepsByKind["message"], correction?: string) => HTMLElement} */
@@ -129,11 +131,10 @@ function drawToolCall(step) {
   return h(`details.event${step.error ? ".bad" : ""}`, summary, inputAndOutput(step, []));
 }
 
-/** @type {(step: StepsByKind["message"], isBuiltin: boolean, files: FileSource, rating?: string) => HTMLElement} */
-function drawReply({ role, author, at, text, sources, attachments, outbound }, isBuiltin, files, rating) {
+/** @type {(step: StepsByKind["message"], writer: string, files: FileSource, rating?: string) => HTMLElement} */
+function drawReply({ role, author, at, text, sources, attachments, outbound }, writer, files, rating) {
   const name = role === "agent" ? teamLabel(author) : author;
-  const engine = isBuiltin ? "Built-in engine" : "AI agent";
-  const remarks = [role === "agent" && (outbound ? "Sent by your back end" : engine), rating && ratingChip(rating)];
+  const remarks = [role === "agent" && (outbound ? "Sent by your back end" : writer), rating && ratingChip(rating)];
   const body = text.trim() && [markdown(text), sourceList(sources, READER)];
   return drawMessage(`.ours.by-${role}`, role, { name, at, remarks }, body, fileList(attachments, files));
 }

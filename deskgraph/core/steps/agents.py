@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from deskgraph.core.step_parts import AGENT_FILE, BaseStep, ModelReply, Placement, ToolResult, Verdict
+from deskgraph.core.step_parts import BaseStep, ModelReply, Placement, ToolResult, Verdict, agent_behind
 from deskgraph.core.vocabulary import Decider, Json
 
 WrapUpOutput = str | int | list[str]
@@ -100,8 +100,8 @@ class ToolStep(CallStep, ToolResult):
 
     @property
     def ran_an_agent(self) -> bool:
-        """Say whether this is the run of a Python agent, which no model has called."""
-        return self.tool == AGENT_FILE.format(self.agent)
+        """Say whether this is the run of a Python agent or a partner, which no model has called."""
+        return agent_behind(self.tool) == self.agent
 
 
 class QuestionStep(CallStep):

@@ -14,7 +14,7 @@ from deskgraph.core.step_parts import (
     PastThread,
     ShownQuestion,
 )
-from deskgraph.core.vocabulary import Json, MessageRole, Status, Variant
+from deskgraph.core.vocabulary import A2aCaller, Json, MessageRole, Status, Variant
 
 
 class OpenStep(BaseStep):
@@ -24,6 +24,7 @@ class OpenStep(BaseStep):
     owner: str
     variant: Variant = Field(default="main", description="Which desk serves the thread. Only its first step says.")
     trial: str = Field(default="", description="The comparison with a canary that the thread counts in, if any.")
+    a2a: A2aCaller = Field(default="", description="Whose key began the thread, if that was over A2A.")
 
 
 class CustomerStep(BaseStep):

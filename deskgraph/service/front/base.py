@@ -33,10 +33,11 @@ from deskgraph.service.customers import Accepted
 from deskgraph.service.exchanges import Exchanges
 from deskgraph.service.health import Health
 from deskgraph.service.inputs import checked_id, checked_name
-from deskgraph.service.post_room import PostRoom
 from deskgraph.service.records import Summary
 from deskgraph.service.reloading import Reloaded, Reloader
 from deskgraph.service.reports import Reports
+from deskgraph.service.secrets import check_secrets
+from deskgraph.service.tasks import Tasks
 from deskgraph.service.upkeep import Upkeep
 
 DRAIN_SECONDS = 25.0  # This is inside the 30 seconds that Kubernetes gives.
@@ -50,6 +51,7 @@ class ServiceBase:
     board: Board
     exchanges: Exchanges
     reports: Reports
+    tasks: Tasks
     _db: Database
     _health: Health
     _reloader: Reloader
@@ -98,7 +100,7 @@ class ServiceBase:
 
     async def __aenter__(self) -> Self:
         if self._background:
-            PostRoom(self.desk).check_secrets()
+            check_secrets(self.desk)
             await self.check_models()
         telemetry.set_up()
         self._db = await asyncio.to_thread(connect, self._url)
@@ -109,6 +111,7 @@ class ServiceBase:
         self._reloader = Reloader(self._db, self._versions, self._upkeep, self._load_again)
         self.access = Access(self._db, self._versions)
         self.exchanges = Exchanges(self._db)
+        self.tasks = Tasks(self._db, self._watch, self._drain)
         self.reports = Reports(self._db, self._versions, lambda: list(self._upkeep.post_room.channels))
         self.board = Board(self._db, self._watch, self.reports, lambda: self.is_stopping)
         try:

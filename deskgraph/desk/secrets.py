@@ -1,4 +1,4 @@
-"""The addresses and secrets in a channel's table. A secret is written `${NAME}`, and read from the environment."""
+"""The addresses and secrets in a desk's files. A secret is written `${NAME}`, and read from the environment."""
 
 from typing import Annotated
 
@@ -8,19 +8,19 @@ from deskgraph.core import env
 from deskgraph.core.errors import BadInput
 
 
-def read_secret(setting: str, table: str) -> str:
+def read_secret(setting: str, source: env.Source) -> str:
     """Expand a setting whose value will go into a header or an address. Raises `BadInput`."""
-    for name, value in env.referenced_variables(setting, table).items():
+    for name, value in env.referenced_variables(setting, source).items():
         if not (value.isascii() and value.isprintable()):
             raise BadInput(f"{name} holds a character that no secret has. Paste it again, without curly quotes.")
-    return env.expand(setting, table)
+    return env.expand(setting, source)
 
 
-def read_address(setting: str, table: str) -> str:
+def read_address(setting: str, source: env.Source) -> str:
     """Expand a setting that must be a web address. Raises `BadInput`."""
-    url = read_secret(setting, table)
+    url = read_secret(setting, source)
     if not _is_address(url):
-        raise BadInput(f"[{table}] in desk.toml: {setting} must be an address such as https://example.com/path.")
+        raise BadInput(f"{env.named(source)}: {setting} must be an address such as https://example.com/path.")
     return url
 
 

@@ -1,0 +1,49 @@
+"""What the partner that `[a2a]` lets in may do: its key, its rate, and the threads that it can reach."""
+
+import hmac
+from importlib.util import find_spec
+
+from deskgraph.checkpoints import journal, rates
+from deskgraph.checkpoints.database import Tx
+from deskgraph.checkpoints.threads import Thread
+from deskgraph.core import env
+from deskgraph.core.errors import BadInput, NotFound, TooMany
+from deskgraph.core.steps import OpenStep
+from deskgraph.desk.secrets import read_address, read_secret
+from deskgraph.desk.settings import A2aSettings
+
+TABLE = "a2a"
+
+
+def check_table(table: A2aSettings) -> None:
+    """Raise `BadInput` unless the desk can be served over A2A, with a key that is fit for it."""
+    if not (find_spec("a2a") and find_spec("sse_starlette")):
+        raise BadInput('[a2a] needs an extra. In the checkout, run: pip install ".[a2a]"')
+    key = read_secret(table.key, TABLE)
+    if len(key) < env.MIN_KEY_CHARS or key == env.variable("DESKGRAPH_API_KEY"):
+        raise BadInput(
+            f"[a2a] in desk.toml: {table.key} must be a secret of its own, of {env.MIN_KEY_CHARS}+ characters."
+        )
+    public_address(table)
+
+
+def public_address(table: A2aSettings) -> str:
+    """Return the address at which partners reach the desk, or "" if the table does not say."""
+    return read_address(table.url, TABLE) if table.url else ""
+
+
+def is_partners_key(secret: str, table: A2aSettings | None) -> bool:
+    return table is not None and hmac.compare_digest(secret.encode(), read_secret(table.key, TABLE).encode())
+
+
+def count_request(tx: Tx, table: A2aSettings) -> None:
+    """Count one of the partner's requests. Raises `TooMany`."""
+    if rates.add(tx, "partner", 1, rates.MINUTE) > table.per_minute:
+        raise TooMany(f"More than {table.per_minute} requests in a minute with this key. Wait a minute, then resend.")
+
+
+def refuse_others_thread(tx: Tx, thread: Thread) -> None:
+    """Raise `NotFound` unless the partner has begun this thread, and no customer has signed in on it since."""
+    first = journal.at(tx, thread.id, 1)
+    if not (isinstance(first, OpenStep) and first.a2a == "partner" and thread.customer_id is None):
+        raise NotFound("This key has no such context. Send the message with no contextId, to begin a new one.")

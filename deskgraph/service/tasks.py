@@ -1,0 +1,125 @@
+"""Reads a stretch of a thread as a task, as A2A calls it: a message, and all that follows until it is dealt with.
+
+Nothing is stored for a task, so any worker can answer for it, and it goes when its thread does.
+"""
+
+from collections.abc import AsyncGenerator, Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from deskgraph.checkpoints import journal, leases, threads
+from deskgraph.checkpoints.database import Database, Tx
+from deskgraph.core import steps as kinds
+from deskgraph.core.errors import NotFound
+from deskgraph.core.statuses import Standing
+from deskgraph.core.steps import LapseStep, MessageStep, OvertakenStep, Step, is_message_from
+from deskgraph.core.turns import turns_of
+from deskgraph.core.vocabulary import A2aCaller
+from deskgraph.runtime.drain import Drain
+from deskgraph.runtime.watch import Watch, Watcher
+from deskgraph.service import partners
+from deskgraph.service.answers import ANSWER_KINDS, Message, standing_shown_by
+from deskgraph.service.following import QUIET_SECONDS
+from deskgraph.service.inputs import checked_id
+
+# In this order: an agent is at work, an operator must act, the customer is asked for a yes, that yes never came.
+Stage = Literal["running", "person", "confirmation", "expired", "done"]
+_KINDS = (
+    *ANSWER_KINDS,
+    kinds.ClaimStep,
+    kinds.CloseStep,
+    kinds.DecisionStep,
+    kinds.LapseStep,
+    kinds.ReleaseStep,
+    kinds.WithdrawStep,
+)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a task has come."""
+
+    stage: Stage
+    messages: Sequence[Message]  # The first is the customer's, and its `seq` names the task.
+    at: float  # When it last changed.
+
+    @property
+    def is_over(self) -> bool:
+        return self.stage in ("expired", "done")
+
+
+class Tasks:
+    """The part of the service that reads and follows tasks."""
+
+    def __init__(self, db: Database, watch: Watch, drain: Drain) -> None:
+        self._db = db
+        self._watch = watch
+        self._drain = drain
+
+    async def read(self, thread_id: str, seq: int, caller: A2aCaller) -> Progress:
+        """Read the task that began with this message. Raises `NotFound` if it is not one that the caller may see."""
+        _, progress = await self._db.read(_read, checked_id(thread_id), seq, caller)
+        return progress
+
+    async def follow(self, thread_id: str, seq: int, caller: A2aCaller) -> AsyncGenerator[Progress]:
+        """Yield a task as it stands, and again whenever its thread changes, until it is over or the service stops."""
+        with self._watch.on(checked_id(thread_id), Watcher()) as watcher:
+            while True:
+                watcher.seq, progress = await self._db.read(_read, thread_id, seq, caller)
+                yield progress
+                must_stop = self._drain.is_over_for(thread_id) if progress.stage == "running" else self._drain.has_begun
+                if progress.is_over or must_stop:
+                    return
+                await watcher.wait(QUIET_SECONDS)
+
+
+def _read(tx: Tx, thread_id: str, seq: int, caller: A2aCaller) -> tuple[int, Progress]:
+    """Return the `seq` of the thread's last step, and the task."""
+    thread = threads.get(tx, thread_id)
+    if caller == "partner":
+        partners.refuse_others_thread(tx, thread)
+    queued = leases.queued(tx, thread_id)
+    # A turn that began after the queue was read would pass for one that has ended.
+    steps = [
+        step for step in journal.read(tx, thread_id, after=seq - 1, kinds=_KINDS) if seq <= step.turn <= thread.seq
+    ]
+    if not (steps and steps[0].seq == seq and is_message_from(steps[0], "customer")):
+        raise NotFound("This context has no such task.")
+    return thread.seq, progress_of(steps, queued)
+
+
+def progress_of(steps: Sequence[Step], queued: Collection[int]) -> Progress:
+    """Follow the steps from a task's first message, turn by turn, until nothing is owed to the customer or by them."""
+    standing = Standing()
+    taken: list[Step] = []
+    stage: Stage = "running"
+    for turn in turns_of(steps):
+        for step in (turn.first, *turn.rest):
+            standing = standing_shown_by(standing, step)
+            stage = _stage_after(stage, step)
+            taken.append(step)
+        if turn.first.turn in queued:
+            stage = "running"
+            break
+        if standing.status not in ("open", "closed"):
+            stage = "person"
+        elif standing.status == "closed" or stage == "person":
+            stage = "done"
+        if stage in ("expired", "done"):
+            break
+    messages = [Message.of(step) for step in taken if isinstance(step, MessageStep)]
+    return Progress(stage, messages, max(step.at for step in taken))
+
+
+def _stage_after(stage: Stage, step: Step) -> Stage:
+    """Return the stage that a task has if its turn ends with this step, and no person has the thread."""
+    match step:
+        case MessageStep(confirmation=None, role="customer" | "agent"):
+            return "done"
+        case MessageStep() if step.confirmation:
+            return "confirmation"
+        case OvertakenStep():  # The next turn answers this message too.
+            return "running"
+        case LapseStep() if step.expired:
+            return "expired"
+    return stage
