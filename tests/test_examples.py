@@ -1,6 +1,7 @@
 """Runs the commands in examples/README.md, with a scripted model."""
 
 import json
+import os
 import re
 import runpy
 import shlex
@@ -9,7 +10,10 @@ from pathlib import Path
 import pytest
 from starlette.testclient import TestClient
 
+from support.desks import embedding_model_or_skip
 from support.model import Line, calls, says
+from support.running import serving
+from support.teams import votes
 
 ROOT = Path(__file__).parent.parent
 
@@ -50,6 +54,39 @@ def test_the_shop_cancels_an_order_after_a_yes(run_example, model):
 def test_a_helper_reads_the_log_and_its_parent_never_sees_it(run_example, model):
     model.script(calls("delegate", {"task": "Errors on web-1?"}), calls("read_log", {"server": "web-1"}), says("Disk."))
     assert "ERROR disk full" in run_example("delegate") and "00:05" not in model.seen[-1].text
+
+
+def test_a_question_goes_down_the_hierarchy_and_the_answer_comes_up(run_example, model):
+    model.script(calls("ask_tech_agent", {"task": "Down?"}), calls("ask_network_agent", {"task": "Leeds?"}))
+    model.script(calls("list_outages"), says("Two days."), says("Two days."), says("You are owed two days."))
+    assert "a cut cable" in run_example("hierarchy") and "cut cable" not in model.seen[-1].text
+
+
+def test_the_huddle_counts_the_vote_of_risk_twice(run_example, model):
+    agenda = {"question": "Take them back?", "agents": ["loyalty", "quality", "risk"], "choices": ["accept", "refuse"]}
+    model.script(calls("huddle", agenda), votes("accept", 0.8), calls("list_known_faults"), votes("accept", 1))
+    model.script(votes("refuse", 0.4))
+    assert "accept wins the vote. The weights: accept 1.8, refuse 0.8." in run_example("huddle")
+
+
+def test_the_schema_in_the_helpers_example_is_one_that_an_answer_can_fit(run_example, model):
+    schema = (ROOT / "examples/helpers/agents/tenancy.md").read_text().splitlines()[-1]
+    model.script(
+        calls("delegate", {"task": "A cat?", "role": "a solicitor", "tools": ["read_lease"], "schema": schema})
+    )
+    model.script(calls("read_lease"), says('{"clause": 87, "allowed": true}'))
+    assert "one cat" in run_example("helpers") and json.loads(model.seen[-1].last)["result"]["clause"] == 87
+
+
+def test_the_shop_hands_a_parcel_to_the_carrier_and_takes_the_next_question_back(cli, tmp_path):
+    embedding_model_or_skip()
+    readme = (ROOT / "examples/a2a/README.md").read_text()
+    os.environ["CARRIER_KEY"] = re.search(r"CARRIER_KEY=(.*)", readme)[1]
+    with serving(ROOT / "examples/a2a/carrier", database=tmp_path / "carrier.db") as carrier:
+        os.environ["CARRIER_URL"] = str(carrier.base_url)
+        questions = re.findall(r'deskgraph chat .* "(.*)"', readme)
+        parcel, teas = (cli("chat", "--desk", ROOT / "examples/a2a/shop", "--thread", "t", one) for one in questions)
+    assert "the depot in Leeds" in parcel.out and "Sencha" in teas.out
 
 
 def test_the_agent_keeps_a_note(run_example, model):

@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.utils.json import parse_json_markdown
 from pydantic_core import from_json
 
+from deskgraph.core.nesting import MAX_DEPTH, depth
 from deskgraph.core.text import clean, shorten
 from deskgraph.core.vocabulary import Json
 from deskgraph.desk.definition import DELEGATE
@@ -89,4 +90,7 @@ def _parse(text: str) -> Any:
         except ValueError as error:  # LangChain looks for a code block only after this kind of error.
             raise json.JSONDecodeError(str(error), bare, 0) from None
 
-    return clean(parse_json_markdown(text, parser=strictly))
+    value = parse_json_markdown(text, parser=strictly)
+    if depth(value) > MAX_DEPTH:
+        raise ValueError("it nests too deeply")
+    return clean(value)

@@ -68,8 +68,8 @@ def _check_huddle(speakers: Sequence[str], args: Json) -> Json:
 def _check_vote(choices: Sequence[str], args: Json) -> Json:
     by_spelling = {choice.casefold(): choice for choice in choices}
     choice = by_spelling.get(" ".join(str(args.get("choice")).split()).casefold())
-    if not choice:
-        raise ToolError(f'"choice" must be one of these: {", ".join(choices)}.')
+    if not choice:  # They are not listed here, since an amount in a tool's error would count as having a source.
+        raise ToolError('"choice" must be one of the choices, exactly as your task spells it.')
     confidence = _number(args.get("confidence"))
     if not 0 <= confidence <= 1:
         raise ToolError('"confidence" must be a number from 0 to 1.')

@@ -4,6 +4,7 @@ from collections import ChainMap
 from collections.abc import Collection, Mapping
 from contextlib import AsyncExitStack
 
+from deskgraph.core import telemetry
 from deskgraph.core.errors import BadInput
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.definition import Agent, Desk
@@ -99,6 +100,7 @@ def _mcp_servers(desk: Desk, taken: set[str]) -> Toolset:
 
 
 def _partners(desk: Desk) -> Toolset:
+    telemetry.keep_a2a_sdk_out_of_traces()
     try:
         from deskgraph.tools.a2a.partners import PartnerToolset
     except ImportError:

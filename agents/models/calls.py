@@ -3,12 +3,11 @@
 import json
 import secrets
 import string
-from typing import Any
 
+from deskgraph.core.nesting import MAX_DEPTH, depth
 from deskgraph.core.step_parts import ToolCall
 from deskgraph.core.vocabulary import Json
 
-MAX_DEPTH = 32
 _ID_ALPHABET = string.ascii_letters + string.digits
 
 
@@ -20,20 +19,6 @@ def new_call_id() -> str:
         number, digit = divmod(number, len(_ID_ALPHABET))
         characters.append(_ID_ALPHABET[digit])
     return "".join(characters)
-
-
-def depth(value: Any) -> int:
-    """Count how many levels of dicts and lists a value has. It does not recurse, so no value is too deep for it."""
-    levels = 0
-    items = [value]
-    while True:
-        containers = [item for item in items if isinstance(item, dict | list)]
-        if not containers:
-            return levels
-        levels += 1
-        items = []
-        for container in containers:
-            items.extend(container.values() if isinstance(container, dict) else container)
 
 
 def parse_arguments(arguments: str) -> Json | None:

@@ -5,6 +5,7 @@ The names are those of opentelemetry.io/docs/specs/semconv/gen-ai/.
 
 import json
 import logging
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -188,3 +189,8 @@ def _text(text: str | None) -> list[Json]:
 
 def _call(call_id: str, name: str, arguments: Any) -> Json:
     return {"type": "tool_call", "id": call_id, "name": name, "arguments": arguments}
+
+
+def keep_a2a_sdk_out_of_traces() -> None:
+    """Turn off the A2A SDK's own spans, whose errors may quote a message or a key. Call this before it is imported."""
+    os.environ.setdefault("OTEL_INSTRUMENTATION_A2A_SDK_ENABLED", "false")

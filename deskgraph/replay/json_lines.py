@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from deskgraph.agents.models.calls import depth
 from deskgraph.core.errors import BadInput
 from deskgraph.core.files import MAX_FILE_BYTES, encoding_of
+from deskgraph.core.nesting import depth
 from deskgraph.core.text import clean
 from deskgraph.core.vocabulary import Json
 

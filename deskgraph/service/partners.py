@@ -1,12 +1,12 @@
 """What the partner that `[a2a]` lets in may do: its key, its rate, and the threads that it can reach."""
 
 import hmac
-from importlib.util import find_spec
+from importlib import import_module
 
 from deskgraph.checkpoints import journal, rates
 from deskgraph.checkpoints.database import Tx
 from deskgraph.checkpoints.threads import Thread
-from deskgraph.core import env
+from deskgraph.core import env, telemetry
 from deskgraph.core.errors import BadInput, NotFound, TooMany
 from deskgraph.core.steps import OpenStep
 from deskgraph.desk.secrets import read_address, read_secret
@@ -17,8 +17,12 @@ TABLE = "a2a"
 
 def check_table(table: A2aSettings) -> None:
     """Raise `BadInput` unless the desk can be served over A2A, with a key that is fit for it."""
-    if not (find_spec("a2a") and find_spec("sse_starlette")):
-        raise BadInput('[a2a] needs an extra. In the checkout, run: pip install ".[a2a]"')
+    telemetry.keep_a2a_sdk_out_of_traces()
+    try:
+        for module in ("a2a.server.routes", "sse_starlette"):  # They are slow to import, so no caller should wait.
+            import_module(module)
+    except ImportError:
+        raise BadInput('[a2a] needs an extra. In the checkout, run: pip install ".[a2a]"') from None
     key = read_secret(table.key, TABLE)
     if len(key) < env.MIN_KEY_CHARS or key == env.variable("DESKGRAPH_API_KEY"):
         raise BadInput(

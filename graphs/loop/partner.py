@@ -1,10 +1,9 @@
 """Lets another company's agent work. This file alone decides what leaves the desk for it."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from deskgraph.agents.history import Entry, is_customers, last_messages, own_words
-from deskgraph.core.step_parts import PARTNER_FILE, agent_behind, is_partner_file
+from deskgraph.core.step_parts import PARTNER_FILE, ToolResult, agent_behind, is_partner_file
 from deskgraph.core.steps import MessageStep, ModelStep, ToolStep
 from deskgraph.core.vocabulary import Json
 from deskgraph.graphs.loop.assignment import Assignment
@@ -77,7 +76,11 @@ async def _send_or_recall(assignment: Assignment) -> ToolStep:
 
     tool = track.resources.toolbox.tools[PARTNER_FILE.format(name)]
     call = CheckedCall(f"run-{track.path or track.state['handoffs']}", name, tool, args)
-    send = partial(run_write, tool, {"texts": texts, "place": place}, call_context(track, call), settings)
+
+    async def send() -> ToolResult:
+        result = await run_write(tool, {"texts": texts, "place": place}, call_context(track, call), settings)
+        return result.model_copy(update={"grounds": ""})  # Whoever reads the journal, its words are no source.
+
     async with track.context.recorder.writing:
         return await write_once(track, call, send)
 

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from support.rules import give_rules
+from support.teams import add_agent, give
 
 RECORDINGS = Path(__file__).parent.parent / "recordings"
 
@@ -47,3 +48,11 @@ def test_an_export_with_its_prompts_imports_whole_and_shows_them_as_they_were(de
     assert cli("import", recorded).code == 0 and cli("export", "story").out == recorded.read_text(encoding="utf-8")
     shown = cli("replay", "story", "--prompt", 6)
     assert "Be brief." in shown.out and "today's desk" not in shown.err
+
+
+def test_an_export_with_a_hierarchy_a_huddle_and_a_partner_imports_whole_and_verifies(desk, cli):
+    give(desk, "billing", consults="tech", tool="huddle")
+    add_agent(desk, "carrier", "a2a: https://carrier.example")
+    recorded = RECORDINGS / "shapes.format-1.jsonl"
+    assert cli("import", recorded).code == 0 and cli("replay", "story", "--verify").code == 0
+    assert cli("export", "story").out == recorded.read_text(encoding="utf-8")

@@ -7,6 +7,7 @@ from deskgraph.replay.studio_graph import compile_for_studio
 from deskgraph.replay.studio_history import rebuild, studio_id
 
 from support.model import Line, calls, says
+from support.teams import add_agent, give, votes
 
 THREAD = {"configurable": {"thread_id": studio_id("t")}}
 ASKED = {"messages": [("user", "Prices, and my kettle?")]}
@@ -68,3 +69,16 @@ async def test_a_reviewer_and_a_python_agent_have_steps_too(start, desk, model):
     steps = await inner_steps(studio_graph(await start()))
     assert [node for node, _ in steps] == ["model", "reviewer_model", "code"]
     assert "Leeds." in str(steps[-1][1]["result"])
+
+
+async def test_each_level_of_a_hierarchy_and_each_speaker_has_steps_of_its_own(start, desk, model):
+    give(desk, "billing", consults="tech")
+    give(desk, "tech", consults="stores", tool="huddle")
+    add_agent(desk, "stores")
+    add_agent(desk, "risk")
+    huddle = calls("huddle", {"question": "Well?", "agents": ["risk", "billing"], "choices": ["yes", "no"]})
+    model.script(calls("ask_tech_agent", {"task": "A"}), calls("ask_stores_agent", {"task": "B"}), says("Fine."))
+    model.script(huddle, votes("yes", 1), votes("no", 1), says("A tie."), says("Sorry."))
+    nodes = [node for node, _ in await inner_steps(studio_graph(await start()))]
+    assert nodes == ["model", "tech_model", "stores_model", "tech_model", "risk_model", "model", "tech_model", "model"]
+    assert len(model.seen) == 8

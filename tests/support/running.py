@@ -62,19 +62,23 @@ def _client(port, key):
 
 
 @contextmanager
-def serving(desk=None, key=KEY):
+def serving(desk=None, key=KEY, **options):
     """The real app on a real port. Yields an HTTP client that sends the key."""
-    service, port = Service(desk), free_port()
-    server = uvicorn.Server(
-        uvicorn.Config(create_app(service, key), port=port, log_config=None, timeout_graceful_shutdown=1)
-    )
+    port = free_port()
+    with running_app(create_app(Service(desk, **options), key), port), _client(port, key) as client:
+        yield client
+
+
+@contextmanager
+def running_app(app, port):
+    """Any ASGI app, served from a thread of its own."""
+    server = uvicorn.Server(uvicorn.Config(app, port=port, log_config=None, timeout_graceful_shutdown=1))
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
     wait_until(lambda: server.started or not thread.is_alive(), 120)
     assert server.started
     try:
-        with _client(port, key) as client:
-            yield client
+        yield
     finally:
         server.should_exit = True
         thread.join(30)
