@@ -82,6 +82,8 @@ def _who(state: State) -> str:
     for entry in reversed(state["messages"]):
         if entry.get("effect") == "identified" and (claimed := _identified_customer(entry)):
             return f"customer {claimed} by their own word, not signed in"
+    if state["over_a2a"]:
+        return "another company's agent, over A2A"
     if state["email"]:
         return f"{state['email']} by e-mail, not signed in"
     return "a visitor who is not signed in"

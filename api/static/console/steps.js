@@ -46,7 +46,7 @@ const VIEWS = {
   tool_start: {
     picture: "tool",
     headline: ({ agent, tool }) =>
-      isPartner(tool) ? `A message left for ${teamLabel(agent)}` : `${teamLabel(agent)} started ${tool}`,
+      isPartner(tool) ? `The desk began to ask ${teamLabel(agent)}` : `${teamLabel(agent)} started ${tool}`,
   },
   tool: { picture: "tool", headline: toolHeadline },
   confirmation: {
@@ -169,7 +169,7 @@ function toolHeadline(step) {
     return `${teamLabel(step.agent)} voted for “${step.args.choice}”, with confidence ${step.args.confidence}`;
   }
   const name = teamLabel(step.agent);
-  const ran = isPartner(step.tool) ? `A message was sent to ${name}, of another company` : `${name} ran ${step.tool}`;
+  const ran = isPartner(step.tool) ? `The desk asked the partner ${name}` : `${name} ran ${step.tool}`;
   if (step.unknown) return `${ran}, and its outcome is not known`;
   if (step.error) return `${ran}, which failed`;
   return step.simulated ? `${ran} (simulated)` : ran;

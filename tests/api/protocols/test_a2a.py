@@ -166,6 +166,7 @@ async def test_a_task_goes_on_working_while_a_person_has_it_and_brings_their_wor
     task = await send(client, "Help")
     assert task.status.state == WORKING and task.metadata["waitsForPerson"]
     assert "a person" in get_message_text(task.status.message)
+    assert "another company's agent" in http.get(f"/v1/threads/{task.context_id}").json()["escalation"]["brief"]
     assert (await send(client, "Anyone?", task_id=task.id)).id == task.id
 
     updates = (await connect(streaming=True)).subscribe(types.SubscribeToTaskRequest(id=task.id))
