@@ -44,6 +44,8 @@ class Entry(TypedDict):
     routed: NotRequired[bool]
     # On its note that the customer has written again, before the last message was answered:
     overtaken: NotRequired[bool]
+    # On its note that the thread was closed or handed back, so that no earlier message waits for a reply:
+    dealt_with: NotRequired[bool]
     # On its note that an operator wants a draft:
     draft: NotRequired[bool]
 
@@ -98,9 +100,13 @@ def last_messages(history: Sequence[Entry]) -> Sequence[Entry]:
         entry = history[position]
         if is_customers(entry):
             start = position
-        elif start < len(history) and entry["type"] == "ai" and entry["content"] and "grounds" not in entry:
+        elif start < len(history) and (_is_sent_reply(entry) or entry.get("dealt_with")):
             break
     return history[start:]
+
+
+def _is_sent_reply(entry: Entry) -> bool:
+    return entry["type"] == "ai" and bool(entry["content"]) and "grounds" not in entry
 
 
 def size(entry: Entry) -> int:

@@ -68,10 +68,10 @@ def entries_for(step: Step, state: State) -> list[Entry]:
             told = desk_note(text) if step.id is None else _transfer_result(step.id, HUMAN, text)
             return [*_unheard_runs(state), *_abandoned_calls(state), told]
         case CloseStep():
-            return [*_unheard_runs(state), *_abandoned_calls(state), desk_note(prompts.CLOSED)]
+            return [*_unheard_runs(state), *_abandoned_calls(state), {**desk_note(prompts.CLOSED), "dealt_with": True}]
         case ReleaseStep():
             yours = prompts.now_yours(step.to, answers_now=step.answer)
-            return [desk_note(f"{prompts.handed_back(step.operator)} {yours}")]
+            return [{**desk_note(f"{prompts.handed_back(step.operator)} {yours}"), "dealt_with": True}]
         case WithdrawStep():
             return [desk_note(f"{prompts.WITHDRAWN} {prompts.now_yours(step.to, answers_now=step.answer)}")]
         case ReopenStep():

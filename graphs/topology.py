@@ -1,19 +1,34 @@
 """Chooses the agents that are the graph's nodes. Every topology is the same graph, with other agents in it."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 from deskgraph.agents import prompts
 from deskgraph.core.errors import BadInput
 from deskgraph.desk.definition import ASSISTANT, LEAD, Agent, Desk
+from deskgraph.desk.hierarchy import reached_through
 
 
 def owners(desk: Desk) -> dict[str, Agent]:
     """Return the agents that can own a thread, by name."""
     match desk.settings.topology:
         case "handoff":
-            return dict(desk.agents)
+            agents = list(desk.agents.values())
         case "supervisor":
-            return {LEAD: _lead(desk)}
+            agents = [_lead(desk)]
         case "single":
-            return {ASSISTANT: _assistant(desk)}
+            agents = [_assistant(desk)]
+    return {agent.name: _held_to_policies_below(agent, desk) for agent in agents}
+
+
+def _held_to_policies_below(owner: Agent, desk: Desk) -> Agent:
+    """Hold an owner to the reviewers of all whom it can consult, since their words reach the customer through it."""
+    below = reached_through(owner.consults, desk.agents)
+    return replace(owner, policy=_joined_policies([owner, *(desk.agents[name] for name in below)]))
+
+
+def _joined_policies(agents: Iterable[Agent]) -> str | None:
+    return "\n\n".join(dict.fromkeys(agent.policy for agent in agents if agent.policy)) or None
 
 
 def _lead(desk: Desk) -> Agent:
@@ -23,7 +38,6 @@ def _lead(desk: Desk) -> Agent:
         description="Leads the team.",
         prompt=f"{desk.lead_prompt}\n\n{prompts.LEAD}".strip(),
         consults=tuple(desk.agents),
-        policy=desk.policies,
     )
 
 
@@ -41,5 +55,5 @@ def _assistant(desk: Desk) -> Agent:
         tools=tuple(dict.fromkeys(tool for agent in desk.agents.values() for tool in agent.tools)),
         consults=tuple(agent.name for agent in desk.partners.values()),
         skills=tuple({skill.name: skill for agent in desk.agents.values() for skill in agent.skills}.values()),
-        policy=desk.policies,
+        policy=_joined_policies(own),
     )

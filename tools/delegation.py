@@ -4,7 +4,6 @@ import json
 import re
 from typing import Any
 
-from langchain_core.utils.json import parse_json_markdown
 from pydantic_core import from_json
 
 from deskgraph.core.nesting import MAX_DEPTH, depth
@@ -15,9 +14,16 @@ from deskgraph.tools.parameters import distinct_texts, list_parameter, object_sc
 from deskgraph.tools.tool import Tool, ToolError
 
 MAX_SCHEMA_CHARS = 4000
-# A model writes the schema, and a customer may have told it what to write. A reference would be fetched from the
-# network or go round for ever, and a regular expression can take hours to match.
-_UNSAFE_KEYWORD = re.compile(r'"(\$ref|\$dynamicRef|\$recursiveRef|pattern)": "|"(patternProperties)": ')
+# A model writes the schema, and a customer may have told it what to write. So it has only keywords that are quick
+# to check. A reference would be fetched from the network, and a regular expression can take hours to match.
+_KEYWORDS_WITH_SCHEMAS = ("properties", "additionalProperties", "items", "prefixItems", "anyOf", "oneOf", "allOf")
+_PLAIN_KEYWORDS = (
+    *("type", "enum", "const", "required", "format", "uniqueItems", "multipleOf"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
+    *("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"),
+    *("title", "description", "default", "examples"),
+)
+_CODE_BLOCK = re.compile(r"```\w*(.*)```", re.DOTALL)
 
 
 def delegate_tool() -> Tool:
@@ -61,36 +67,44 @@ def _checked_schema(given: Any) -> Json:
         raise ToolError(f'"schema" is not a JSON Schema: {shorten(error.message, 200)}.') from None
     if not isinstance(schema, dict):
         raise ToolError('"schema" must be a JSON object, such as {"type": "object"}.')
-    if unsafe := _UNSAFE_KEYWORD.search(json.dumps(schema)):
-        raise ToolError(f'"schema" may not use "{unsafe[1] or unsafe[2]}". Write it without that.')
+    schema.pop("$schema", None)  # Models often name a draft, and these keywords mean the same in each.
+    _refuse_other_keywords(schema)
     return schema
+
+
+def _refuse_other_keywords(schema: Json | bool) -> None:
+    if isinstance(schema, bool):
+        return
+    for keyword, value in schema.items():
+        if keyword in _KEYWORDS_WITH_SCHEMAS:
+            inner = list(value.values()) if keyword == "properties" else value
+            for each in inner if isinstance(inner, list) else [inner]:
+                _refuse_other_keywords(each)
+        elif keyword not in _PLAIN_KEYWORDS:
+            raise ToolError(f'"schema" may not use "{shorten(keyword, 80)}". Write it without that.')
 
 
 def read_answer(text: str, schema: Json) -> Any:
     """Parse a helper's answer, which may stand in a code block. Raises `ValueError` unless it fits the schema."""
-    from jsonschema import Draft202012Validator
+    from jsonschema import Draft202012Validator, FormatChecker
     from jsonschema.exceptions import best_match
 
     try:
         answer = _parse(text)
     except ValueError:
         raise ValueError("It is not JSON.") from None
-    misfit = best_match(Draft202012Validator(schema).iter_errors(answer))
+    validator = Draft202012Validator(schema, format_checker=FormatChecker(["date", "email", "uuid"]))
+    misfit = best_match(validator.iter_errors(answer))
     if misfit:
         raise ValueError(f"At {misfit.json_path}: {shorten(misfit.message, 300)}.")
     return answer
 
 
 def _parse(text: str) -> Any:
-    """Parse JSON strictly. LangChain's own parser would complete a text that was cut off."""
-
-    def strictly(bare: str) -> Any:
-        try:
-            return from_json(bare, allow_inf_nan=False)
-        except ValueError as error:  # LangChain looks for a code block only after this kind of error.
-            raise json.JSONDecodeError(str(error), bare, 0) from None
-
-    value = parse_json_markdown(text, parser=strictly)
+    """Parse JSON that may stand in a code block. LangChain's parser would complete a text that was cut off."""
+    block = None if text.lstrip().startswith(("{", "[", '"')) else _CODE_BLOCK.search(text)
+    value = from_json(block[1] if block else text)
     if depth(value) > MAX_DEPTH:
         raise ValueError("it nests too deeply")
+    json.dumps(value, allow_nan=False)  # This refuses NaN, and a number as large as 1e999.
     return clean(value)

@@ -67,7 +67,7 @@ def _ask(specialist: Agent) -> Tool:
     task = "What to find out or do, with every fact that is needed. The specialist sees nothing else."
     parameters = object_schema({"task": parameter("string", task)}, required=["task"])
     about = f"Ask the {specialist.name} specialist. {_about(specialist)}"
-    return Tool(ask_name(specialist.name), about, parameters, check=_check_task)
+    return Tool(ask_name(specialist.name), about, parameters, check=_check_task, consults=specialist.name)
 
 
 def _write_note() -> Tool:

@@ -96,6 +96,7 @@ class Tool:
     identifies: bool = False
     needs_sign_in: bool = False  # It is not for a customer who only claims to be someone.
     transfers_to: str | None = None  # On a transfer, the agent that it hands the thread to, or `human`.
+    consults: str = ""  # On a question to a specialist, that agent.
     problem: str = ""  # Why calls of it cannot work as its author meant. `deskgraph check` refuses such a tool.
     # If its types have a `customer_id`, this parses arguments and returns the customers that the tool would get.
     parsed_customers: Callable[[Json], set[str]] | None = None

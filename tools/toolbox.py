@@ -100,7 +100,7 @@ def _mcp_servers(desk: Desk, taken: set[str]) -> Toolset:
 
 
 def _partners(desk: Desk) -> Toolset:
-    telemetry.keep_a2a_sdk_out_of_traces()
+    telemetry.quiet_a2a_sdk()
     try:
         from deskgraph.tools.a2a.partners import PartnerToolset
     except ImportError:

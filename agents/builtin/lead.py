@@ -4,7 +4,7 @@ from deskgraph.agents.builtin.conversation import Conversation, EngineCall
 from deskgraph.agents.builtin.phrases import Phrases
 from deskgraph.agents.builtin.questions import Question
 from deskgraph.agents.builtin.responses import Ending, Response
-from deskgraph.desk.definition import Desk, ask_name
+from deskgraph.desk.definition import Agent, Desk, ask_name
 
 # The first of these lines that a report holds tells how the specialist's work ended.
 _ENDINGS_BY_LINE = {
@@ -15,9 +15,10 @@ _ENDINGS_BY_LINE = {
 }
 
 
-def consult(specialist: str, question: Question, conversation: Conversation, phrases: Phrases) -> Response:
+def consult(specialist: Agent, question: Question, conversation: Conversation, phrases: Phrases) -> Response:
     """Return a specialist's response to a question. Raises `CallsNeeded` until the specialist has reported."""
-    call = EngineCall(ask_name(specialist), {"task": question.as_task()})
+    task = question.text if specialist.partner else question.as_task()  # Another company gets no earlier message.
+    call = EngineCall(ask_name(specialist.name), {"task": task})
     report = conversation.current.result_of(call).value
     if not isinstance(report, dict) or report.get("status") != "done":
         return Response(phrases.say("failed"), Ending.STUCK)

@@ -218,7 +218,7 @@ class Responder:
             return Response(ending=Ending.PERSON)
         if team == self.agent:
             return self.teams[team].respond(question)
-        return lead.consult(self.specialists[team], question, self.conversation, self.phrases)
+        return lead.consult(self.desk.agents[self.specialists[team]], question, self.conversation, self.phrases)
 
     def _settle_doubts(self, responded: Sequence[_QuestionResponse], *, is_whole_reply: bool) -> list[Response]:
         """Ask the customer once about what was not understood or not found, and give up the second time.

@@ -191,6 +191,7 @@ def _call(call_id: str, name: str, arguments: Any) -> Json:
     return {"type": "tool_call", "id": call_id, "name": name, "arguments": arguments}
 
 
-def keep_a2a_sdk_out_of_traces() -> None:
-    """Turn off the A2A SDK's own spans, whose errors may quote a message or a key. Call this before it is imported."""
+def quiet_a2a_sdk() -> None:
+    """Turn off the A2A SDK's own spans and logs, which may quote a message or a key. Call this before its import."""
+    logging.getLogger("a2a").setLevel(logging.CRITICAL)
     os.environ.setdefault("OTEL_INSTRUMENTATION_A2A_SDK_ENABLED", "false")

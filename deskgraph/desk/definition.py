@@ -166,9 +166,3 @@ class Desk:
     def speakers(self) -> set[str]:
         """Return every name under which a model may write."""
         return {*self.agents, LEAD, ASSISTANT}
-
-    @property
-    def policies(self) -> str | None:
-        """Join every reviewer's policy, for a topology in which one agent speaks for all."""
-        policies = [agent.policy for agent in self.agents.values() if agent.policy]
-        return "\n\n".join(dict.fromkeys(policies)) or None

@@ -47,13 +47,15 @@ def read_markdown_agent(
         raise BadInput(f'{place(path, text, "key")} has a key, which is only for an agent with an "a2a" address.')
 
     handoffs = others if front.handoffs is None else [other.lower() for other in front.handoffs]
-    for other in set(handoffs) - {HUMAN, *others}:
-        where = place(path, text, "handoffs", other)
-        raise BadInput(f'{where} hands off to "{other}", which is not another agent.{suggest(other, others)}')
+    for other in handoffs:
+        if other not in (HUMAN, *others):
+            where = place(path, text, "handoffs", other)
+            raise BadInput(f'{where} hands off to "{other}", which is not another agent.{suggest(other, others)}')
     consults = tuple(dict.fromkeys(other.lower() for other in front.consults))
-    for other in set(consults) - {name, *others}:
-        where = place(path, text, "consults", other)
-        raise BadInput(f'{where} consults "{other}", which is not another agent.{suggest(other, others)}')
+    for other in consults:
+        if other not in (name, *others):  # One who consults itself is refused later, as a circle.
+            where = place(path, text, "consults", other)
+            raise BadInput(f'{where} consults "{other}", which is not another agent.{suggest(other, others)}')
     reviewer = (front.reviewer or "").lower()
     if reviewer and reviewer not in reviewers:
         where = place(path, text, "reviewer")

@@ -20,6 +20,7 @@ from deskgraph.core.steps import (
 from deskgraph.core.text import written_call
 from deskgraph.core.vocabulary import HUMAN
 from deskgraph.desk.definition import Desk, ask_name
+from deskgraph.desk.hierarchy import reached_through
 from deskgraph.evaluation.cases import CaseTurn, Expectations, ExpectedCall
 from deskgraph.graphs.state import fingerprint
 from deskgraph.tools.tool import Tool
@@ -114,9 +115,11 @@ def _is_with(expected: str, owner: str, steps: Sequence[Step], desk: Desk) -> bo
     """Say whether a thread is with the expected agent.
 
     One file of cases serves every topology. So where a lead owns the thread, it must ask that agent, if it asks any.
+    One whom that agent consults will do as well.
     """
     if expected == owner or HUMAN in (expected, owner) or desk.settings.topology == "handoff":
         return expected == owner
     called = {step.tool for step in steps if isinstance(step, CallStep)}
     asked = {agent for agent in desk.agents if ask_name(agent) in called}
-    return expected in asked or not asked
+    team = reached_through([expected] if expected in desk.agents else [], desk.agents)
+    return not asked or not asked.isdisjoint(team)

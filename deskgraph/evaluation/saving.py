@@ -26,7 +26,7 @@ from deskgraph.core.steps import (
 )
 from deskgraph.core.turns import StoredTurn, in_turn_order, turns_of
 from deskgraph.core.vocabulary import HUMAN, Json, without_empty
-from deskgraph.desk.definition import Desk
+from deskgraph.desk.definition import Desk, ask_name
 from deskgraph.evaluation.cases import CaseFile
 from deskgraph.evaluation.corrections import corrections_that_counted
 from deskgraph.evaluation.expectations import distinct_calls
@@ -160,9 +160,11 @@ class _Script:
         """Describe what a turn's steps did."""
         replies = [step for step in steps if is_message_from(step, "agent")]
         calls = [call for call in distinct_calls(steps) if not was_malformed(call)]
+        # Who consults whom depends on the topology, and one case serves them all.
+        expectable = self._desk.tool_names - set(map(ask_name, self._desk.agents))
         optional = {
             "asks_to_confirm": bool(self.thread.confirmation),
-            "tools": _distinct([call.tool for call in calls if call.tool in self._desk.tool_names]),
+            "tools": _distinct([call.tool for call in calls if call.tool in expectable]),
             "calls": [self._expected_call(call) for call in calls if call.tool in self._tools],
             "sources": _distinct([source["path"] for step in replies for source in step.sources]),
             "says": _distinct(record_ids(" ".join(step.text for step in replies)))[:5],

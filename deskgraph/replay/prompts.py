@@ -162,7 +162,7 @@ class _Retelling:
                 agenda = {"question": args.get("question", ""), "choices": distinct_texts(args, "choices")}
                 self._huddles[call_id] = Huddle(asker, call_id, agenda, max_calls=0)
             return self._huddles[call_id].give_floor(self._agent(call))
-        if call.role:
+        if call.role == Role.HELPER.value:
             return helper_of(asker, call_id, delegate_tool().check(args))
         return specialist_of(asker, call_id, {"task": "", **args}, self._agent(call), max_calls=0)
 

@@ -17,7 +17,7 @@ TABLE = "a2a"
 
 def check_table(table: A2aSettings) -> None:
     """Raise `BadInput` unless the desk can be served over A2A, with a key that is fit for it."""
-    telemetry.keep_a2a_sdk_out_of_traces()
+    telemetry.quiet_a2a_sdk()
     try:
         for module in ("a2a.server.routes", "sse_starlette"):  # They are slow to import, so no caller should wait.
             import_module(module)

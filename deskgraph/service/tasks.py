@@ -22,8 +22,14 @@ from deskgraph.service.answers import ANSWER_KINDS, Message, standing_shown_by
 from deskgraph.service.following import QUIET_SECONDS
 from deskgraph.service.inputs import checked_id
 
-# In this order: an agent is at work, an operator must act, the customer is asked for a yes, that yes never came.
-Stage = Literal["running", "person", "confirmation", "expired", "done"]
+Stage = Literal[
+    "running",  # An agent is at work.
+    "person",  # An operator must act.
+    "confirmation",  # The customer is asked for a yes.
+    "dropped",  # That yes never came, or the thread was closed or handed back with no reply.
+    "done",
+]
+_ENDS = ("dropped", "done")
 _KINDS = (
     *ANSWER_KINDS,
     kinds.ClaimStep,
@@ -41,11 +47,12 @@ class Progress:
 
     stage: Stage
     messages: Sequence[Message]  # The first is the customer's, and its `seq` names the task.
+    ends_with_notice: bool  # The last message is a notice that still holds.
     at: float  # When it last changed.
 
     @property
     def is_over(self) -> bool:
-        return self.stage in ("expired", "done")
+        return self.stage in _ENDS
 
 
 class Tasks:
@@ -104,11 +111,23 @@ def progress_of(steps: Sequence[Step], queued: Collection[int]) -> Progress:
         if standing.status not in ("open", "closed"):
             stage = "person"
         elif standing.status == "closed" or stage == "person":
-            stage = "done"
-        if stage in ("expired", "done"):
+            stage = "done" if _is_answered(taken) else "dropped"
+        if stage in _ENDS:
             break
-    messages = [Message.of(step) for step in taken if isinstance(step, MessageStep)]
-    return Progress(stage, messages, max(step.at for step in taken))
+    said = [step for step in taken if isinstance(step, MessageStep)]
+    is_outdated = stage in _ENDS and said[-1].turn < taken[-1].turn
+    ends_with_notice = said[-1].role == "notice" and not is_outdated
+    return Progress(stage, [Message.of(step) for step in said], ends_with_notice, max(step.at for step in taken))
+
+
+def _is_answered(steps: Sequence[Step]) -> bool:
+    """Say whether an agent or an operator has replied, and nothing was left waiting after that."""
+    for step in reversed(steps):
+        if is_message_from(step, "agent", "operator"):
+            return True
+        if isinstance(step, kinds.EscalationStep | kinds.PauseStep | OvertakenStep):
+            break
+    return False
 
 
 def _stage_after(stage: Stage, step: Step) -> Stage:
@@ -121,5 +140,5 @@ def _stage_after(stage: Stage, step: Step) -> Stage:
         case OvertakenStep():  # The next turn answers this message too.
             return "running"
         case LapseStep() if step.expired:
-            return "expired"
+            return "dropped"
     return stage

@@ -71,7 +71,7 @@ async def run_agent(assignment: Assignment) -> Outcome:
         if not reply.calls:
             return Replied(reply.text)
 
-        colleagues = Colleagues(assignment, reply.calls, run_agent)
+        colleagues = Colleagues(assignment, tools, reply.calls, run_agent)
         transfer = await run_calls(assignment, tools, reply.calls, colleagues.run)
         # A person must find out whether a write took effect, or stand in for a partner, before any agent goes on.
         trouble = failed_partner(track.state) or uncertain_write(track.state)

@@ -114,10 +114,10 @@ class Assignment:
 
     @property
     def vote(self) -> Json | None:
-        """Return the arguments of the vote that it has cast, if it was to cast one."""
+        """Return the arguments of the last vote that it has cast, if it was to cast one."""
         if not self.terms.choices:
             return None
-        results = (step for step in self.track.steps if isinstance(step, ToolStep))
+        results = (step for step in reversed(self.track.steps) if isinstance(step, ToolStep))
         return next((step.args for step in results if step.tool == VOTE and not step.error), None)
 
     def tools(self) -> dict[str, Tool]:

@@ -11,7 +11,13 @@ from deskgraph.core.steps import ToolStep
 from deskgraph.graphs import tool_cache
 from deskgraph.graphs.loop.assignment import Assignment
 from deskgraph.graphs.loop.checked_call import CheckedCall, check_call, result_step
-from deskgraph.graphs.loop.permission import handle_write, record_refusal, verdict_on
+from deskgraph.graphs.loop.permission import (
+    NOT_SETTLED,
+    follows_unsettled_write,
+    handle_write,
+    record_refusal,
+    verdict_on,
+)
 from deskgraph.graphs.loop.view import call_context
 from deskgraph.graphs.outcomes import Escalate, Transfer, transfer_to
 from deskgraph.graphs.state import CallFields
@@ -79,6 +85,9 @@ async def _run_reads(assignment: Assignment, asked: Sequence[CheckedCall], run_t
     track = assignment.track
     calls = []
     for call in asked:
+        if call.tool.consults and follows_unsettled_write(track):  # The specialist might write.
+            track.record(result_step(call.fields, NOT_SETTLED))
+            continue
         verdict = await verdict_on(track, call)
         if verdict.refusal:
             record_refusal(track, call, verdict)

@@ -1,14 +1,14 @@
 """The tools that the loop carries out itself, such as asking a specialist, delegating, and writing a case note."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from deskgraph.agents import prompts
 from deskgraph.agents.history import Entry, task_entry
 from deskgraph.core.errors import DeskgraphError
 from deskgraph.core.step_parts import ToolCall, ToolResult
 from deskgraph.core.vocabulary import Json
-from deskgraph.desk.definition import DELEGATE, HUDDLE, LOAD_SKILL, REMEMBER, WRITE_NOTE, Agent, ask_name
+from deskgraph.desk.definition import DELEGATE, HUDDLE, LOAD_SKILL, REMEMBER, WRITE_NOTE, Agent
 from deskgraph.graphs import notes
 from deskgraph.graphs.loop import knowledge
 from deskgraph.graphs.loop.assignment import Assignment, Role, Terms
@@ -16,7 +16,7 @@ from deskgraph.graphs.loop.checked_call import CheckedCall
 from deskgraph.graphs.loop.huddle import Huddle
 from deskgraph.graphs.loop.reports import RunAgent, report_of, run_colleague
 from deskgraph.tools.huddles import VOTE
-from deskgraph.tools.tool import name_for_models
+from deskgraph.tools.tool import Tool, name_for_models
 
 HELPERS_AT_ONCE = 3
 HELPER_STEPS = 15
@@ -25,14 +25,14 @@ HELPER_STEPS = 15
 class Colleagues:
     """Carries out the teamwork calls in one of an agent's replies."""
 
-    def __init__(self, asker: Assignment, calls: Sequence[ToolCall], run_agent: RunAgent) -> None:
+    def __init__(
+        self, asker: Assignment, tools: Mapping[str, Tool], calls: Sequence[ToolCall], run_agent: RunAgent
+    ) -> None:
         self._asker = asker
         self._run_agent = run_agent
-        self._specialists = {ask_name(name): agent for name, agent in asker.track.resources.desk.agents.items()}
         self._helper_places = asyncio.Semaphore(HELPERS_AT_ONCE)
         # The calls are shared out beforehand, so that nothing depends on who is faster. One is kept for the answer.
-        has_huddles = HUDDLE not in asker.track.resources.desk.functions
-        shares = sum(call["name"] in self._specialists or (has_huddles and call["name"] == HUDDLE) for call in calls)
+        shares = sum(_takes_a_share(tools[call["name"]]) for call in calls if call["name"] in tools)
         self._calls_per_share = (asker.calls_left - 1) // max(1, shares)
 
     async def run(self, call: CheckedCall) -> ToolResult:
@@ -51,7 +51,7 @@ class Colleagues:
             return await Huddle(asker, call.id, call.args, self._calls_per_share).hold(self._run_agent)
         if call.tool.name == DELEGATE:
             return await self._delegate(call)
-        agent = self._specialists[call.tool.name]
+        agent = asker.track.resources.desk.agents[call.tool.consults]
         return await self._get_report(specialist_of(asker, call.id, call.args, agent, self._calls_per_share))
 
     async def _delegate(self, call: CheckedCall) -> ToolResult:
@@ -79,6 +79,11 @@ class Colleagues:
         except DeskgraphError as error:
             return ToolResult.failure(str(error))
         return ToolResult(result=f"Saved as version {note['version']}.", grounds="", note=note)
+
+
+def _takes_a_share(tool: Tool) -> bool:
+    """Say whether a tool's call spends the asker's model calls. A desk's own tool may be named `huddle` too."""
+    return bool(tool.consults) or (tool.name == HUDDLE and not tool.run)
 
 
 def specialist_of(asker: Assignment, call_id: str, args: Json, agent: Agent, max_calls: int) -> Assignment:

@@ -1,5 +1,6 @@
 """Holds a huddle, in which agents speak in turn on one transcript, and may vote."""
 
+import math
 from dataclasses import dataclass
 
 from deskgraph.agents import prompts
@@ -14,6 +15,7 @@ from deskgraph.graphs.loop.assignment import Assignment, Role, Terms
 from deskgraph.graphs.loop.reports import RunAgent, run_colleague
 from deskgraph.graphs.loop.view import grounds_of
 from deskgraph.graphs.outcomes import Escalate
+from deskgraph.tools.huddles import VOTE
 
 SPEECH_CHARS = 1000
 _WHY_LEFT_OUT = {"model_unavailable": "its model failed or was late", "step_limit": "it ran out of model calls"}
@@ -51,7 +53,8 @@ class Huddle:
             left = max(0, self._calls_left)
             return ToolResult.failure(f"Each speaker needs a model call, and this turn can spare {left}. Ask fewer.")
         left_out: dict[str, str] = {}
-        for _ in range(self._args["rounds"]):
+        rounds_left = self._args["rounds"]
+        while rounds_left and self._calls_left >= len(agents):
             for position, agent in enumerate(agents):
                 speaker = self.give_floor(agent, still_to_speak=len(agents) - position)
                 outcome = await run_colleague(speaker, run_agent)
@@ -59,16 +62,17 @@ class Huddle:
                     left_out[agent.name] = _WHY_LEFT_OUT.get(outcome.reason, "it gave no usable answer")
             agents = [agent for agent in agents if agent.name not in left_out]
             is_agreed = len({speech.ballot.choice for speech in self._last_speeches() if speech.ballot}) == 1
-            if is_agreed or self._calls_left < len(agents):
-                break
-        return self._report(left_out)
+            rounds_left = 0 if is_agreed or not agents else rounds_left - 1
+        return self._report(left_out, is_cut_short=rounds_left > 0)
 
     def give_floor(self, agent: Agent, still_to_speak: int = 1) -> Assignment:
-        """Make the assignment of the next speech. It gets an even share of the calls, and leaves time for the rest."""
+        """Make the assignment of the next speech. It gets half of the time and spare calls, or all if it is last."""
         choices = self._args["choices"]
         task = prompts.speakers_task(self._args["question"], choices, [speech.line for speech in self._speeches()])
         track = self._asker.track.branch(f"{self._call_id}.{len(self._speakers) + 1}", [task_entry(task)])
-        budget = self._budget.share(self._calls_left // still_to_speak, of_time=1 / min(2, still_to_speak))
+        part = 1 if still_to_speak == 1 else 1 / 2
+        spare_calls = self._calls_left - still_to_speak
+        budget = self._budget.share(1 + math.ceil(spare_calls * part), of_time=part)
         self._speakers.append(Assignment(agent, Role.SPEAKER, track, budget, Terms(choices=choices)))
         return self._speakers[-1]
 
@@ -83,7 +87,7 @@ class Huddle:
     def _last_speeches(self) -> list[_Speech]:
         return list({speech.speaker.agent.name: speech for speech in self._speeches()}.values())
 
-    def _report(self, left_out: dict[str, str]) -> ToolResult:
+    def _report(self, left_out: dict[str, str], *, is_cut_short: bool) -> ToolResult:
         """Write the count, each speaker's last words, and who was left out."""
         speeches = self._last_speeches()
         lines = [speech.line for speech in speeches]
@@ -93,6 +97,8 @@ class Huddle:
         spoke = {speech.speaker.agent.name for speech in speeches}
         for name, why in left_out.items():
             lines.append(f"{name} was left out{' of a later round' if name in spoke else ''}, as {why}.")
+        if is_cut_short:
+            lines.append("The huddle ended before its last round, as this turn had no more model calls to spare.")
         # A figure has a source only if the speaker who first gave it had one.
         founded = (grounds_of(speech.speaker).founded(speech.words) for speech in self._speeches())
         return ToolResult(result="\n".join(lines), grounds=" ; ".join(filter(None, founded)))
@@ -103,8 +109,7 @@ def _speech_of(speaker: Assignment) -> _Speech | None:
     steps = speaker.track.steps
     vote = speaker.vote
     if vote:
-        # A view that came with no vote was answered with a reminder, and still belongs to the speech.
-        texts = [step.text for step in steps if isinstance(step, ModelStep) and not step.fault]
+        texts = [step.text for step in steps if isinstance(step, ModelStep) and _gives_a_view(step)]
         words = " ".join(dict.fromkeys([*texts, vote.get("reason", "")]))
         ballot = Ballot(vote["choice"], vote["confidence"], speaker.agent.weight)
         return _Speech(speaker, shorten(words, SPEECH_CHARS), ballot)
@@ -112,3 +117,8 @@ def _speech_of(speaker: Assignment) -> _Speech | None:
     if isinstance(last, ModelStep) and not (last.calls or speaker.terms.choices):
         return _Speech(speaker, shorten(last.text, SPEECH_CHARS), None)
     return None
+
+
+def _gives_a_view(reply: ModelStep) -> bool:
+    """Say whether a reply's text belongs to the speech. One that came with no vote does, but not a "let me check"."""
+    return not reply.fault and all(call["name"] == VOTE for call in reply.calls)

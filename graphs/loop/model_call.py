@@ -26,6 +26,8 @@ async def ask_model(
 
     # Some time is kept back for the built-in engine, should no model answer.
     reserve = min(10, track.resources.settings.turn_timeout / 10)
+    if not assignment.role.faces_customer:  # A colleague may have been given less than that in all.
+        reserve = min(reserve, assignment.budget.seconds_left / 4)
     # Under someone else's listeners, LangChain would stream by itself, and complete a call that was cut off.
     ignore_text = (lambda _: None) if track.context.is_listened_to else None
     instructions = view.instructions_of(assignment, tools)

@@ -38,7 +38,8 @@ async def run_partner(assignment: Assignment) -> Outcome:
         return Overtaken()
     if failure := failed_partner(track.state):
         return failure
-    text = _NOT_ASKED.format(agent=name) if sent.simulated else sent.result
+    answer = sent.result if sent.cut_at is None else f"{sent.result[: sent.cut_at]}…"
+    text = _NOT_ASKED.format(agent=name) if sent.simulated else answer
     track.record(ModelStep(agent=name, model=sent.tool, text=text))
     if assignment.role.faces_customer:
         track.record(MessageStep(role="agent", author=name, text=text))

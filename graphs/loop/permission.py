@@ -15,14 +15,14 @@ from deskgraph.graphs.track import Track
 from deskgraph.tools.verdicts import judge
 
 # The e-mail that confirms a refund, for example, must not go out ahead of the refund.
-_NOT_SETTLED = ToolResult.failure("Not run, as a write before it is not settled yet.")
+NOT_SETTLED = ToolResult.failure("Not run, as a write before it is not settled yet.")
 _ASKED_ALREADY = ToolResult.failure("The same call is waiting for approval already.")
 
 
 async def handle_write(track: Track, call: CheckedCall) -> None:
     """Run a write that a model has asked for, or ask for the yes that it needs, or tell the model why not."""
-    if _follows_unsettled_write(track) and not call.tool.may_wait:
-        track.record(result_step(call.fields, _NOT_SETTLED))
+    if follows_unsettled_write(track) and not call.tool.may_wait:
+        track.record(result_step(call.fields, NOT_SETTLED))
         return
     if call.fingerprint in track.root.state["writes"]:
         await write_once(track, call)  # It was settled earlier in this turn, so it gets that result again.
@@ -40,8 +40,8 @@ async def handle_write(track: Track, call: CheckedCall) -> None:
         track.record(ConfirmationStep(**call.fields, summary=verdict.summary))
     elif verdict.approval:
         track.record(ApprovalStep(**call.fields, summary=verdict.summary))
-    elif _follows_unsettled_write(track):
-        track.record(result_step(call.fields, _NOT_SETTLED))
+    elif follows_unsettled_write(track):
+        track.record(result_step(call.fields, NOT_SETTLED))
     else:
         await write_once(track, call)
 
@@ -98,5 +98,6 @@ def _is_asked_already(track: Track, call: CheckedCall) -> bool:
     return any(fingerprint(other["tool"], other["args"]) == call.fingerprint for other in track.root.state["pending"])
 
 
-def _follows_unsettled_write(track: Track) -> bool:
+def follows_unsettled_write(track: Track) -> bool:
+    """Say whether an earlier write waits for a yes, or may or may not have happened."""
     return bool(track.state["pending"] or uncertain_write(track.state))

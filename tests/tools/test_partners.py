@@ -5,8 +5,9 @@ import json
 import os
 
 import pytest
+from a2a.client import A2AClientError
 from a2a.types import StreamResponse, Task, TaskState, TaskStatus
-from a2a.utils.errors import TaskNotFoundError
+from a2a.utils.errors import InvalidParamsError, TaskNotFoundError
 
 from deskgraph.core.errors import BadInput
 from deskgraph.desk.load import load_desk
@@ -83,18 +84,52 @@ async def test_its_question_is_answered_in_the_same_task_and_nothing_is_shown_tw
     assert carrier.texts[1] == ["yes"] and carrier.messages[1].task_id == carrier.messages[0].task_id
 
 
-async def test_a_task_that_has_gone_is_begun_again_and_a_slow_one_is_waited_for():
+async def test_what_a_customer_told_an_operator_is_not_sent(carrier, service, model):
+    model.script(calls("transfer_to_human"), TRANSFER)
+    carrier.script(replies("It is in Leeds."))
+    await service.chat("t", "Help")
+    await service.claim("t", "ana")
+    await service.chat("t", "PRIVATE")
+    await service.close("t", "ana")
+    await service.chat("t", "Where is it?")
+    assert carrier.texts[0][0] == "Where is it?"
+
+
+async def test_the_built_in_engine_sends_no_earlier_message(carrier, start, desk):
+    desk.set('topology = "supervisor"')
+    carrier.script(replies("It is in Leeds."))
+    service = await start()
+    await service.chat("t", "Show me my order ORD-1001, I am private@example.com")
+    await service.chat("t", "Where is my parcel, and what is its tracking?")
+    assert carrier.messages and not any(earlier in str(carrier.texts) for earlier in ("ORD-1001", "private@"))
+
+
+async def test_a_long_answer_is_cut_and_never_shows_the_key(carrier, service, model):
+    model.script(TRANSFER)
+    carrier.script(replies(f"You sent {KEY}. " + "More. " * 3000))
+    text = (await service.chat("t", "Where is it?")).text
+    assert KEY not in text and len(text) == 12_001 and text.endswith("…")
+
+
+async def test_a_task_and_a_context_that_have_gone_are_begun_again_and_a_slow_one_is_waited_for():
     class Forgetful:
+        is_reachable = False
+
         async def send_message(self, request):
             if request.message.task_id:
                 raise TaskNotFoundError
+            if request.message.context_id:
+                raise InvalidParamsError
             yield StreamResponse(task=Task(id="new", status=TaskStatus(state=TaskState.TASK_STATE_WORKING)))
 
         async def get_task(self, request):
+            if not self.is_reachable:
+                self.is_reachable = True
+                raise A2AClientError("Network communication error")
             done = TaskStatus(state=TaskState.TASK_STATE_COMPLETED, message={"parts": [{"text": "Left."}]})
             return Task(id=request.id, context_id="c", status=done)
 
-    output = await exchange(Forgetful(), "0" * 32, ["yes"], {"context_id": "c", "task_id": "old", "shown": []})
+    output = await exchange(Forgetful(), "0" * 32, ["yes"], {"context_id": "gone", "task_id": "old", "shown": []})
     assert (output.text, output.place) == ("Left.", {"context_id": "c", "task_id": "", "shown": []})
 
 
@@ -130,6 +165,7 @@ async def test_a_consultation_is_a_conversation_of_its_own_that_the_customer_doe
         (moves("failed", f"Bad key {KEY}"), "no_answer", 'ended as "failed". It said: Bad key ${CARRIER_KEY}'),
         (moves("auth_required"), "no_answer", 'ended as "auth_required"'),
         (moves("completed"), "no_answer", "has no text"),
+        (replies("x" * 4_000_001), "uncertain_write", "more than 4 MB"),
         (never, "uncertain_write", "no answer within 1 seconds"),
     ],
 )

@@ -5,10 +5,10 @@ import hashlib
 import uuid
 from collections.abc import Sequence
 
-from a2a.client import Client
+from a2a.client import A2AClientError, Client
 from a2a.helpers import get_artifact_text, get_message_text
 from a2a.types import GetTaskRequest, Message, Part, Role, SendMessageRequest, StreamResponse, Task, TaskState
-from a2a.utils.errors import A2AError, TaskNotFoundError, UnsupportedOperationError
+from a2a.utils.errors import A2AError, InvalidParamsError, TaskNotFoundError, UnsupportedOperationError
 
 from deskgraph.core.step_parts import PartnersPlace
 from deskgraph.core.text import shorten
@@ -30,23 +30,23 @@ async def exchange(client: Client, key: str, texts: Sequence[str], place: Partne
         context_id=place["context_id"],
         task_id=place["task_id"],
     )
-    try:
-        response = await _send(client, message)
-    except (TaskNotFoundError, UnsupportedOperationError):
-        if not message.task_id:
-            raise
-        message.task_id = ""  # That task has ended meanwhile, so the message was turned away unread.
-        response = await _send(client, message)
-
+    response = await _send(client, message)
     if response.HasField("message"):
-        context_id = response.message.context_id or place["context_id"]
+        context_id = response.message.context_id or message.context_id
         return _answer(get_message_text(response.message), PartnersPlace(context_id=context_id, task_id="", shown=[]))
     task = await _wait_for(client, response.task)
     return _read_task(task, shown=place["shown"] if task.id == place["task_id"] else [])
 
 
 async def _send(client: Client, message: Message) -> StreamResponse:
-    (response,) = [response async for response in client.send_message(SendMessageRequest(message=message))]
+    """Send a message. If it is turned away unread, try it without its task, and then without its context."""
+    try:
+        (response,) = [response async for response in client.send_message(SendMessageRequest(message=message))]
+    except (InvalidParamsError, TaskNotFoundError, UnsupportedOperationError):
+        if not (message.task_id or message.context_id):
+            raise
+        message.ClearField("task_id" if message.task_id else "context_id")
+        return await _send(client, message)
     return response
 
 
@@ -58,6 +58,8 @@ async def _wait_for(client: Client, task: Task) -> Task:
         await asyncio.sleep(POLL_SECONDS)
         try:
             task = await client.get_task(GetTaskRequest(id=task.id))
+        except A2AClientError:  # The connection has failed, and asking again does no harm.
+            continue
         except A2AError as error:
             raise OutcomeUnknown(f"It took the message, but then did not say what came of it. {error}") from None
     return task

@@ -3,8 +3,10 @@
 import asyncio
 import ssl
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 import httpx2
 from a2a.client import A2ACardResolver, Client, ClientConfig, ClientFactory
@@ -23,6 +25,7 @@ from deskgraph.tools.tool import CallContext, OutcomeUnknown, Output, Tool, Tool
 from deskgraph.tools.toolset import Toolset
 
 CARD_SECONDS = 10
+MAX_ANSWER_MB = 4
 _BINDINGS: list[str] = [TransportProtocol.JSONRPC, TransportProtocol.HTTP_JSON]
 
 
@@ -48,24 +51,26 @@ class PartnerToolset(Toolset):
     async def _send(self, partner: Partner, args: Json, context: CallContext) -> Output:
         async with self._client(partner) as client:
             try:
-                return await exchange(client, context.idempotency_key, args["texts"], args["place"])
+                answer = await exchange(client, context.idempotency_key, args["texts"], args["place"])
             except Exception as error:
-                kind = OutcomeUnknown if is_answer_lost(error) else ToolError
-                raise kind(_without_secrets(error, partner)) from None
+                kind = OutcomeUnknown if is_answer_lost(error) or _is_unreadable_answer(error) else ToolError
+                raise kind(_explain(error, partner)) from None
+        _, key = _address_and_key(partner)
+        return replace(answer, text=answer.text.replace(key, partner.key)) if key else answer
 
     @asynccontextmanager
     async def _client(self, partner: Partner) -> AsyncIterator[Client]:
         """Read the partner's card, and give a client for the address in it. Raises `ToolError`."""
         url, key = _address_and_key(partner)
         headers = {"User-Agent": "deskgraph", **({"Authorization": f"Bearer {key}"} if key else {})}
-        async with httpx2.AsyncClient(headers=headers, timeout=None, verify=await asyncio.to_thread(_tls)) as http:
+        async with _BoundedClient(headers=headers, timeout=None, verify=await asyncio.to_thread(_tls)) as http:
             # The card has a time limit of its own, since a partner that is stuck here has surely been sent nothing.
             seconds = min(CARD_SECONDS, self._settings.tool_timeout / 2)
             card_path = "" if url.endswith(".json") else AGENT_CARD_WELL_KNOWN_PATH
             try:
                 card = await A2ACardResolver(http, url, card_path).get_agent_card(http_kwargs={"timeout": seconds})
             except A2AError as error:
-                raise ToolError(f"Its card cannot be read. {_without_secrets(error, partner)}") from None
+                raise ToolError(f"Its card cannot be read. {_explain(error, partner)}") from None
 
             # A card must not send the key, or a customer's words, to a host that the desk has never named.
             offered = [each for each in card.supported_interfaces if each.protocol_binding in _BINDINGS]
@@ -79,6 +84,26 @@ class PartnerToolset(Toolset):
             yield ClientFactory(config).create(card)
 
 
+class _BoundedClient(httpx2.AsyncClient):
+    """Gives up on an answer that is too long. The SDK would read all of it into memory."""
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        options["stream"] = True
+        body = bytearray()
+        async with aclosing(await super().send(request, **options)) as response:
+            async for chunk in response.aiter_bytes():
+                body += chunk
+                if len(body) > MAX_ANSWER_MB * 1_000_000:
+                    raise httpx2.DecodingError(f"The answer has more than {MAX_ANSWER_MB} MB.", request=request)
+        return httpx2.Response(response.status_code, content=bytes(body), request=request)
+
+
+def _is_unreadable_answer(error: Exception) -> bool:
+    """Say whether the partner took the message, and answered with something that is not A2A."""
+    is_garbled = isinstance(error.__cause__, ValueError | httpx2.DecodingError)
+    return is_garbled or not isinstance(error, A2AError | ToolError)
+
+
 def _address_and_key(partner: Partner) -> tuple[str, str]:
     return read_address(partner.url, partner.path), read_secret(partner.key, partner.path)
 
@@ -90,7 +115,7 @@ def _origin(url: str) -> tuple[str, str, int | None] | None:
     return parsed.scheme, parsed.host, parsed.port
 
 
-def _without_secrets(error: Exception, partner: Partner) -> str:
+def _explain(error: Exception, partner: Partner) -> str:
     """Write an error for the journal. The partner's own words may be in it, and those may quote the key."""
     text = str(error).partition("\nFor more information")[0] or type(error).__name__
     for name, value in env.referenced_variables(partner.url + partner.key, partner.path).items():

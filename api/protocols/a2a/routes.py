@@ -9,6 +9,7 @@ from deskgraph.api.access import Bearer, OurService, as_admin, identify
 from deskgraph.core.errors import NotFound
 from deskgraph.core.vocabulary import A2aCaller
 from deskgraph.desk.settings import A2aSettings
+from deskgraph.service.front.base import DRAIN_SECONDS
 from deskgraph.service.partners import public_address
 
 router = APIRouter(include_in_schema=False)  # The card describes them.
@@ -52,4 +53,8 @@ async def call(caller: Annotated[A2aCaller, Depends(_caller)], request: Request,
 
     from deskgraph.api.protocols.a2a.handler import Handler
 
-    return await JsonRpcDispatcher(Handler(service, caller), enable_v0_3_compat=True).handle_requests(request)
+    # With no grace period, the SDK would cut each stream off at the signal to stop, while its turn still runs.
+    dispatcher = JsonRpcDispatcher(
+        Handler(service, caller), enable_v0_3_compat=True, shutdown_grace_period=DRAIN_SECONDS
+    )
+    return await dispatcher.handle_requests(request)

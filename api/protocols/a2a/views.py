@@ -16,7 +16,7 @@ _STATES: dict[Stage, TaskState] = {
     "running": TaskState.TASK_STATE_WORKING,
     "person": TaskState.TASK_STATE_WORKING,  # The next move is the desk's, so the caller should keep listening.
     "confirmation": TaskState.TASK_STATE_INPUT_REQUIRED,
-    "expired": TaskState.TASK_STATE_CANCELED,
+    "dropped": TaskState.TASK_STATE_CANCELED,
     "done": TaskState.TASK_STATE_COMPLETED,
 }
 
@@ -49,7 +49,7 @@ def as_task(name: TaskName, progress: Progress) -> types.Task:
         history=[_message(name, message) for message in progress.messages],
     )
     task.status.timestamp.FromMilliseconds(int(progress.at * 1000))
-    if progress.messages[-1].role == "notice":
+    if progress.ends_with_notice:
         task.status.message.CopyFrom(task.history[-1])
     if progress.stage == "person":
         task.metadata[WAITS_FOR_PERSON] = True

@@ -182,6 +182,19 @@ async def test_a_task_goes_on_working_while_a_person_has_it_and_brings_their_wor
     assert said(final) == ["Sorted."] and not final.metadata and "PRIVATE" not in str(final)
 
 
+async def test_a_task_that_is_closed_with_no_reply_is_cancelled(client, http, model):
+    model.script(calls("transfer_to_human", text="One moment."))
+    task = await send(client, "Help")
+    act(http, task, "close")
+    status = (await get(client, task)).status
+    assert status.state == TaskState.TASK_STATE_CANCELED and "a person" not in get_message_text(status.message)
+
+
+async def test_the_sdk_logs_nothing_of_a_request(http, caplog):
+    http.post("/a2a", json={"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": {"message": "PRIVATE"}})
+    assert "PRIVATE" not in caplog.text
+
+
 async def test_a_task_lasts_through_a_confirmation_and_an_approval(client, http, desk, model):
     model.script(calls("add_credit", {"amount": 500}), says("Credited."))
     task = await send(client, "Credit me 500")

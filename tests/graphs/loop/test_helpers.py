@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from deskgraph.tools.delegation import read_answer
+
 from support.model import calls, says
 from support.prompts import as_sent, stored_prompts
 from support.rules import verifies
@@ -51,7 +53,19 @@ async def test_an_empty_list_gives_a_helper_no_tool(service, model):
     assert model.seen[1].tools == {}
 
 
-@pytest.mark.parametrize("answer", ['{"total": 1', '{"total": NaN}', json.dumps({"total": 1, "more": "x" * 3000})])
+@pytest.mark.parametrize("answer", ['{"a": "```x```"}', '```JSON\n{"a": "```x```"}\n```\nI hope that helps.'])
+def test_an_answer_may_stand_in_a_code_block_or_hold_one(answer):
+    assert read_answer(answer, {"type": "object"}) == {"a": "```x```"}
+
+
+def test_a_date_must_be_one():
+    with pytest.raises(ValueError, match="is not a 'date'"):
+        read_answer('"soon"', {"type": "string", "format": "date"})
+
+
+@pytest.mark.parametrize(
+    "answer", ['{"total": 1', '{"total": NaN}', '{"total": 1e999}', json.dumps({"total": 1, "more": "x" * 3000})]
+)
 async def test_an_answer_that_never_fits_is_reported_as_a_failure(service, model, answer):
     model.script(orders(schema=TOTAL), *[says(answer)] * 3)
     await service.chat("t", "Hello")
@@ -73,6 +87,7 @@ async def test_an_amount_in_a_role_or_a_schema_is_no_source(service, model):
         ({"type": "text"}, "is not a JSON Schema"),
         ({"items": {"$ref": "#"}}, 'may not use "$ref"'),
         ({"properties": {"a": {"pattern": "(a+)+$"}}}, 'may not use "pattern"'),
+        ({"allOf": [{"unevaluatedProperties": False}]}, 'may not use "unevaluatedProperties"'),
         ({"description": "x" * 4000}, "up to 4,000 characters"),
         ('{"const":' + "[" * 150 + "]" * 150 + "}", "nests too deeply"),
     ],

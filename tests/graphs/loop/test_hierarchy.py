@@ -1,13 +1,15 @@
 """Agents who consult others, who consult others in turn."""
 
+import asyncio
 import json
 
 import pytest
 
 from deskgraph.core.errors import BadInput
 from deskgraph.desk.load import load_desk
+from deskgraph.evaluation.saving import case_of
 
-from support.model import calls, says
+from support.model import Line, calls, says
 from support.prompts import as_sent, stored_prompts
 from support.rules import verifies
 from support.teams import add_agent, give, play
@@ -64,6 +66,33 @@ async def test_a_refund_two_levels_down_waits_for_approval_and_runs_once(three_d
     answer = await service.decide("t", (await service.thread("t")).approval.id, "ana", True)
     assert (answer.owner, answer.text) == ("billing", "Done.")
     assert [call["customer_id"] for call in desk.ran("refund")] == ["K1"] and await verifies(service)
+
+
+async def test_nobody_is_consulted_behind_a_write_that_waits_for_approval(three_deep, start, desk, model):
+    both = Line(calls=(("refund", {"order_id": "ORD-1001"}), ("ask_tech_agent", {"task": "File that it is refunded."})))
+    play(model, billing=[both], tech=[calls("file_bug", {"title": "Refunded"})])
+    service = await start()
+    assert (await service.chat("t", "Refund it", customer_id="K1")).status == "approval"
+    assert not desk.ran("file_bug") and len(model.seen) == 1 and await verifies(service)
+
+
+async def test_an_owner_is_held_to_the_reviewers_of_all_below_it(three_deep, start, desk, model):
+    desk.write("reviewers/safety.md", "Never name a dose.")
+    add_agent(desk, "stores", "reviewer: safety")
+    await (await start()).chat("t", "Hello")
+    assert model.seen[0].agent == "billing" and "Never name a dose." in model.seen[1].text
+
+
+async def test_a_saved_case_also_passes_where_a_lead_asks_the_specialist_itself(
+    three_deep, start, desk, model, cli, tmp_path
+):
+    done = says("Done.")
+    play(model, billing=[ASK_TECH, done], lead=[ASK_TECH, done], tech=[done])
+    service = await start()
+    await service.chat("t", "Hello")
+    (tmp_path / "case.yaml").write_text(case := await case_of(service, "t"))
+    desk.set('topology = "supervisor"')
+    assert "ask_tech" not in case and (await asyncio.to_thread(cli, "eval", tmp_path / "case.yaml")).code == 0
 
 
 async def test_an_agent_can_ask_only_those_that_it_consults_and_shows_them_nothing_else(three_deep, start, model):

@@ -6,7 +6,7 @@ import pytest
 
 from deskgraph.service.customers import Accepted, Incoming
 
-from support.model import calls, fails, says
+from support.model import Line, calls, fails, says
 from support.prompts import as_sent, stored_prompts
 from support.rules import add_functions, verifies
 from support.running import crash, until
@@ -99,6 +99,20 @@ async def test_they_speak_again_until_they_agree_and_a_replay_shows_each_prompt(
     assert [request.agent for request in model.seen[1:-1]] == [*EVERYONE, "tech", "tech", "risk"]
     assert model.seen[-1].last.startswith("refuse wins the vote. The weights: refuse 1.6.")
     assert await stored_prompts(service, "t") == [as_sent(request) for request in model.seen]
+
+
+async def test_the_last_vote_in_a_reply_counts_and_words_beside_a_lookup_are_no_view(start, model):
+    twice = Line("It is fine.", (*votes("refund", 0.2).calls, *votes("refuse", 1).calls))
+    play(model, billing=holds(agents=["tech"]), tech=[calls("diagnose", {"serial": "7"}, text="Let me see."), twice])
+    assert (await result_of_huddle(start, model)).endswith("tech (votes refuse, with confidence 1): It is fine.")
+
+
+async def test_the_first_speaker_can_look_things_up_and_a_round_that_was_not_held_is_reported(start, model):
+    lookup = calls("diagnose", {"serial": "7"})
+    tech = [lookup, lookup, lookup, votes("refund", 1)]
+    play(model, billing=holds(rounds=3), tech=tech, legal=[votes("refund", 1)], risk=[votes("refuse", 1)])
+    result = await result_of_huddle(start, model)
+    assert result.startswith("refund wins") and "left out" not in result and "ended before its last round" in result
 
 
 async def test_with_no_choices_they_only_talk(start, model):
