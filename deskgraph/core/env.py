@@ -1,12 +1,13 @@
 """Reads the environment: variables, `.env` files, and the `${NAME}` references in a desk's settings."""
 
 import io
+import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from deskgraph.core.errors import BadInput
 from deskgraph.core.files import read_text
@@ -81,6 +82,20 @@ def expand(setting: str, source: Source) -> str:
     """Replace each `${NAME}` in a setting with its value. Raises `BadInput`, naming its `source`, if one is not set."""
     values = referenced_variables(setting, source)
     return REFERENCE.sub(lambda reference: values[reference[1]], setting)
+
+
+def hide(text: str, variables: Mapping[str, str]) -> str:
+    """Replace each of these variables' values in a text with its `${NAME}`."""
+    names = {spelling: name for name, value in variables.items() for spelling in _spellings(value)}
+    for spelling in sorted(names, key=len, reverse=True):
+        text = text.replace(spelling, "${" + names[spelling] + "}")
+    return text
+
+
+def _spellings(value: str) -> tuple[str, ...]:
+    """Return the value as it stands, as it is written in JSON, and as it is written in an address."""
+    in_json = json.dumps(value)[1:-1]
+    return value, in_json, quote(value), quote(value, safe="")
 
 
 def database_url(given: str | Path | None = None) -> str:

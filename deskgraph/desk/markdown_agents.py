@@ -46,16 +46,17 @@ def read_markdown_agent(
     if front.key:
         raise BadInput(f'{place(path, text, "key")} has a key, which is only for an agent with an "a2a" address.')
 
-    handoffs = others if front.handoffs is None else [other.lower() for other in front.handoffs]
-    for other in handoffs:
-        if other not in (HUMAN, *others):
-            where = place(path, text, "handoffs", other)
-            raise BadInput(f'{where} hands off to "{other}", which is not another agent.{suggest(other, others)}')
-    consults = tuple(dict.fromkeys(other.lower() for other in front.consults))
-    for other in consults:
-        if other not in (name, *others):  # One who consults itself is refused later, as a circle.
-            where = place(path, text, "consults", other)
-            raise BadInput(f'{where} consults "{other}", which is not another agent.{suggest(other, others)}')
+    def checked_agents(key: str, verb: str, listed: Sequence[str], also_allowed: str) -> tuple[str, ...]:
+        names = tuple(dict.fromkeys(other.lower() for other in listed))
+        for other in names:
+            if other not in (also_allowed, *others):
+                where = place(path, text, key, other)
+                raise BadInput(f'{where} {verb} "{other}", which is not another agent.{suggest(other, others)}')
+        return names
+
+    handoffs = checked_agents("handoffs", "hands off to", others if front.handoffs is None else front.handoffs, HUMAN)
+    # One who consults itself is refused later, as a circle.
+    consults = checked_agents("consults", "consults", front.consults, name)
     reviewer = (front.reviewer or "").lower()
     if reviewer and reviewer not in reviewers:
         where = place(path, text, "reviewer")
@@ -69,7 +70,7 @@ def read_markdown_agent(
         prompt=prompt,
         tools=_with_implied(front.tools, settings),
         skills=tuple(replace(skill, tools=_with_implied(skill.tools, settings)) for skill in skills),
-        handoffs=tuple(other for other in dict.fromkeys(handoffs) if other != HUMAN),
+        handoffs=tuple(other for other in handoffs if other != HUMAN),
         consults=consults,
         weight=front.weight,
         model=front.model,

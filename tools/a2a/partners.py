@@ -55,8 +55,7 @@ class PartnerToolset(Toolset):
             except Exception as error:
                 kind = OutcomeUnknown if is_answer_lost(error) or _is_unreadable_answer(error) else ToolError
                 raise kind(_explain(error, partner)) from None
-        _, key = _address_and_key(partner)
-        return replace(answer, text=answer.text.replace(key, partner.key)) if key else answer
+        return replace(answer, text=env.hide(answer.text, env.referenced_variables(partner.key, partner.path)))
 
     @asynccontextmanager
     async def _client(self, partner: Partner) -> AsyncIterator[Client]:
@@ -118,9 +117,7 @@ def _origin(url: str) -> tuple[str, str, int | None] | None:
 def _explain(error: Exception, partner: Partner) -> str:
     """Write an error for the journal. The partner's own words may be in it, and those may quote the key."""
     text = str(error).partition("\nFor more information")[0] or type(error).__name__
-    for name, value in env.referenced_variables(partner.url + partner.key, partner.path).items():
-        text = text.replace(value, f"${{{name}}}")
-    return shorten(text, 500)
+    return shorten(env.hide(text, env.referenced_variables(partner.url + partner.key, partner.path)), 500)
 
 
 @cache

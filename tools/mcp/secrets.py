@@ -1,8 +1,6 @@
 """Fills a server's settings from the environment, and keeps those values out of all that comes back."""
 
-import json
 import logging
-from urllib.parse import quote
 
 from deskgraph.core import env
 
@@ -16,23 +14,19 @@ class Secrets(logging.Filter):
     def __init__(self, server: str) -> None:
         super().__init__()
         self._server = server
-        self._references: dict[str, str] = {}  # Each spelling of a value leads to its `${NAME}`.
+        self._variables: dict[str, str] = {}
 
     def fill(self, setting: str) -> str:
         """Expand each `${NAME}` in a setting, and remember its value so that it can be hidden."""
         table = f"mcp.{self._server}"
         for name, value in env.referenced_variables(setting, table).items():
             if len(value) >= _MIN_SECRET_CHARS:
-                for spelling in _spellings(value):
-                    self._references[spelling] = "${" + name + "}"
+                self._variables[name] = value
         return env.expand(setting, table)
 
     def hide(self, text: str) -> str:
         """Replace each secret in the text with its `${NAME}`."""
-        longest_first = sorted(self._references, key=len, reverse=True)
-        for spelling in longest_first:
-            text = text.replace(spelling, self._references[spelling])
-        return text
+        return env.hide(text, self._variables)
 
     def guard_logs(self) -> None:
         """Start filtering the logs of the SDK and its HTTP client. They log addresses, and what they cannot parse."""
@@ -50,9 +44,3 @@ class Secrets(logging.Filter):
         record.args = ()
         record.exc_info = None
         return True
-
-
-def _spellings(value: str) -> tuple[str, ...]:
-    """Return the value as it stands, as it is written in JSON, and as it is written in an address."""
-    in_json = json.dumps(value)[1:-1]
-    return value, in_json, quote(value), quote(value, safe="")
