@@ -55,6 +55,9 @@ def test_a_takeover_and_a_close_show_at_once_and_a_question_before_a_hand_back_i
     button(operator.get_by_role("dialog"), "Hand back").click()
     expect(bubbles(page).last).to_have_text("It renews in May.")
 
+    # Until the console has caught up, its buttons are drawn again, and Close would ask about the open question.
+    expect(operator.get_by_role("log")).to_contain_text("It renews in May.")
+    expect(button(operator, "Hand back")).to_have_count(0)
     button(operator, "Close").click()
     expect(page.get_by_role("status")).to_contain_text("Closed")
     expect(ending := page.locator(".ending")).to_contain_text("How did we do?")
