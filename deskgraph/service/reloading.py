@@ -94,8 +94,8 @@ class Reloader:
             # If someone else has asked meanwhile, their files may be newer than ours, so `follow` reads them again.
             self._dealt_with = number if number == before + 1 else before
             await self._report()
-        others = await _wait_for_workers(self._db, number)
-        return _outcome(others if self._is_worker else [self._row(), *others])
+        others = [worker for worker in await _wait_for_workers(self._db, number) if worker.id != self._id]
+        return _outcome([self._row(), *others])
 
     async def follow(self) -> None:
         """Reload if another process has asked for it, and report how that went."""

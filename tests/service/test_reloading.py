@@ -106,6 +106,13 @@ async def test_every_worker_has_switched_when_a_reload_returns(start, desk, mode
     assert all(["NEWER STILL" in await prompt_now(service, model) for service in services])
 
 
+async def test_a_worker_that_is_taken_for_dead_still_reports_its_own_reload(start, desk, monkeypatch):
+    service = await start()
+    monkeypatch.setattr(workers, "living", lambda tx, reload: [])
+    reword(desk, "NEW WORDING")
+    assert [worker.version for worker in (await service.reload()).workers] == [service.desk.version]
+
+
 @pytest.mark.both_databases
 async def test_a_dead_worker_is_waited_for_once_and_a_slow_one_for_as_long_as_it_takes(start, desk, monkeypatch):
     monkeypatch.setattr(workers, "LONGEST_SILENCE", 1.5)
